@@ -1,0 +1,1 @@
+"""A reproducible benchmark stack for Habitat ObjectNav and VLN-CE."""

@@ -1,0 +1,1 @@
+"""The backend that needs only pip packages."""

@@ -1,0 +1,51 @@
+"""The errors that objnav raises on purpose. Each message names the cause and the remedy."""
+
+from __future__ import annotations
+
+import difflib
+from typing import Iterable
+
+
+class ObjnavError(Exception):
+    """Shown as one message, without a traceback."""
+
+    exit_status = 1
+
+
+class InputError(ObjnavError):
+    """An argument, a setting or a request is wrong."""
+
+    exit_status = 2
+
+
+class DataError(InputError):
+    """A file is missing, damaged or too large. The message names it."""
+
+
+class UnsupportedSceneError(DataError):
+    """A sound scene needs something that only the habitat backend has."""
+
+
+class ConflictError(ObjnavError):
+    """The request is well formed, but the server's state does not allow it now."""
+
+
+class EpisodeOverError(ConflictError):
+    """A step was asked of an episode that has ended."""
+
+
+class SimulatorError(ObjnavError):
+    """The simulator cannot start or render on this machine."""
+
+
+class ServerError(ObjnavError):
+    """A server cannot be reached, or failed through no fault of the request."""
+
+
+def unknown_name(kind: str, name: object, choices: Iterable[str]) -> InputError:
+    """The error for a name that is not among `choices`, with the nearest one suggested."""
+    valid = list(choices)
+    shown = str(name)[:80]
+    nearest = difflib.get_close_matches(shown, valid, n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return InputError(f"Unknown {kind} {shown!r}.{hint} Choose from: {', '.join(valid)}.")

@@ -1,0 +1,1 @@
+"""Navmeshes: reading their files, walking on them, and planning over them."""

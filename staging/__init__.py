@@ -1,0 +1,1 @@
+"""Downloads and unpacks episodes and scenes into a data root."""
