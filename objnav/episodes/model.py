@@ -1,0 +1,55 @@
+"""An episode, and the goal that it is scored against."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from objnav.geometry import Pose, Quaternion, Vec3, heading_of
+
+
+class EpisodeKey(NamedTuple):
+    """Ids repeat across scenes, so only the pair names an episode."""
+
+    scene: str
+    episode_id: str
+
+    def __str__(self) -> str:
+        return f"{self.scene}/{self.episode_id}"
+
+
+@dataclass(frozen=True)
+class Episode:
+    index: int  # in its split
+    scene: str  # the scene file's name up to its first dot
+    episode_id: str
+    scene_id: str  # the scene's path, as the episode file has it
+    scene_dataset_config: str | None
+    start_position: Vec3
+    start_rotation: Quaternion
+    object_category: str | None  # ObjectNav
+    instruction: str | None  # VLN-CE
+    language: str | None  # RxR
+    file: Path
+    position_in_file: int
+
+    @property
+    def key(self) -> EpisodeKey:
+        return EpisodeKey(self.scene, self.episode_id)
+
+    @property
+    def start(self) -> Pose:
+        return Pose(self.start_position, heading_of(self.start_rotation))
+
+    def listing(self) -> dict[str, Any]:
+        """What `objnav episodes --json` and the server's episode list show."""
+        fields = ("index", "scene", "episode_id", "object_category", "instruction", "language")
+        return {name: getattr(self, name) for name in fields if getattr(self, name) is not None}
+
+
+@dataclass(frozen=True)
+class Goal:
+    points: tuple[Vec3, ...]  # every viewpoint (ObjectNav), or the destination; none in a test split
+    route: tuple[Vec3, ...] = ()  # VLN-CE's reference path
+    ground_truth: tuple[Vec3, ...] = ()  # the walk that nDTW compares with

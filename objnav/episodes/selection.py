@@ -1,0 +1,80 @@
+"""From `--dataset`, `--split` and `--data-root` to one index file."""
+
+from __future__ import annotations
+
+import logging
+import os
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from objnav.episodes.catalogue import CORPORA, SAMPLE_ROOT, Corpus, find_corpus, without_language
+from objnav.errors import DataError, InputError
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class SplitSource:
+    dataset: str  # a corpus's name, or the absolute path of a user's index file
+    split: str
+    data_root: Path
+    index_file: Path
+    corpus: Corpus | None
+
+    def __str__(self) -> str:
+        return f"{self.dataset} {self.split}" if self.corpus else self.dataset
+
+    @property
+    def is_sample(self) -> bool:
+        return self.corpus is not None and self.corpus.is_sample
+
+    @property
+    def staging_hint(self) -> str:
+        if self.is_sample:
+            return "Install objnav again: the sample ships with it."
+        split, root = without_language(self.split)[0], shlex.quote(str(self.data_root))
+        return f"Stage it with: objnav-stage {self.dataset} --split {split} --data-root {root}"
+
+
+def default_data_root() -> Path:
+    return absolute(os.environ.get("OBJNAV_DATA") or "data")
+
+
+def absolute(path: str | Path) -> Path:
+    # Links stay as they are: a data root is often a tree of them.
+    return Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100
+
+
+def resolve_source(
+    dataset: str | None = None, split: str | None = None, data_root: str | Path | None = None
+) -> SplitSource:
+    root = absolute(data_root) if data_root else default_data_root()
+    if dataset is None:
+        dataset = "hm3d_v1" if CORPORA["hm3d_v1"].staged_splits(root) else "sample"
+        if dataset == "sample":
+            log.warning("hm3d_v1 is not staged in %s, so the built-in sample houses are used.", root)
+    if "/" in dataset or os.sep in dataset or ".json" in dataset:
+        return _own_source(absolute(dataset), split, root, root_was_given=bool(data_root))
+
+    corpus = find_corpus(dataset)
+    split = split or (corpus.staged_splits(root) or corpus.splits)[0]
+    index_file = corpus.index_file(root, split)
+    source = SplitSource(corpus.name, split, SAMPLE_ROOT if corpus.is_sample else root, index_file, corpus)
+    if not index_file.is_file():
+        raise DataError(f"{source} is not staged: {index_file} is missing. {source.staging_hint}")
+    return source
+
+
+def _own_source(index_file: Path, split: str | None, root: Path, *, root_was_given: bool) -> SplitSource:
+    if not index_file.is_file():
+        raise DataError(
+            f"{index_file} is not a file. Give --dataset a split's index file, such as .../val/val.json.gz, "
+            f"or one of: {', '.join(CORPORA)}."
+        )
+    name = index_file.name.partition(".")[0]
+    if split not in (None, name):
+        raise InputError(f"{index_file} is the split {name!r}, not {split!r}. Leave --split out.")
+    if not root_was_given and not os.environ.get("OBJNAV_DATA"):
+        root = next((folder for folder in index_file.parents if (folder / "scene_datasets").is_dir()), root)
+    return SplitSource(str(index_file), name, root, index_file, None)
