@@ -1,0 +1,158 @@
+"""A cheap structural check of a binary glTF scene, since a damaged one can abort habitat's process."""
+
+from __future__ import annotations
+
+import json
+import struct
+from pathlib import Path
+from typing import Any, BinaryIO, Iterator, NamedTuple
+
+from objnav.errors import DataError
+
+MAX_JSON_BYTES = 64 << 20
+COMPONENT_FORMATS = {5120: "<b", 5121: "<B", 5122: "<h", 5123: "<H", 5125: "<I", 5126: "<f"}
+COMPONENT_COUNTS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT2": 4, "MAT3": 9, "MAT4": 16}
+# What walking a document of the wrong shape raises.
+SHAPE_ERRORS = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
+
+_HEADER = struct.Struct("<4sIII4s")  # magic, version, file length, then the first chunk's length and type
+_CHUNK_HEADER = struct.Struct("<I4s")
+# Where a document holds an index, and the list that it points into. A * stands for every member.
+_REFERENCES = {
+    "scene": "scenes",
+    "scenes.*.nodes.*": "nodes",
+    "nodes.*.children.*": "nodes",
+    "nodes.*.mesh": "meshes",
+    "meshes.*.primitives.*.attributes.*": "accessors",
+    "meshes.*.primitives.*.indices": "accessors",
+    "meshes.*.primitives.*.material": "materials",
+    "materials.*.pbrMetallicRoughness.baseColorTexture.index": "textures",
+    "textures.*.sampler": "samplers",
+    "textures.*.source": "images",
+    "textures.*.extensions.*.source": "images",
+    "images.*.bufferView": "bufferViews",
+    "accessors.*.bufferView": "bufferViews",
+    "bufferViews.*.buffer": "buffers",
+}
+
+
+class Glb(NamedTuple):
+    document: dict[str, Any]
+    binary_offset: int  # where the first buffer starts in the file
+
+
+def check_glb(path: Path) -> None:
+    """Raises DataError unless the file's structure is sound. Vertices and images are not read."""
+    read_glb(path)
+
+
+def read_glb(path: Path) -> Glb:
+    """The file's JSON chunk, in which every index exists and every accessor lies within its buffer."""
+    try:
+        with path.open("rb") as file:
+            document = _read_document(file, path.stat().st_size)
+            binary_length = _read_binary_length(file, path.stat().st_size)
+            binary_offset = file.tell()
+        _check_references(document)
+        _check_hierarchy(document)
+        _check_ranges(document, binary_length)
+    except OSError as error:
+        raise DataError(
+            f"Cannot read the scene {path}: {error.strerror}. Check the path, or stage it with objnav-stage."
+        ) from error
+    except SHAPE_ERRORS as error:
+        raise damaged_scene(path, error) from error
+    return Glb(document, binary_offset)
+
+
+def damaged_scene(path: Path, error: Exception) -> DataError:
+    cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+    return DataError(f"Cannot load the scene {path}: {cause[:200]}. Stage or export the file again.")
+
+
+def _read_document(file: BinaryIO, size: int) -> dict[str, Any]:
+    header = file.read(_HEADER.size)
+    if len(header) < _HEADER.size or not header.startswith(b"glTF"):
+        raise ValueError("it is not a binary glTF (.glb) file")
+    _, version, length, json_length, kind = _HEADER.unpack(header)
+    if version != 2:
+        raise ValueError(f"it is glTF version {version}, and only version 2 can be read")
+    if length != size:
+        raise ValueError(f"it should have {length:,} bytes but has {size:,}")
+    if kind != b"JSON" or _HEADER.size + json_length > size:
+        raise ValueError("its JSON chunk is missing or cut short")
+    if json_length > MAX_JSON_BYTES:
+        raise ValueError(f"its JSON chunk is over the limit of {MAX_JSON_BYTES >> 20} MiB")
+    try:
+        document = json.loads(file.read(json_length))
+    except ValueError as error:
+        raise ValueError(f"its JSON chunk does not parse ({error})") from error
+    if not document.get("meshes") or not all(mesh["primitives"] for mesh in document["meshes"]):
+        raise ValueError("it has no meshes, or an empty one")
+    return document
+
+
+def _read_binary_length(file: BinaryIO, size: int) -> int:
+    header = file.read(_CHUNK_HEADER.size)
+    if len(header) < _CHUNK_HEADER.size:
+        return 0
+    length, kind = _CHUNK_HEADER.unpack(header)
+    if file.tell() + length > size:
+        raise ValueError("its binary chunk is cut short")
+    return length if kind == b"BIN\0" else 0
+
+
+def _find(value: Any, steps: list[str]) -> Iterator[Any]:
+    if not steps:
+        yield value
+    elif steps[0] == "*":
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from _find(member, steps[1:])
+    elif steps[0] in value:
+        yield from _find(value[steps[0]], steps[1:])
+
+
+def _check_references(document: dict[str, Any]) -> None:
+    for place, target in _REFERENCES.items():
+        count = len(document.get(target, ()))
+        for index in _find(document, place.split(".")):
+            if type(index) is not int or not 0 <= index < count:
+                raise ValueError(f"it refers to {target}[{index!r}], which does not exist")
+
+
+def _check_hierarchy(document: dict[str, Any]) -> None:
+    """With one parent for each node and none for a root, no walk from a root can loop."""
+    children = list(_find(document, ["nodes", "*", "children", "*"]))
+    roots = set(_find(document, ["scenes", "*", "nodes", "*"]))
+    if len(set(children)) < len(children) or not roots.isdisjoint(children):
+        raise ValueError("its nodes do not form a tree")
+
+
+def _size(entry: dict[str, Any], key: str, default: int | None = None) -> int:
+    value = entry.get(key, default)
+    if type(value) is not int or value < 0:
+        raise ValueError(f"a {key} is {value!r}, not a whole number")
+    return value
+
+
+def _check_ranges(document: dict[str, Any], binary_length: int) -> None:
+    buffers, views = document.get("buffers", ()), document.get("bufferViews", ())
+    if buffers and "uri" not in buffers[0] and _size(buffers[0], "byteLength") > binary_length:
+        raise ValueError("its binary chunk is missing or shorter than its buffer")
+    for index, view in enumerate(views):
+        end = _size(view, "byteOffset", 0) + _size(view, "byteLength")
+        if end > _size(buffers[view["buffer"]], "byteLength"):
+            raise ValueError(f"bufferViews[{index}] runs past the end of its buffer")
+    for index, accessor in enumerate(document.get("accessors", ())):
+        if accessor["componentType"] not in COMPONENT_FORMATS or accessor["type"] not in COMPONENT_COUNTS:
+            raise ValueError(f"accessors[{index}] has an unknown type")
+        if "bufferView" not in accessor:  # sparse or Draco-compressed
+            continue
+        view = views[accessor["bufferView"]]
+        width = (
+            struct.calcsize(COMPONENT_FORMATS[accessor["componentType"]]) * COMPONENT_COUNTS[accessor["type"]]
+        )
+        stride = _size(view, "byteStride", 0) or width
+        end = _size(accessor, "byteOffset", 0) + (_size(accessor, "count") - 1) * stride + width
+        if stride < width or end > view["byteLength"]:
+            raise ValueError(f"accessors[{index}] does not fit its buffer view")
