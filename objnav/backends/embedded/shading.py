@@ -5,8 +5,6 @@ Colours travel as one integer with a 16-bit lane for each of red, blue and green
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from objnav.backends.embedded import textures as gl
@@ -70,10 +68,10 @@ def _at_corners(values: np.ndarray, triangle: int, component: int) -> Vec3:
 
 @helper
 def _detail(footprint: float, level_count: int, mag_filter: int, min_filter: int) -> tuple[int, bool]:
-    """The mipmap level in 256ths, and whether to take nearest texels, for a pixel's squared size in texels."""
+    """The mipmap level in 256ths, and whether to take nearest texels, from a pixel's size in texels²."""
     if not footprint > 1:
         return 0, mag_filter == gl.NEAREST
-    level = math.log2(footprint) / 2
+    level = np.log2(footprint) / 2
     detail = int(256 * level) if level < level_count - 1 else 256 * (level_count - 1)
     if min_filter < gl.NEAREST_MIPMAP_LINEAR:
         detail = (detail + 128) & -256
