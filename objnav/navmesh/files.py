@@ -1,0 +1,223 @@
+"""Reads habitat's `.navmesh` files, versions 1 and 2. Every index in the result is within range."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from objnav.errors import DataError
+
+MAX_FILE_BYTES = 32 * 2**20
+MAX_COORDINATE = 1e5  # metres
+MAX_CORNERS = 6
+NEWEST_VERSION = 2
+
+_FILE_MAGIC = int.from_bytes(b"MSET", "big")
+_TILE_MAGIC = int.from_bytes(b"DNAV", "big")
+_TILE_VERSION = 7
+_BUILD_SETTINGS_BYTES = 56
+_LINK_BYTES = 12
+_WALK_FLAG = 0x01
+_TILE_BORDER_FLAG = 0x8000
+_MIN_AREA = 1e-5  # habitat disables smaller polygons when it loads a file
+
+_POINT = np.dtype(("<f4", 3))
+_FILE_HEADER = np.dtype([("magic", "<i4"), ("version", "<i4"), ("tiles", "<i4"), ("grid", "V28")])
+_COUNTS = ("polygons", "vertices", "links", "details", "detail_vertices", "triangles", "nodes", "jumps")
+_TILE_HEADER = np.dtype(
+    [("reference", "<u4"), ("size", "<i4"), ("magic", "<i4"), ("version", "<i4"), ("place", "V16")]
+    + [(name, "<u4") for name in _COUNTS]
+    + [("first_jump", "<i4"), ("height", "<f4"), ("radius", "<f4"), ("climb", "<f4")]
+    + [("bounds", "<f4", (2, 3)), ("cells_per_metre", "<f4")]
+)
+_POLYGON = np.dtype(
+    [
+        ("first_link", "<u4"),
+        ("vertices", "<u2", MAX_CORNERS),
+        ("neighbours", "<u2", MAX_CORNERS),
+        ("flags", "<u2"),
+        ("corners", "u1"),
+        ("kind", "u1"),
+    ]
+)
+_DETAIL = np.dtype(
+    [("first_vertex", "<u4"), ("first", "<u4"), ("vertices", "u1"), ("count", "u1"), ("padding", "V2")]
+)
+_TRIANGLE = np.dtype([("vertices", "u1", 3), ("flags", "u1")])
+_NODE = np.dtype([("low", "<u2", 3), ("high", "<u2", 3), ("index", "<i4")])
+
+
+@dataclass(frozen=True, eq=False)
+class Polygons:
+    """Convex polygons, padded to six corners. Edge i runs from corner i to the next."""
+
+    corners: np.ndarray  # (P, 6, 3) float32
+    corner_counts: np.ndarray  # (P,)
+    neighbours: np.ndarray  # (P, 6), the polygon across each edge, or -1
+    enabled: np.ndarray  # (P,) bool, as flagged in the file
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """The triangles that give the polygons their heights, in polygon order."""
+
+    triangles: np.ndarray  # (T, 3, 3) float32
+    owners: np.ndarray  # (T,)
+    vertex_ids: np.ndarray  # (T, 3), numbered within the owner
+    on_outline: np.ndarray  # (T, 3) bool, for the edge from each vertex to the next
+
+
+@dataclass(frozen=True, eq=False)
+class BoxTree:
+    """Bounding boxes in depth-first order, counted in cells from the low corner of `bounds`."""
+
+    nodes: np.ndarray  # low, high, index: a leaf's polygon, or minus the size of a subtree
+    bounds: np.ndarray  # (2, 3) float32
+    cells_per_metre: float
+
+
+@dataclass(frozen=True, eq=False)
+class NavmeshData:
+    path: Path
+    version: int
+    body_height: float
+    body_radius: float
+    max_climb: float
+    polygons: Polygons
+    surface: Surface
+    tree: BoxTree
+
+    def fits(self, height: float, radius: float) -> bool:
+        """Whether the navmesh was built for this body."""
+        return abs(self.body_height - height) < 1e-5 and abs(self.body_radius - radius) < 1e-5
+
+    def walkable(self) -> np.ndarray:
+        """For each polygon, whether a body may stand on it."""
+        a, b, c = self.surface.triangles.transpose(1, 0, 2)
+        halves = np.linalg.norm(np.cross(b - a, c - b), axis=1) / 2
+        areas = np.bincount(self.surface.owners, halves, len(self.polygons.enabled))
+        return self.polygons.enabled & (areas >= _MIN_AREA)
+
+    def triangles(self) -> np.ndarray:
+        """The walkable surface, as (N, 3, 3) float32."""
+        return self.surface.triangles[self.walkable()[self.surface.owners]]
+
+
+class _Reader:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._offset = 0
+        try:
+            with path.open("rb") as file:
+                self._bytes = file.read(MAX_FILE_BYTES + 1)
+        except OSError as error:
+            raise DataError(f"Cannot read the navmesh {path}: {error.strerror}. Check the path.") from None
+        self.require(len(self._bytes) <= MAX_FILE_BYTES, f"it is over {MAX_FILE_BYTES >> 20} MiB")
+
+    def require(self, sound: object, fault: str) -> None:
+        if not sound:
+            raise DataError(f"Cannot use the navmesh {self._path}: {fault}. Stage or build it again.")
+
+    def take(self, dtype: np.dtype, count: int = 1) -> np.ndarray:
+        start = self._offset
+        self.skip(dtype.itemsize * int(count))
+        return np.frombuffer(self._bytes[start : self._offset], dtype)
+
+    def take_points(self, count: int) -> np.ndarray:
+        points = self.take(_POINT, count)
+        self.require(_is_modest(points), "a vertex is not a sensible number")
+        return points
+
+    def skip(self, size: int) -> None:
+        self._offset += size
+        self.require(self._offset <= len(self._bytes), "it is cut short")
+
+
+def read_navmesh(path: Path) -> NavmeshData:
+    """Read a navmesh of at most 32 MiB. Any fault raises a `DataError` that names the file."""
+    reader = _Reader(path)
+    version = _read_version(reader)
+    tile = _read_tile_header(reader)
+    vertices = reader.take_points(tile["vertices"])
+    stored = reader.take(_POLYGON, tile["polygons"])
+    reader.skip(_LINK_BYTES * int(tile["links"]))  # they only repeat the polygons' neighbours
+    polygons = _polygons(reader, stored, vertices)
+    surface = _read_surface(reader, tile, polygons)
+    tree = _read_tree(reader, tile)
+    height, radius, climb = (round(float(tile[name]), 6) for name in ("height", "radius", "climb"))
+    return NavmeshData(path, version, height, radius, climb, polygons, surface, tree)
+
+
+def _is_modest(values: np.ndarray) -> bool:
+    return bool((np.abs(values) <= MAX_COORDINATE).all())
+
+
+def _read_version(reader: _Reader) -> int:
+    header = reader.take(_FILE_HEADER)[0]
+    version, tiles = int(header["version"]), int(header["tiles"])
+    reader.require(header["magic"] == _FILE_MAGIC, "it is not a habitat navmesh")
+    reader.require(
+        1 <= version <= NEWEST_VERSION, f"it has version {version}, and objnav reads 1 to {NEWEST_VERSION}"
+    )
+    reader.require(tiles == 1, f"it has {tiles} tiles, and habitat writes exactly one")
+    if version == 2:
+        reader.skip(_BUILD_SETTINGS_BYTES)
+    return version
+
+
+def _read_tile_header(reader: _Reader) -> np.void:
+    tile = reader.take(_TILE_HEADER)[0]
+    reader.require(tile["magic"] == _TILE_MAGIC and tile["version"] == _TILE_VERSION, "its tile is damaged")
+    reader.require(tile["jumps"] == 0, "it has off-mesh connections, which habitat never writes")
+    reader.require(tile["polygons"] and tile["vertices"] and tile["nodes"], "it is empty")
+    reader.require(tile["details"] == tile["polygons"], "its counts disagree")
+    sizes = np.array([tile[name] for name in ("height", "radius", "climb", "cells_per_metre")])
+    sensible = _is_modest(sizes) and _is_modest(tile["bounds"]) and (sizes >= 0).all()
+    reader.require(sensible, "its body or its bounds are not sensible numbers")
+    return tile
+
+
+def _polygons(reader: _Reader, stored: np.ndarray, vertices: np.ndarray) -> Polygons:
+    counts = stored["corners"].astype(np.int64)
+    reader.require(((counts >= 3) & (counts <= MAX_CORNERS)).all(), "a polygon's corner count is wrong")
+    used = np.arange(MAX_CORNERS) < counts[:, None]
+    indices = np.where(used, stored["vertices"], 0)
+    reader.require(indices.max() < len(vertices), "a polygon names a vertex that is not there")
+    across = stored["neighbours"].astype(np.int64)
+    neighbours = np.where(used & (across < _TILE_BORDER_FLAG), across - 1, -1)
+    reader.require(neighbours.max() < len(stored), "a polygon names a neighbour that is not there")
+    return Polygons(vertices[indices], counts, neighbours, stored["flags"] & _WALK_FLAG != 0)
+
+
+def _read_surface(reader: _Reader, tile: np.void, polygons: Polygons) -> Surface:
+    details = reader.take(_DETAIL, tile["details"])
+    extra_vertices = reader.take_points(tile["detail_vertices"])
+    stored = reader.take(_TRIANGLE, tile["triangles"])
+    counts = details["count"].astype(np.int64)
+    in_order = counts.sum() == len(stored) and (details["first"] == counts.cumsum() - counts).all()
+    reader.require(in_order, "its triangles do not match its polygons")
+
+    # A triangle numbers its owner's corners first, and then the owner's extra vertices.
+    owners = np.repeat(np.arange(len(details)), counts)
+    ids = stored["vertices"].astype(np.int64)
+    extra_ids = ids - polygons.corner_counts[owners, None]
+    corners = polygons.corners.reshape(-1, 3)
+    indices = np.where(
+        extra_ids < 0,
+        owners[:, None] * MAX_CORNERS + ids,
+        len(corners) + extra_ids + details["first_vertex"][owners, None],
+    )
+    vertices = np.concatenate([corners, extra_vertices])
+    reader.require((indices < len(vertices)).all(), "a triangle names a vertex that is not there")
+    on_outline = (stored["flags"][:, None] >> np.array([0, 2, 4])) & 1 == 1
+    return Surface(vertices[indices], owners, ids, on_outline)
+
+
+def _read_tree(reader: _Reader, tile: np.void) -> BoxTree:
+    nodes = reader.take(_NODE, tile["nodes"])
+    index = nodes["index"]
+    in_range = index.min() >= -len(nodes) and index.max() < tile["polygons"]
+    reader.require(in_range, "its search tree names a polygon that is not there")
+    return BoxTree(nodes, tile["bounds"].copy(), float(tile["cells_per_metre"]))
