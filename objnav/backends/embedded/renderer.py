@@ -35,7 +35,7 @@ class Renderer:
         view = _view_matrix(eye, rgb_camera)
         nearness, seen = self._nearest_triangles(view, rgb_camera)
         rgb = np.zeros((*seen.shape, 3), np.uint8)
-        shade(*self._triangles, *self._atlas, view, seen, rgb)
+        shade(*self._triangles, *self._atlas, view, seen, np.empty((2, rgb_camera.width), np.int32), rgb)
         if depth_camera != rgb_camera:
             nearness, seen = self._nearest_triangles(_view_matrix(eye, depth_camera), depth_camera)
         return rgb, np.divide(seen >= 0, nearness, out=nearness)

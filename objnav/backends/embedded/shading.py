@@ -13,13 +13,14 @@ from objnav.geometry import Vec3
 
 _LANES = 0x00FF_00FF_00FF
 _HALVES = 0x0080_0080_0080
-_RUN = 16  # pixels that share one level of detail
+_RUN = 32  # pixels that share one level of detail
+_PLACE_BITS = 24  # a place within a texture is a fixed-point fraction
 
 
 @helper
 def _blend(a: int, b: int, weight: int) -> int:
     """`weight` is b's share, out of 256."""
-    return ((a * (256 - weight) + b * weight + _HALVES) >> 8) & _LANES
+    return (((a << 8) + (b - a) * weight + _HALVES) >> 8) & _LANES
 
 
 @helper
@@ -29,20 +30,21 @@ def _texel(texels: np.ndarray, index: int) -> int:
 
 
 @helper
-def _wrap(coordinate: float, mode: int) -> float:
-    """Always within 0 to 1, whatever comes in, because texels are read without a bounds check."""
+def _wrap(coordinate: float, mode: int) -> int:
+    """A place that is within the texture whatever comes in, because texels are read without a bounds check."""
     if mode == gl.REPEAT:
         coordinate -= np.floor(coordinate)
     elif mode == gl.MIRRORED_REPEAT:
         coordinate = abs(coordinate - 2 * np.floor(coordinate / 2 + 0.5))
     coordinate = coordinate if coordinate > 0 else 0.0
-    return coordinate if coordinate < 1 else 1.0
+    return int((coordinate if coordinate < 1 else 1.0) * (1 << _PLACE_BITS))
 
 
 @helper
-def _sample(texels: np.ndarray, level: tuple[int, int, int], u: float, v: float, nearest: bool) -> int:
+def _sample(texels: np.ndarray, level: tuple[int, int, int], s: int, t: int, nearest: bool) -> int:
     start, width, height = level
-    x, y = int(u * (width * 256)) + 128, int(v * (height * 256)) + 128  # in 256ths, from the border's centre
+    # In 256ths of a texel, from the centre of the border's first.
+    x, y = (s * width >> (_PLACE_BITS - 8)) + 128, (t * height >> (_PLACE_BITS - 8)) + 128
     index = start + (y >> 8) * (width + 2) + (x >> 8)
     across, down = x & 255, y & 255
     if nearest:
@@ -89,9 +91,10 @@ def shade(
     samplers: np.ndarray,
     view: np.ndarray,
     seen: np.ndarray,
+    places: np.ndarray,
     rgb: np.ndarray,
 ) -> None:
-    """Fills `rgb` wherever `seen` holds a triangle."""
+    """Fills `rgb` wherever `seen` holds a triangle. `places` is int32 (2, width), as room to work in."""
     height, width = seen.shape
     for row in range(height):
         end = 0
@@ -114,7 +117,15 @@ def shade(
             total = _along_row(weights, (1.0, 1.0, 1.0))
             u = _along_row(weights, _at_corners(uvs, triangle, 0))
             v = _along_row(weights, _at_corners(uvs, triangle, 1))
-            _paint(rgb, row, first, end, total, u, v, texels, levels, samplers, textures[triangle])
+            texture = textures[triangle]
+            # These have a loop of their own so that the compiler can vectorise it.
+            wrap_s, wrap_t = samplers[texture, 2], samplers[texture, 3]
+            for column in range(first, end):
+                x = np.float64(np.int32(column))
+                scale = 1 / (total[0] + total[1] * x)
+                places[0, np.uint64(column)] = _wrap((u[0] + u[1] * x) * scale, wrap_s)
+                places[1, np.uint64(column)] = _wrap((v[0] + v[1] * x) * scale, wrap_t)
+            _paint(rgb, row, first, end, total, u, v, places, texels, levels, samplers, texture)
             for channel in range(3):
                 tint = _at_corners(tints, triangle, channel)
                 if tint[0] + tint[1] + tint[2] < 3 * 255:
@@ -139,13 +150,14 @@ def _paint(
     total: Vec3,
     u: Vec3,
     v: Vec3,
+    places: np.ndarray,
     texels: np.ndarray,
     levels: np.ndarray,
     samplers: np.ndarray,
     texture: int,
 ) -> None:
+    """Samples a texture at `places`, for the pixels from `first` to `end` of a row."""
     base, level_count = samplers[texture, 0], samplers[texture, 1]
-    wrap_s, wrap_t = samplers[texture, 2], samplers[texture, 3]
     while first < end:
         stop = first + _RUN if first + _RUN < end else end
         middle = (first + stop - 1) / 2
@@ -158,15 +170,11 @@ def _paint(
         detail, nearest = _detail(footprint, level_count, samplers[texture, 4], samplers[texture, 5])
         finer, coarser = _level(levels, base + (detail >> 8)), _level(levels, base + ((detail + 255) >> 8))
         for column in range(first, stop):
-            scale = 1 / (total[0] + total[1] * column)
-            s, t = (
-                _wrap((u[0] + u[1] * column) * scale, wrap_s),
-                _wrap((v[0] + v[1] * column) * scale, wrap_t),
-            )
+            pixel = np.uint64(column)
+            s, t = places[0, pixel], places[1, pixel]
             colour = _sample(texels, finer, s, t, nearest)
             if detail & 255:
                 colour = _blend(colour, _sample(texels, coarser, s, t, nearest), detail & 255)
-            pixel = np.uint64(column)
             rgb[row, pixel, 0], rgb[row, pixel, 1], rgb[row, pixel, 2] = colour, colour >> 32, colour >> 16
         first = stop
 
