@@ -31,7 +31,7 @@ def _texel(texels: np.ndarray, index: int) -> int:
 
 @helper
 def _wrap(coordinate: float, mode: int) -> int:
-    """A place that is within the texture whatever comes in, because texels are read without a bounds check."""
+    """A place within the texture whatever comes in, because texels are read without a bounds check."""
     if mode == gl.REPEAT:
         coordinate -= np.floor(coordinate)
     elif mode == gl.MIRRORED_REPEAT:

@@ -46,7 +46,8 @@ def white_texture() -> Texture:
 
 
 def pack_textures(textures: Sequence[Texture]) -> Atlas:
-    texels, levels, samplers = [], [], []
+    texels, samplers = [], []
+    levels: list[tuple[int, int, int]] = []
     start = 0
     for texture in textures:
         samplers.append((len(levels), len(texture.levels), *texture[1:]))
