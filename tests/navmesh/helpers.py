@@ -2,15 +2,19 @@
 
 import functools
 import gzip
+import itertools
 import json
 import math
 from pathlib import Path
 from typing import NamedTuple
 
+from fastdtw import fastdtw
+
 import objnav
 from objnav.geometry import Pose, ahead, heading_of, vec3
 from objnav.navmesh.files import read_navmesh
 from objnav.navmesh.mesh import Navmesh
+from objnav.navmesh.oracle import Oracle
 from objnav.tasks.settings import Action
 
 SAMPLE = Path(objnav.__file__).parent / "sample"
@@ -75,3 +79,25 @@ def walk(pathfinder, task, pose, actions):
             heading += math.radians(task.turn_angle) * ((action == Action.LEFT) - (action == Action.RIGHT))
         poses.append(Pose(position, heading))
     return poses
+
+
+def drive(pathfinder, task, episode):
+    """The oracle's actions until STOP or the end of the budget, and the positions on the way."""
+    oracle = Oracle(pathfinder, task, episode.goals, episode.route)
+    actions, poses = [], [episode.start]
+    while len(actions) < task.max_steps and Action.STOP not in actions[-1:]:
+        actions.append(oracle.next_action(poses[-1]))
+        poses.append(walk(pathfinder, task, poses[-1], actions[-1:])[-1])
+    return actions, [pose.position for pose in poses]
+
+
+def spl(pathfinder, task, episode, actions, positions):
+    shortest, left = (pathfinder.search(episode.goals).distance(positions[end]) for end in (0, -1))
+    success = actions[-1] == Action.STOP and left < task.success_radius
+    return success * shortest / max(shortest, sum(map(math.dist, positions, positions[1:])))
+
+
+def ndtw(episode_id, positions):
+    truth = load(SAMPLE / "datasets/vlnce/reference/val/val_gt.json.gz")[episode_id]["locations"]
+    visited = [position for position, _ in itertools.groupby(positions)]
+    return math.exp(-fastdtw(visited, truth, dist=math.dist)[0] / (3 * len(truth)))

@@ -1,0 +1,78 @@
+"""Where a plan heads for, given goals that may be many, in mid-air, or inside furniture."""
+
+from __future__ import annotations
+
+import math
+from typing import Sequence
+
+from objnav.geometry import Vec3, ahead
+from objnav.navmesh.pathfinder import Pathfinder
+
+_MARGIN = 0.005  # metres inside the radius, for the backend's own rounding
+_NEARBY = 1.0  # metres; goals this near the chosen one are as good to arrive at
+_STAND_IN_RINGS = (0.25, 0.5, 0.75, 1.0, 1.25, 1.5)  # metres around a goal that has no path
+_STAND_IN_BEARINGS = 12
+
+
+class Target:
+    """One point to steer by, and the goals around it. `is_goal` is False for a stand-in."""
+
+    def __init__(
+        self, pathfinder: Pathfinder, point: Vec3, goals: Sequence[Vec3], radius: float, *, is_goal: bool
+    ) -> None:
+        self.is_goal = is_goal
+        # A search for a single point keeps no history, and is far cheaper than one for many.
+        self.distance = pathfinder.search([point]).distance
+        self._pathfinder = pathfinder
+        self._radius = _inside(radius)
+        self._others = [goal for goal in goals if goal != point and math.dist(goal, point) < _NEARBY]
+
+    def is_reached(self, position: Vec3, remaining: float) -> bool:
+        """`remaining` is `distance(position)`, which the caller has at hand."""
+        if remaining < self._radius:
+            return True
+        if remaining > _NEARBY + self._radius:
+            return False
+        close = [goal for goal in self._others if math.dist(goal, position) < self._radius]
+        return bool(close) and self._pathfinder.search(close).distance(position) < self._radius
+
+
+def choose_target(pathfinder: Pathfinder, start: Vec3, goals: Sequence[Vec3], radius: float) -> Target | None:
+    """The nearest goal that a body can get within `radius` of, or else the floor nearest to a goal."""
+    path = pathfinder.search(goals).path(start)
+    if not path:
+        return _stand_in(pathfinder, start, goals, radius) if goals else None
+    goal = min(goals, key=lambda goal: math.dist(goal, path[-1]))
+    if _is_grounded(pathfinder, goal, radius):
+        return Target(pathfinder, goal, goals, radius, is_goal=True)
+    grounded = [other for other in goals if _is_grounded(pathfinder, other, radius)]
+    if pathfinder.search(grounded).path(start):
+        return choose_target(pathfinder, start, grounded, radius)
+    return Target(pathfinder, _floor(pathfinder, goal), (), radius, is_goal=False)
+
+
+def _inside(radius: float) -> float:
+    return max(radius - _MARGIN, radius / 2)
+
+
+def _floor(pathfinder: Pathfinder, point: Vec3) -> Vec3:
+    return pathfinder.try_step(point, point, sliding=True)
+
+
+def _is_grounded(pathfinder: Pathfinder, goal: Vec3, radius: float) -> bool:
+    """Geodesic distance counts a goal's height above the floor, and no walking reduces that."""
+    return pathfinder.search([goal]).distance(_floor(pathfinder, goal)) < _inside(radius)
+
+
+def _stand_in(pathfinder: Pathfinder, start: Vec3, goals: Sequence[Vec3], radius: float) -> Target | None:
+    """A goal in furniture falls on an island inside it or on top, so look at the floor around."""
+    goal = min(goals, key=lambda goal: math.dist(goal, start))
+    spots = [
+        _floor(pathfinder, ahead(goal, math.tau * bearing / _STAND_IN_BEARINGS, ring))
+        for ring in _STAND_IN_RINGS
+        for bearing in range(_STAND_IN_BEARINGS)
+    ]
+    for spot in sorted(spots, key=lambda spot: math.dist(spot, goal)):
+        if math.dist(spot, goal) <= _STAND_IN_RINGS[-1] and pathfinder.search([spot]).path(start):
+            return Target(pathfinder, spot, (), radius, is_goal=False)
+    return None
