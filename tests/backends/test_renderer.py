@@ -139,8 +139,12 @@ def test_colour_is_the_texture_times_the_factor_times_the_vertex_colour(draw):
     assert np.array_equal(draw(wall)[0], np.rint(QUADRANTS * (0.2, 0.4, 1)))
 
 
-def test_vertex_colours_blend_across_a_surface_without_a_material(draw):
-    wall = Wall().set("meshes.0.primitives.0.material", None)
+def test_a_surface_without_a_material_is_habitats_dark_grey(draw):
+    assert (draw(Wall().set("meshes.0.primitives.0.material", None))[0] == 26).all()
+
+
+def test_vertex_colours_blend_across_an_untextured_surface(draw):
+    wall = Wall().set("materials.0", {})
     wall.primitive["attributes"]["COLOR_0"] = wall.add(np.float32([RED, BLUE, BLUE, RED]) / 255)
     assert draw(wall)[0].tolist() == [[[191, 0, 64], [64, 0, 191]]] * 2
 

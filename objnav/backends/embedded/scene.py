@@ -16,6 +16,7 @@ MAX_TRIANGLES = 20_000_000
 
 _Z_UP_TO_Y_UP = np.array([[1, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]], float)
 _TRIANGLE_LIST = 4
+_BARE_SURFACE: dict[str, Any] = {"baseColorFactor": (0.1, 0.1, 0.1, 1)}  # habitat's, where glTF's is white
 _UNSUPPORTED = {  # by extension name or image type
     "GOOGLE_texture_basis": "Basis textures",
     "KHR_texture_basisu": "Basis textures",
@@ -104,8 +105,9 @@ class _Reader:
             raise ValueError("a triangle refers to a vertex that does not exist")
         indices = indices.reshape(-1, 3)
 
-        material = self._document["materials"][primitive["material"]] if "material" in primitive else {}
-        surface = material.get("pbrMetallicRoughness", {})
+        surface = _BARE_SURFACE
+        if "material" in primitive:
+            surface = self._document["materials"][primitive["material"]].get("pbrMetallicRoughness", {})
         red, green, blue, _ = surface.get("baseColorFactor", (1, 1, 1, 1))
         tints = np.full((count, 3), (red, green, blue), np.float32)
         if "COLOR_0" in attributes:
