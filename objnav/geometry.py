@@ -20,6 +20,10 @@ class Pose(NamedTuple):
         sin_tilt, cos_tilt = math.sin(self.tilt / 2), math.cos(self.tilt / 2)
         return (cos_yaw * sin_tilt, sin_yaw * cos_tilt, 0.0 - sin_yaw * sin_tilt, cos_yaw * cos_tilt)
 
+    def raised(self, height: float) -> Pose:
+        x, y, z = self.position
+        return self._replace(position=(x, y + height, z))
+
 
 def vec3(values: Sequence[float]) -> Vec3:
     x, y, z = values

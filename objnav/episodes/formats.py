@@ -33,8 +33,10 @@ def read_goal(episode: Episode, document: dict[str, Any]) -> Goal:
             destinations = [goal["position"] for goal in entry.get("goals") or []]
             return Goal(points(destinations), route=points(entry.get("reference_path") or []))
         objects = _objects(entry, document)
-        viewpoints = [view["agent_state"]["position"] for goal in objects for view in goal["view_points"]]
-        return Goal(points(viewpoints))
+        views = [view for goal in objects for view in goal["view_points"] or []]
+        if not views:
+            raise ValueError("it has no view_points")
+        return Goal(points([view["agent_state"]["position"] for view in views]))
 
 
 def points(values: Sequence[Any]) -> tuple[Vec3, ...]:
@@ -54,9 +56,6 @@ def _episode(path: Path, position: int, entry: dict[str, Any], document: dict[st
         episode_id = str(position)
         objects = _objects(entry, document)
         category = _text(entry if entry.get("object_category") else objects[0], "object_category")
-    rotation = _numbers(entry["start_rotation"], 4, "start_rotation")
-    if math.hypot(*rotation) < 1e-3:
-        raise ValueError("start_rotation must not be all zeros")
     config = entry.get("scene_dataset_config")
     return Episode(
         index=position,
@@ -67,13 +66,24 @@ def _episode(path: Path, position: int, entry: dict[str, Any], document: dict[st
         if config in (None, "", "default")
         else _text(entry, "scene_dataset_config"),
         start_position=cast(Vec3, _numbers(entry["start_position"], 3, "start_position")),
-        start_rotation=cast(Quaternion, rotation),
+        start_rotation=_rotation(entry["start_rotation"]),
         object_category=category,
         instruction=instruction,
         language=language,
         file=path,
         position_in_file=position,
     )
+
+
+def _rotation(values: Any) -> Quaternion:
+    x, y, z, w = _numbers(values, 4, "start_rotation")
+    length = math.hypot(x, y, z, w)
+    if length < 1e-3:
+        raise ValueError("start_rotation must not be all zeros")
+    # Habitat uses a nearly unit rotation as it is, and aborts on any other.
+    if abs(length**2 - 1) < 1.9e-5:
+        return (x, y, z, w)
+    return (x / length, y / length, z / length, w / length)
 
 
 def _objects(entry: dict[str, Any], document: dict[str, Any]) -> list[dict[str, Any]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import logging
+import os
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from objnav.episodes.files import blaming, content_files, ground_truth_file, loa
 from objnav.episodes.model import Episode, EpisodeKey, Goal
 from objnav.episodes.selection import SplitSource
 from objnav.errors import DataError, InputError
+from objnav.storage import file_sha256
 
 log = logging.getLogger(__name__)
 
@@ -55,6 +57,12 @@ class Split:
         """Every file that the episodes and their scores depend on, scenes apart."""
         truth = ground_truth_file(self.source.index_file)
         return self._episode_files + ([truth] if self.task != "objectnav" and truth.is_file() else [])
+
+    @cached_property
+    def file_hashes(self) -> dict[str, str]:
+        """The sha256 of each of `files`, by its path from the index file's folder."""
+        folder = self.source.index_file.parent
+        return {Path(os.path.relpath(file, folder)).as_posix(): file_sha256(file) for file in self.files}
 
     def at(self, index: object) -> Episode:
         if isinstance(index, bool) or not isinstance(index, int) or not 0 <= index < len(self):

@@ -24,6 +24,11 @@ class Action(enum.IntEnum):
     LOOK_UP = 4
     LOOK_DOWN = 5
 
+    @property
+    def tilts(self) -> int:
+        """How many notches the action raises the camera."""
+        return (self is Action.LOOK_UP) - (self is Action.LOOK_DOWN)
+
 
 @dataclass(frozen=True)
 class Camera:

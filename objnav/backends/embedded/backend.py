@@ -1,0 +1,94 @@
+"""Habitat's moves and measures over its navmesh files, with a CPU renderer that loads on first use."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+from objnav.backends.embedded.body import Body
+from objnav.backends.interface import Backend, Frame, Scene
+from objnav.backends.navmeshes import find_navmesh, read_fitting_navmesh
+from objnav.episodes import Episode, Goal
+from objnav.geometry import Pose
+from objnav.navmesh.mesh import Navmesh
+from objnav.tasks import Action, Measures, Metrics, Task
+from objnav.version import __version__
+
+if TYPE_CHECKING:
+    from objnav.backends.embedded.renderer import Renderer
+
+
+class EmbeddedBackend(Backend):
+    name = "embedded"
+
+    def __init__(self, task: Task, *, measure_every_step: bool = True) -> None:
+        """See `Measures` for what `measure_every_step=False` gains and gives up."""
+        self.task = task
+        self.measure_every_step = measure_every_step
+        self._scene: Scene | None = None
+        self._renderer: Renderer | None = None
+
+    def place(self, episode: Episode, goal: Goal, scene: Scene) -> None:
+        if scene != self._scene:
+            self.navmesh = (
+                read_fitting_navmesh(scene.navmesh, scene.file, self.task)
+                if scene.navmesh
+                else find_navmesh(scene.file, self.task)
+            )
+            self.pathfinder = Navmesh(self.navmesh)
+            self._scene, self._scene_file, self._renderer = scene, scene.file, None
+        self._body = Body(
+            episode.start_position, episode.start_rotation, self.pathfinder, sliding=self.task.sliding
+        )
+        self._tilts = 0
+        self._measures = Measures(
+            self.task,
+            self._body.position,
+            self.pathfinder.search(goal.points).distance if goal.points else None,
+            goal.ground_truth,
+            every_step=self.measure_every_step,
+        )
+
+    def act(self, action: Action) -> bool:
+        collided = False
+        if action == Action.FORWARD:
+            collided = self._body.advance(self.task.forward_step)
+        elif action in (Action.LEFT, Action.RIGHT):
+            self._body.turn(math.radians(self.task.turn_angle) * (1 if action == Action.LEFT else -1))
+            self._body.advance(0.0)  # turns pass through the navmesh too, which can nudge the height
+        else:
+            self._tilts += action.tilts
+        self._measures.update(self._body.position, stopped=action == Action.STOP)
+        return collided
+
+    def turn(self, radians: float) -> None:
+        self._body.turn(radians)
+
+    def pose(self) -> Pose:
+        return Pose(self._body.position, self._body.heading, math.radians(self._tilts * self.task.tilt_angle))
+
+    def render(self, turn: float = 0.0) -> Frame:
+        if self._renderer is None:
+            from objnav.backends.embedded.renderer import Renderer
+
+            self._renderer = Renderer(self._scene_file)
+        eye = self.pose().raised(self.task.camera_height)
+        eye = eye._replace(heading=eye.heading + turn)
+        return Frame(*self._renderer.render(eye, self.task.rgb_camera, self.task.depth_camera))
+
+    def distance_to_goal(self) -> float:
+        return self._measures.distance()
+
+    def metrics(self) -> Metrics:
+        return self._measures.read()
+
+    def provenance(self) -> dict[str, str | None]:
+        return {
+            "simulator": f"objnav {__version__}",
+            "renderer": "embedded (CPU)",
+            "driver": None,
+            "gpu": None,
+        }
+
+    def close(self) -> None:
+        self._scene = self._renderer = None

@@ -1,0 +1,71 @@
+"""Making backends in this process."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import logging
+import sys
+
+from objnav.backends.habitat import egl
+from objnav.backends.interface import Backend
+from objnav.errors import InputError, SimulatorError
+from objnav.hosting import generation_for, nvidia_gpus
+from objnav.tasks import Task
+
+log = logging.getLogger(__name__)
+
+
+class BackendFactory:
+    """Makes one kind of backend on one device, for whichever task is asked."""
+
+    def __init__(self, kind: str, gpu: int | str | None = None) -> None:
+        self.kind = kind
+        self._gpu = gpu
+        self._device: int | None = None
+
+    def check(self, task: Task) -> None:
+        """Refuse a task that this process's simulator cannot run, without touching a live one."""
+        if self.kind == "embedded":
+            return
+        if self._device is None:
+            self._device = self._open_device()
+        import habitat_sim
+
+        needed = generation_for(task.name)
+        if habitat_sim.__version__ != needed.version:
+            raise InputError(
+                f"{needed.title} needs habitat-sim {needed.version}, but {sys.executable} has "
+                f"{habitat_sim.__version__}. Start a server with ${needed.variable} naming an interpreter "
+                f"that has {needed.version}, or use the `{needed.service}` service of compose.yaml."
+            )
+
+    def create(self, task: Task) -> Backend:
+        self.check(task)
+        if self._device is None:
+            from objnav.backends.embedded.backend import EmbeddedBackend
+
+            return EmbeddedBackend(task)
+        if task.is_vln:
+            from objnav.backends.habitat.vlnce import VlnceBackend
+
+            return VlnceBackend(task, self._device)
+        try:
+            with contextlib.redirect_stderr(io.StringIO()):  # gym prints a notice about its own age
+                from objnav.backends.habitat.objectnav import ObjectNavBackend
+        except ImportError as error:
+            raise SimulatorError(
+                f"{sys.executable} cannot import habitat-lab ({error}). Install habitat-lab==0.2.420230405."
+            ) from error
+        return ObjectNavBackend(task, self._device)
+
+    def _open_device(self) -> int:
+        gpu = self._gpu
+        if gpu is None:
+            gpu = 0 if nvidia_gpus() else "cpu"
+            if gpu == "cpu":
+                log.warning("No NVIDIA GPU was found, so habitat renders on the CPU.")
+        device = egl.CPU if gpu == "cpu" else int(gpu)
+        egl.select_device(device)
+        egl.probe(device)
+        return device

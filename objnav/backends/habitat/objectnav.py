@@ -1,0 +1,135 @@
+"""ObjectNav on habitat-lab 0.2.4: its own `Env`, stock config, task and measures."""
+
+from __future__ import annotations
+
+import logging
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import habitat
+import numpy as np
+from habitat.core.simulator import AgentState
+from habitat.datasets.object_nav.object_nav_dataset import ObjectNavDatasetV1
+from habitat.sims.habitat_simulator.habitat_simulator import HabitatSim
+from habitat.tasks.nav.object_nav_task import ObjectGoal, ObjectGoalNavEpisode, ObjectViewLocation
+
+from objnav.backends.habitat.common import HabitatBackend
+from objnav.backends.habitat.navmesh_cache import load_or_build
+from objnav.backends.interface import Scene
+from objnav.episodes import Episode, Goal
+from objnav.navmesh.files import NavmeshData
+from objnav.tasks import OBJECTNAV, Action, Metrics, Task
+from objnav.tasks.measures import LEAST_START_DISTANCE, strict
+
+STOCK_CONFIG = "benchmark/nav/objectnav/objectnav_hm3d.yaml"  # MP3D's differs only in its data path
+_METRICS = ("distance_to_goal", "success", "spl", "soft_spl")
+_UNRENDERED = {"rgb": np.zeros((1, 1, 4), np.uint8), "depth": np.zeros((1, 1), np.float32)}
+
+
+@habitat.registry.register_simulator(name="ObjnavSim-v0")
+class DeferredSim(HabitatSim):
+    """The stock simulator, except that steps draw nothing and navmeshes are built once."""
+
+    rebuilt_navmesh: NavmeshData | None = None
+
+    def get_sensor_observations(self, agent_ids: int | list[int] = 0) -> dict[Any, Any]:
+        if isinstance(agent_ids, int):
+            return dict(_UNRENDERED)
+        return {agent: dict(_UNRENDERED) for agent in agent_ids}
+
+    def recompute_navmesh(self, pathfinder: Any, settings: Any) -> bool:
+        build = super().recompute_navmesh
+        scene = Path(self.habitat_config.scene)
+        self.rebuilt_navmesh = load_or_build(
+            pathfinder, scene, OBJECTNAV, lambda: build(pathfinder, settings)
+        )
+        return True
+
+    def geodesic_distance(self, position_a: Any, position_b: Any, episode: Any = None) -> float:
+        is_start = episode is not None and episode._shortest_path_cache is None
+        distance: float = super().geodesic_distance(position_a, position_b, episode)
+        return max(distance, LEAST_START_DISTANCE) if is_start else distance
+
+
+class ObjectNavBackend(HabitatBackend):
+    _env: Any = None
+
+    def _load(self, episode: Episode, goal: Goal, scene: Scene) -> NavmeshData | None:
+        # An Env reads its scene dataset config only when it is made.
+        if self._scene is None or self._scene.dataset_config != scene.dataset_config:
+            self.close()
+            habitat.logger.setLevel(logging.WARNING)
+            dataset = ObjectNavDatasetV1()
+            dataset.episodes = [_habitat_episode(episode, goal, scene)]
+            # Only the goal sensor reads this, and we report the category by name.
+            dataset.category_to_task_category_id = defaultdict(int, {episode.object_category: 0})
+            self._env = habitat.Env(_config(self.task, self._device), dataset)
+            self._sim = self._env.sim
+        else:
+            self._sim.rebuilt_navmesh = None
+            self._start(episode, goal, scene)
+        navmesh: NavmeshData | None = self._sim.rebuilt_navmesh
+        return navmesh
+
+    def _start(self, episode: Episode, goal: Goal, scene: Scene) -> None:
+        self._env.current_episode = _habitat_episode(episode, goal, scene)
+        with np.errstate(invalid="ignore"):  # an unreachable goal makes SPL inf / inf
+            self._env.reset()
+
+    def _act(self, action: Action) -> bool:
+        with np.errstate(invalid="ignore"):
+            self._env.step(int(action))
+        return bool(self._sim.previous_step_collided)
+
+    def distance_to_goal(self) -> float:
+        return float(self._env.task.measurements.measures["distance_to_goal"].get_metric())
+
+    def metrics(self) -> Metrics:
+        measured = self._env.get_metrics()
+        return strict({name: measured[name] for name in _METRICS})
+
+    def provenance(self) -> dict[str, str | None]:
+        return {**super().provenance(), "task_layer": f"habitat-lab {habitat.__version__}"}
+
+    def close(self) -> None:
+        if self._env is not None:
+            self._env.close()
+        self._env = self._sim = self._scene = None
+
+
+def _config(task: Task, device: int) -> Any:
+    """The stock config. Of the task's settings, only those that a user overrode are written into it."""
+    sensors = "habitat.simulator.agents.main_agent.sim_sensors"
+    keys = {
+        "max_steps": ["habitat.environment.max_episode_steps"],
+        "success_radius": ["habitat.task.measurements.success.success_distance"],
+        "sliding": ["habitat.simulator.habitat_sim_v0.allow_sliding"],
+        "hfov": [f"{sensors}.rgb_sensor.hfov", f"{sensors}.depth_sensor.hfov"],
+        "rgb_width": [f"{sensors}.rgb_sensor.width"],
+        "rgb_height": [f"{sensors}.rgb_sensor.height"],
+        "depth_width": [f"{sensors}.depth_sensor.width"],
+        "depth_height": [f"{sensors}.depth_sensor.height"],
+        "min_depth": [f"{sensors}.depth_sensor.min_depth"],
+        "max_depth": [f"{sensors}.depth_sensor.max_depth"],
+    }
+    overrides = [f"{key}={value}" for name, value in task.deviations.items() for key in keys[name]]
+    overrides.append(f"habitat.simulator.habitat_sim_v0.gpu_device_id={device}")
+    config = habitat.get_config(STOCK_CONFIG, overrides)
+    with habitat.config.read_write(config):
+        config.habitat.simulator.type = "ObjnavSim-v0"
+    return config
+
+
+def _habitat_episode(episode: Episode, goal: Goal, scene: Scene) -> ObjectGoalNavEpisode:
+    # The measures read only the viewpoints' positions, pooled over all instances in this order.
+    viewpoints = [ObjectViewLocation(AgentState(position=point), iou=None) for point in goal.points]
+    return ObjectGoalNavEpisode(
+        episode_id=episode.episode_id,
+        scene_id=str(scene.file),
+        scene_dataset_config=str(scene.dataset_config or "default"),
+        start_position=list(episode.start_position),
+        start_rotation=list(episode.start_rotation),
+        object_category=episode.object_category,
+        goals=[ObjectGoal(object_id="all", position=list(goal.points[0]), view_points=viewpoints)],
+    )

@@ -1,0 +1,77 @@
+"""What a simulator must do. Everything above this interface is written once."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from objnav.episodes import Episode, Goal
+from objnav.geometry import Pose
+from objnav.navmesh.files import NavmeshData
+from objnav.navmesh.pathfinder import Pathfinder
+from objnav.tasks import Action, Metrics, Task
+
+
+class Scene(NamedTuple):
+    file: Path
+    dataset_config: Path | None = None
+    navmesh: Path | None = None  # embedded only: walk on this one, and look for no other
+
+
+class Frame(NamedTuple):
+    rgb: np.ndarray  # uint8, (height, width, 3)
+    depth: np.ndarray  # float32, (height, width): metres along the camera's axis, unclipped, 0 for holes
+
+
+class Backend(ABC):
+    """One simulator for one task. Make every call, `close` too, from the thread that created it.
+
+    `place` comes before all else. The caller keeps the step budget and sends nothing after STOP.
+    """
+
+    name: ClassVar[str]
+    task: Task
+    navmesh: NavmeshData  # the one being walked on
+    pathfinder: Pathfinder  # over that navmesh; asking it never changes a score
+
+    @abstractmethod
+    def place(self, episode: Episode, goal: Goal, scene: Scene) -> None:
+        """Start `episode` afresh at exactly its start pose, with a level camera.
+
+        Raises `DataError` for a file that cannot be used, after which only `place` and `close` are valid.
+        """
+
+    @abstractmethod
+    def act(self, action: Action) -> bool:
+        """Take one primitive without rendering, and say whether it collided."""
+
+    @abstractmethod
+    def turn(self, radians: float) -> None:
+        """Turn left on the spot. This is no primitive, and no measure sees it."""
+
+    @abstractmethod
+    def pose(self) -> Pose:
+        """The body's position and heading, and the camera's tilt."""
+
+    @abstractmethod
+    def render(self, turn: float = 0.0) -> Frame:
+        """New arrays of the view `turn` radians to the left. Changes nothing."""
+
+    @abstractmethod
+    def distance_to_goal(self) -> float:
+        """What `metrics` would give, but cheap enough for every step; infinite when there is no path."""
+
+    @abstractmethod
+    def metrics(self) -> Metrics:
+        """The task's measures so far. Never NaN or infinite."""
+
+    @abstractmethod
+    def provenance(self) -> dict[str, str | None]:
+        """The versions and the renderer behind the results."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Free the simulator. Closing twice is harmless."""

@@ -1,0 +1,90 @@
+"""Where a scene's navmeshes are kept: beside it, or in the cache that the habitat backends fill."""
+
+from __future__ import annotations
+
+import hashlib
+from functools import lru_cache
+from pathlib import Path
+from typing import Iterator
+
+from objnav.errors import DataError
+from objnav.navmesh.files import NavmeshData, read_navmesh
+from objnav.storage import cache_folder, file_sha256
+from objnav.tasks import Task
+
+
+def cache_file(scene: Path, task: Task, simulator_version: str) -> Path:
+    return _cache() / f"{_cache_prefix(scene, task)}-habitat{simulator_version}.navmesh"
+
+
+def shipped_file(scene: Path) -> Path:
+    """The navmesh that habitat looks for, which publishers make for a 1.5 m by 0.1 m body."""
+    return scene.with_suffix(".navmesh")
+
+
+def files_for(scene: Path, task: Task) -> Iterator[Path]:
+    """Existing files that may be the scene's navmesh for the task's body, the likeliest first.
+
+    Without the scene itself its content is unknown, so every cached navmesh of that name is offered.
+    """
+    beside = (scene.with_name(f"{name}.objectnav.navmesh") for name in (scene.stem, _short_name(scene)))
+    if task.name == "r2r":
+        yield from filter(Path.is_file, [shipped_file(scene)])
+    yield from filter(Path.is_file, dict.fromkeys(beside))
+    prefix = f"{_cache_prefix(scene, task)}-" if scene.is_file() else f"{_short_name(scene)}-"
+    cached = [file for file in _cache().glob("*.navmesh") if file.name.startswith(prefix)]
+    # Of two simulators' navmeshes, take the one whose simulator runs this task.
+    yield from sorted(cached, reverse=not task.is_vln)
+    if task.name != "r2r":
+        yield from filter(Path.is_file, [shipped_file(scene)])
+
+
+def find_navmesh(scene: Path, task: Task) -> NavmeshData:
+    misfit = None
+    for file in files_for(scene, task):
+        navmesh = read_navmesh(file)
+        if navmesh.fits(task.body_height, task.body_radius):
+            return navmesh
+        misfit = misfit or navmesh
+    raise _no_navmesh(scene, task, misfit)
+
+
+def read_fitting_navmesh(file: Path, scene: Path, task: Task) -> NavmeshData:
+    navmesh = read_navmesh(file)
+    if not navmesh.fits(task.body_height, task.body_radius):
+        raise _no_navmesh(scene, task, navmesh)
+    return navmesh
+
+
+@lru_cache(maxsize=1)
+def geometry_sha256(navmesh: NavmeshData) -> str:
+    """Identifies a navmesh across files, whose bytes also hold a version and uninitialised padding."""
+    digest = hashlib.sha256()
+    digest.update(navmesh.polygons.corners.astype("<f4").tobytes())
+    digest.update(navmesh.polygons.neighbours.astype("<i4").tobytes())
+    digest.update(navmesh.triangles().astype("<f4").tobytes())
+    return digest.hexdigest()
+
+
+def _no_navmesh(scene: Path, task: Task, misfit: NavmeshData | None) -> DataError:
+    message = (
+        f"{scene} has no navmesh for a body {task.body_height:g} m tall and {task.body_radius:g} m in radius"
+    )
+    if misfit:
+        message += f" ({misfit.path} was made for {misfit.body_height:.3g} m by {misfit.body_radius:.3g} m)"
+    return DataError(
+        f"{message}, and the embedded backend builds none. Run `objnav navmeshes` where habitat is installed "
+        f"and copy its files to {_cache()}, or use --backend habitat."
+    )
+
+
+def _cache() -> Path:
+    return cache_folder() / "navmeshes"
+
+
+def _cache_prefix(scene: Path, task: Task) -> str:
+    return f"{_short_name(scene)}-{file_sha256(scene)[:16]}-{task.body_height:g}x{task.body_radius:g}"
+
+
+def _short_name(scene: Path) -> str:
+    return scene.name.partition(".")[0]

@@ -1,0 +1,123 @@
+"""What a server is started with, and which backend and interpreter that calls for."""
+
+from __future__ import annotations
+
+import dataclasses
+import importlib.util
+import json
+import os
+import shutil
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Mapping, NamedTuple
+
+from objnav.episodes import Split, SplitSource, resolve_source
+from objnav.errors import InputError, unknown_name
+from objnav.tasks import TASKS
+
+BACKENDS = ("auto", "habitat", "embedded")
+DEFAULT_PORT = 8000
+TOKEN_VARIABLE = "OBJNAV_TOKEN"
+
+
+@dataclass(frozen=True)
+class ServerOptions:
+    dataset: str | None = None
+    split: str | None = None
+    data_root: str | None = None
+    backend: str = "auto"
+    gpu: int | str | None = None  # an index or "cpu"; by default GPU 0 if there is one
+    overrides: Mapping[str, Any] = field(default_factory=dict)  # of task settings
+    host: str = "127.0.0.1"
+    port: int = DEFAULT_PORT  # 0 takes a free one
+    allowed_hosts: tuple[str, ...] = ()
+
+
+class Generation(NamedTuple):
+    """One of the two habitat-sim releases, which cannot share an interpreter."""
+
+    title: str
+    version: str
+    variable: str
+    service: str
+
+
+def generation_for(task_name: str) -> Generation:
+    if task_name == "objectnav":
+        return Generation("ObjectNav", "0.2.4", "OBJNAV_PYTHON", "objnav")
+    return Generation("VLN-CE", "0.1.7", "VLNCE_PYTHON", "vlnce")
+
+
+@dataclass(frozen=True)
+class Hosting:
+    """Options with every default settled, so that any process in any folder reads them alike."""
+
+    options: ServerOptions
+    task_name: str
+    backend: str  # "habitat" or "embedded"; `options.backend` still says what was asked for
+    python: str
+
+    def command(self, *arguments: str) -> list[str]:
+        return command_in(self.python, "objnav.server", json.dumps(dataclasses.asdict(self)), *arguments)
+
+    @classmethod
+    def from_argument(cls, argument: str) -> Hosting:
+        fields = json.loads(argument)
+        return cls(**{**fields, "options": ServerOptions(**fields["options"])})
+
+
+def plan_hosting(options: ServerOptions) -> Hosting:
+    """Check what can be checked without a simulator, and decide where the server runs."""
+    if options.backend not in BACKENDS:
+        raise unknown_name("backend", options.backend, BACKENDS)
+    source = resolve_source(options.dataset, options.split, options.data_root)
+    task_name = source.corpus.task if source.corpus else Split(source).task
+    TASKS[task_name].with_overrides(options.overrides)
+    python = None if options.backend == "embedded" else habitat_python(task_name)
+    if python is None and options.backend == "habitat":
+        raise InputError(_no_habitat(task_name))
+    if python is None and options.backend == "auto":
+        refuse_silent_fallback(source, task_name)
+    # The sample lives in the package, but the panel can still switch to the corpora of the user's root.
+    data_root = options.data_root if source.is_sample else str(source.data_root)
+    settled = dataclasses.replace(options, dataset=source.dataset, split=source.split, data_root=data_root)
+    return Hosting(settled, task_name, "habitat" if python else "embedded", python or sys.executable)
+
+
+def refuse_silent_fallback(source: SplitSource, task_name: str) -> None:
+    if not source.is_sample:
+        raise InputError(f"{_no_habitat(task_name)} To run {source} without it, pass --backend embedded.")
+
+
+def habitat_python(task_name: str) -> str | None:
+    """The interpreter that has habitat for this task, if any does."""
+    variable = generation_for(task_name).variable
+    if named := os.environ.get(variable):
+        python = shutil.which(Path(named).expanduser().as_posix())
+        if python is None:
+            raise InputError(f"${variable} is {named!r}, which is not a program. Set it to habitat's python.")
+        return str(Path(python).absolute())
+    return sys.executable if importlib.util.find_spec("habitat_sim") else None
+
+
+def command_in(python: str, module: str, *arguments: str) -> list[str]:
+    """Run one of this objnav's modules in an interpreter that need not have objnav installed."""
+    return [python, str(Path(__file__).with_name("bootstrap.py")), module, *arguments]
+
+
+def nvidia_gpus() -> int:
+    """How many NVIDIA GPUs this process may use."""
+    present = len(list(Path("/dev").glob("nvidia[0-9]*")))
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if visible is None:
+        return present
+    return min(present, len([name for name in visible.split(",") if name.strip() not in ("", "-1")]))
+
+
+def _no_habitat(task_name: str) -> str:
+    needed = generation_for(task_name)
+    return (
+        f"habitat-sim {needed.version} is not installed here. Use the `{needed.service}` service of "
+        f"compose.yaml, or set ${needed.variable} to an interpreter that has it."
+    )
