@@ -1,0 +1,33 @@
+"""The two agents that bound every score."""
+
+from __future__ import annotations
+
+import random
+
+from objnav.agents.interface import Agent, Briefing
+from objnav.agents.observation import Observation
+from objnav.tasks import Action
+
+_STOP_CHANCE = 0.01
+
+
+class OracleAgent(Agent):
+    """Does what the server's planner says, which knows the goal and the navmesh."""
+
+    def act(self, observation: Observation) -> Action:
+        return observation.oracle_action()
+
+
+class RandomAgent(Agent):
+    """Wanders blindly, forward more often than not, and stops after 100 steps on average."""
+
+    def reset(self, episode: Briefing) -> None:
+        self._random = random.Random(episode.seed)
+
+    def act(self, observation: Observation) -> Action:
+        if self._random.random() < _STOP_CHANCE:
+            return Action.STOP
+        return self._random.choices([Action.FORWARD, Action.LEFT, Action.RIGHT], weights=[3, 1, 1])[0]
+
+
+BUILT_IN: dict[str, type[Agent]] = {"oracle": OracleAgent, "random": RandomAgent}

@@ -1,0 +1,58 @@
+"""What an agent is told, and what it may answer."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Sequence, Union
+
+from objnav.agents.observation import Observation
+from objnav.tasks import Task
+
+
+@dataclass(frozen=True)
+class Briefing:
+    """What an agent knows as an episode begins."""
+
+    scene: str
+    episode_id: str
+    object_category: str | None  # ObjectNav
+    instruction: str | None  # VLN-CE
+    task: Task
+    seed: int  # the same for this episode in every run with the same --seed
+
+
+@dataclass(frozen=True)
+class Waypoint:
+    """Walk the shortest path to a point, with real primitives. Using the navmesh is recorded as an aid.
+
+    Give (forward, right) in the frame of `gps`, or (x, y, z) in the world.
+    """
+
+    point: Sequence[float]
+    radius: float | None = None  # arrive within this many metres
+    max_steps: int | None = None
+
+
+@dataclass(frozen=True)
+class TurnAndWalk:
+    """VLN-CE only: turn at no step, then walk at least one primitive. Both zero means STOP."""
+
+    angle: float  # radians, left positive
+    distance: float  # metres
+
+
+Decision = Union[int, Waypoint, TurnAndWalk]  # an `Action` is an int
+
+
+class Agent(ABC):
+    """Inheriting is optional: any class with `reset` and `act` will do. One instance plays many episodes."""
+
+    depth_units: str | None = None  # "metres" or "normalized"; None takes the task's default
+
+    def reset(self, episode: Briefing) -> None:  # noqa: B027 (an agent without state needs none)
+        """Forget the last episode."""
+
+    @abstractmethod
+    def act(self, observation: Observation) -> Decision:
+        """Called until the agent answers STOP or the step budget runs out."""

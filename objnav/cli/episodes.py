@@ -1,0 +1,30 @@
+from __future__ import annotations
+
+import json
+from collections import Counter
+
+import click
+
+from objnav.cli.options import data_options
+from objnav.episodes import open_split
+
+
+@click.command("episodes")
+@data_options
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON list.")
+def command(dataset: str | None, split: str | None, data_root: str | None, as_json: bool) -> None:
+    """List a split's episodes. Needs no scenes."""
+    opened = open_split(dataset, split, data_root)
+    episodes = opened.episodes
+    if as_json:
+        click.echo(json.dumps([episode.listing() for episode in episodes]))
+        return
+    scenes = {episode.scene for episode in episodes}
+    width = max(map(len, scenes))
+    for episode in episodes:
+        goal = episode.object_category or " ".join((episode.instruction or "").split())
+        click.echo(f"{episode.index:>5}  {episode.scene:<{width}}  {episode.episode_id:>6}  {goal}")
+    click.echo(f"\n{opened.source}: {len(episodes)} episodes in {len(scenes)} scene{'s' * (len(scenes) > 1)}")
+    kinds = Counter(filter(None, (episode.object_category or episode.language for episode in episodes)))
+    if kinds:
+        click.echo(", ".join(f"{kind} {count}" for kind, count in kinds.most_common()))

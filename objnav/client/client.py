@@ -1,0 +1,212 @@
+"""The typed client."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import secrets
+import threading
+import time
+from functools import cached_property
+from typing import Any, Iterator, Mapping, Sequence, cast
+
+from objnav.client.results import Snapshot, Step, View
+from objnav.client.transport import Transport
+from objnav.errors import EpisodeOverError, ObjnavError, ServerError
+from objnav.hosting import DEFAULT_PORT, TOKEN_VARIABLE
+from objnav.tasks import Action, Metrics, Task
+from objnav.wire.manifest import Function
+from objnav.wire.messages import LEASE_HEADER, EpisodeRecord, EpisodeStatus, Provenance
+
+Values = Mapping[str, Any]
+
+
+class Client:
+    """One server, and the episode in it.
+
+    Steps are numbered, so a retry never moves the agent twice, and they are tied to the episode that this
+    client last selected or reset, so they never land in another.
+    """
+
+    def __init__(
+        self,
+        url: str = f"http://127.0.0.1:{DEFAULT_PORT}",
+        *,
+        token: str | None = None,
+        timeout: float = 300,
+        depth_units: str | None = None,
+    ) -> None:
+        """`token` defaults to $OBJNAV_TOKEN. `depth_units` is "metres" or "normalized"; None is the task's."""
+        self._token = token or os.environ.get(TOKEN_VARIABLE, "").strip()
+        self._transport = Transport(url, self._token, timeout)
+        self.url = self._transport.url
+        self.depth_units = depth_units
+        self._placement: str | None = None
+        self._sequence = 0
+
+    def __enter__(self) -> Client:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def request(self, method: str, path: str, body: Any = None) -> Any:
+        """Any route, for those that have no method here."""
+        return self._transport.request(method, path, body)
+
+    # The server
+
+    @cached_property
+    def nodeset(self) -> str:
+        return str(self.request("GET", "/health")["name"])
+
+    def wait_until_ready(self, seconds: float = 300) -> None:
+        deadline = time.monotonic() + seconds
+        while True:
+            try:
+                self.request("GET", "/ready")
+                return
+            except ServerError:
+                if time.monotonic() >= deadline:
+                    raise
+                time.sleep(0.2)
+
+    def functions(self) -> list[Function]:
+        return [Function.from_json(function) for function in self.request("GET", "/manifest")["functions"]]
+
+    def provenance(self) -> Provenance:
+        return cast(Provenance, self.request("GET", "/provenance"))
+
+    def task(self) -> Task:
+        return Task.from_json(self.provenance()["task"])
+
+    def configure(
+        self, dataset: str | None = None, split: str | None = None, overrides: Values | None = None
+    ) -> EpisodeStatus:
+        """Serve another corpus, split or task settings. None keeps what the server has."""
+        body = {"dataset": dataset, "split": split, "overrides": overrides}
+        return self._follow(self.request("POST", "/configure", body))
+
+    @contextlib.contextmanager
+    def lease(self, holder: str, *, key: str | None = None, seconds: float = 30) -> Iterator[None]:
+        """Keep other clients from changing anything. It lapses `seconds` after this process dies."""
+        self._transport.headers[LEASE_HEADER] = key or secrets.token_hex(16)
+        renewals = Transport(self.url, self._token, seconds / 3)
+        renewals.headers = dict(self._transport.headers)
+        terms, ended = {"holder": holder, "seconds": seconds}, threading.Event()
+
+        def renew() -> None:
+            while not ended.wait(seconds / 3):
+                with contextlib.suppress(ObjnavError):  # the next step will meet the same fault
+                    renewals.request("POST", "/lease", terms)
+
+        renewer = threading.Thread(target=renew, daemon=True)
+        try:
+            self.request("POST", "/lease", terms)
+            renewer.start()
+            yield
+        finally:
+            ended.set()
+            del self._transport.headers[LEASE_HEADER]
+            if renewer.ident:
+                renewer.join()
+                with contextlib.suppress(ObjnavError):
+                    renewals.request("DELETE", "/lease")
+            renewals.close()
+
+    # Episodes
+
+    def episodes(self) -> list[dict[str, Any]]:
+        """Each has `index`, `scene`, `episode_id`, and `object_category` or `instruction`."""
+        return list(self.request("GET", "/episodes"))
+
+    def select(self, episode: int | Sequence[str]) -> EpisodeStatus:
+        """Start an episode afresh, given its index or its (scene, episode_id)."""
+        is_key = isinstance(episode, (tuple, list))
+        body = dict(zip(("scene", "episode_id"), cast(Any, episode))) if is_key else {"index": episode}
+        return self._follow(self.request("POST", "/episode", body))
+
+    def reset(self) -> EpisodeStatus:
+        """Join the seated episode as it stands, or start it again if it is over."""
+        self.request("POST", f"/call/{self.nodeset}__reset")
+        return self._follow(self.status())
+
+    def status(self) -> EpisodeStatus:
+        return cast(EpisodeStatus, self.request("GET", "/episode"))
+
+    def record(self) -> EpisodeRecord:
+        return cast(EpisodeRecord, self.request("GET", "/episode/record"))
+
+    def metrics(self) -> Metrics:
+        return cast(Metrics, self.call("evaluate")["metrics"])
+
+    def oracle_action(self) -> Action:
+        return Action(self.request("POST", "/episode/oracle")["action"])
+
+    # Moving and sensing
+
+    def step(self, action: int, *, observe: bool = False) -> Step:
+        """Take one primitive. `observe` fetches the next view in the same round trip."""
+        return self._step("step_discrete", {"action": action}, {}, observe)
+
+    def step_pose(
+        self,
+        target: Sequence[float],
+        *,
+        goal_radius: float | None = None,
+        max_nav_steps: int | None = None,
+        observe: bool = False,
+    ) -> Step:
+        """Walk the shortest path toward a point in the world."""
+        config = {"goal_radius": goal_radius, "max_nav_steps": max_nav_steps}
+        return self._step("step_pose", {"target": target}, config, observe)
+
+    def step_hightolow(self, angle: float, distance: float, *, observe: bool = False) -> Step:
+        """VLN-CE only: turn `angle` radians to the left at no step, then walk `distance` metres."""
+        return self._step("step_hightolow", {"angle": angle, "distance": distance}, {}, observe)
+
+    def observe(self) -> Snapshot:
+        return Snapshot.from_outputs(self.call("observe_egocentric", config={"depth": self.depth_units}))
+
+    def panorama(self, n_views: int = 12) -> list[View]:
+        config = {"representation": "arrays", "n_views": n_views, "depth": self.depth_units}
+        views = self.call("observe_panorama", config=config)["views"]
+        return [View(view["heading_deg"], view["rgb"], view["depth"]) for view in views]
+
+    def call(self, node: str, inputs: Values | None = None, config: Values | None = None) -> dict[str, Any]:
+        """Run a node, named in full or without its nodeset, and give its outputs as they are."""
+        name = node.rpartition("__")[2]
+        (outputs,) = self._run(self._call(node, inputs, config))
+        if name == "reset":
+            self._follow(self.status())
+        return outputs
+
+    def _step(self, node: str, inputs: Values, config: Values, observe: bool) -> Step:
+        calls = [self._call(node, inputs, config)]
+        if observe:
+            calls.append(self._call("observe_egocentric", None, {"depth": self.depth_units}))
+        stepped, *seen = self._run(*calls)
+        if stepped["info"].get("already_over"):
+            raise EpisodeOverError("The episode is over. Call select() or reset() before stepping again.")
+        snapshot = Snapshot.from_outputs(seen[0]) if seen else None
+        return Step(stepped["terminated"], stepped["truncated"], stepped["info"], snapshot)
+
+    def _call(self, node: str, inputs: Values | None, config: Values | None) -> dict[str, Any]:
+        name = node if "__" in node else f"{self.nodeset}__{node}"
+        call: dict[str, Any] = {"name": name, "inputs": inputs, "config": config}
+        if "__step_" in name:
+            if self._placement is None:
+                self._follow(self.status())
+            self._sequence += 1
+            call["sequence"] = self._sequence
+        return {**call, "placement": self._placement}
+
+    def _run(self, *calls: Values) -> list[dict[str, Any]]:
+        return list(self.request("POST", "/calls", {"calls": calls})["outputs"])
+
+    def _follow(self, status: EpisodeStatus) -> EpisodeStatus:
+        self._placement, self._sequence = status["placement"], status["sequence"]
+        return status

@@ -1,0 +1,86 @@
+"""A Gymnasium environment over a server, for either task."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar, Dict
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from objnav.client.client import Client
+from objnav.client.results import Snapshot
+from objnav.errors import unknown_name
+
+Observations = Dict[str, Any]
+
+
+class NavigationEnv(gymnasium.Env[Observations, int]):
+    """`reset(options={"episode": E})` takes an index or a (scene, episode_id).
+
+    Without it, a seed draws an episode, and no seed takes the one after the last. The reward is always 0;
+    `info["metrics"]` comes with the last step. In ObjectNav, `objectgoal` indexes `categories`.
+    """
+
+    metadata: ClassVar[dict[str, Any]] = {"render_modes": ["rgb_array"], "render_fps": 10}  # type: ignore[misc]
+
+    def __init__(self, server: Client | str, render_mode: str | None = None) -> None:
+        """A `Client` stays open when the environment closes; a connection made from a URL does not."""
+        if render_mode not in (None, "rgb_array"):
+            raise unknown_name("render mode", render_mode, self.metadata["render_modes"])
+        self.render_mode = render_mode
+        self._owns_client = isinstance(server, str)
+        self.client = Client(server) if isinstance(server, str) else server
+        self.episodes = self.client.episodes()
+        self.categories = sorted({e["object_category"] for e in self.episodes if "object_category" in e})
+        self._index = -1
+
+        task = self.client.task()
+        units = self.client.depth_units or ("normalized" if task.is_vln else "metres")
+        far = task.max_depth if units == "metres" else 1.0
+        reach = task.max_steps * task.forward_step + 1
+        senses: dict[str, spaces.Space[Any]] = {
+            "rgb": spaces.Box(0, 255, (task.rgb_height, task.rgb_width, 3), np.uint8),
+            "depth": spaces.Box(0, far, (task.depth_height, task.depth_width), np.float32),
+            "gps": spaces.Box(-reach, reach, (2,), np.float32),
+            "compass": spaces.Box(-np.float32(np.pi), np.float32(np.pi), (1,), np.float32),
+        }
+        if self.categories:
+            senses["objectgoal"] = spaces.Discrete(len(self.categories))
+        self.observation_space = spaces.Dict(senses)
+        self.action_space = spaces.Discrete(len(task.actions))  # type: ignore[assignment]
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observations, dict[str, Any]]:
+        super().reset(seed=seed)
+        for name in set(options or ()) - {"episode"}:
+            raise unknown_name("reset option", name, ["episode"])
+        count = len(self.episodes)
+        default = (self._index + 1) % count if seed is None else int(self.np_random.integers(count))
+        self._index = self.client.select((options or {}).get("episode", default))["episode_index"]
+        return self._observations(self.client.observe()), dict(self.episodes[self._index])
+
+    def step(self, action: int) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
+        step = self.client.step(action, observe=True)
+        observations = self._observations(step.snapshot or self.client.observe())
+        return observations, 0.0, step.terminated, step.truncated, dict(step.info)
+
+    def render(self) -> Any:
+        return self.client.observe().rgb if self.render_mode else None
+
+    def close(self) -> None:
+        if self._owns_client:
+            self.client.close()
+
+    def _observations(self, snapshot: Snapshot) -> Observations:
+        observations = {
+            "rgb": snapshot.rgb,
+            "depth": snapshot.depth,
+            "gps": np.array(snapshot.gps, np.float32),
+            "compass": np.array([snapshot.compass], np.float32),
+        }
+        if self.categories:
+            category = self.episodes[self._index]["object_category"]
+            return {**observations, "objectgoal": np.int64(self.categories.index(category))}
+        return observations

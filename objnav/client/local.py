@@ -1,0 +1,104 @@
+"""A server in a child process, which cannot outlive this one."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import json
+import os
+import subprocess
+import tempfile
+import threading
+from typing import Any, Mapping
+
+from objnav.errors import ServerError
+from objnav.hosting import ServerOptions, plan_hosting
+from objnav.wire.messages import error_class
+
+_START_SECONDS = 600
+_STOP_SECONDS = 10
+_LOG_TAIL_BYTES = 2000
+
+
+class LocalServer:
+    """Starts at once on a free loopback port. Reading `url` waits until it has rendered a frame.
+
+    The arguments are those of `objnav serve`; `overrides` changes task settings, such as `max_steps`.
+    """
+
+    def __init__(
+        self,
+        dataset: str | os.PathLike[str] | None = None,
+        split: str | None = None,
+        data_root: str | os.PathLike[str] | None = None,
+        *,
+        backend: str = "auto",
+        gpu: int | str | None = None,
+        overrides: Mapping[str, Any] | None = None,
+    ) -> None:
+        dataset, data_root = (None if path is None else os.fspath(path) for path in (dataset, data_root))
+        options = ServerOptions(dataset, split, data_root, backend, gpu, dict(overrides or {}), port=0)
+        self.hosting = plan_hosting(options)
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed in `close`)
+        self._url: str | None = None
+        # In a session of its own it is spared Ctrl-C, and stops only when its parent is done with it.
+        self.process = subprocess.Popen(
+            self.hosting.command("--supervised"),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            start_new_session=True,
+        )
+
+    @classmethod
+    def from_options(cls, options: ServerOptions) -> LocalServer:
+        fields = dataclasses.asdict(options)
+        return cls(
+            **{
+                name: fields[name]
+                for name in ("dataset", "split", "data_root", "backend", "gpu", "overrides")
+            }
+        )
+
+    def __enter__(self) -> LocalServer:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def url(self) -> str:
+        if self._url is None:
+            self._url = self._await_report()
+        return self._url
+
+    def log_tail(self) -> str:
+        """The end of what the server has printed."""
+        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - _LOG_TAIL_BYTES))
+        return self._log.read().decode(errors="replace").strip()
+
+    def close(self) -> None:
+        for pipe in (self.process.stdin, self.process.stdout, self._log):
+            if pipe:
+                pipe.close()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.process.wait(_STOP_SECONDS)
+        self.process.kill()
+        self.process.wait()
+
+    def _await_report(self) -> str:
+        watchdog = threading.Timer(_START_SECONDS, self.process.kill)
+        watchdog.daemon = True
+        watchdog.start()
+        try:
+            line = self.process.stdout.readline() if self.process.stdout else b""
+        finally:
+            watchdog.cancel()
+        if not line.startswith(b"{"):
+            raise ServerError(
+                f"The server in {self.hosting.python} stopped before it was ready:\n{self.log_tail()}"
+            )
+        report = json.loads(line)
+        if "error" in report:
+            raise (error_class(report["error"]) or ServerError)(report["detail"])
+        return str(report["url"])

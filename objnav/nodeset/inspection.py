@@ -1,0 +1,45 @@
+"""What evaluators and viewers read beside the nodes: provenance, and the map."""
+
+from __future__ import annotations
+
+import os
+import platform
+from typing import Any
+
+import numpy as np
+
+from objnav.nodeset.manager import Manager
+from objnav.version import __version__
+from objnav.wire.messages import Aid, Provenance
+
+
+def provenance(manager: Manager) -> Provenance:
+    split, task, backend = manager.split, manager.task, manager.placement.backend
+    image = {key: os.environ.get(f"OBJNAV_IMAGE_{key.upper()}", "") for key in ("name", "version", "commit")}
+    return {
+        "objnav": __version__,
+        "python": platform.python_version(),
+        "image": image if image["name"] else None,
+        "backend": backend.name,
+        "simulator": backend.provenance(),
+        "task": task.to_json(),
+        "task_fingerprint": task.fingerprint,
+        "deviations": task.deviations,
+        "dataset": split.source.dataset,
+        "split": split.source.split,
+        "episode_count": len(split),
+        "episode_files": split.file_hashes,
+    }
+
+
+def map_geometry(manager: Manager) -> dict[str, Any]:
+    """Arrays of world coordinates: the floor's triangles, the goal's points, and the way from the start."""
+    placement = manager.placement
+    placement.aids.add(Aid.MAP)
+    backend, goals = placement.backend, placement.goal.points
+    shortest = backend.pathfinder.search(goals).path(placement.episode.start_position) if goals else []
+    return {
+        "triangles": backend.navmesh.triangles(),
+        "goal_points": np.array(goals, np.float32).reshape(-1, 3),
+        "shortest_path": np.array(shortest, np.float32).reshape(-1, 3),
+    }

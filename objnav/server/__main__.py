@@ -1,0 +1,53 @@
+"""The entry point that `Hosting.command` names, in whichever interpreter has the simulator.
+
+With `--supervised` it writes one line of JSON to stdout, saying where it listens or why it cannot, and
+it ends when stdin closes, so that it never outlives its parent.
+"""
+
+from __future__ import annotations
+
+import json
+import logging
+import os
+import sys
+
+from objnav.errors import InputError, ObjnavError
+from objnav.hosting import Hosting
+
+_PACKAGES = "msgpack numpy pillow starlette uvicorn fastdtw"
+
+
+def main() -> int:
+    supervised = "--supervised" in sys.argv
+    # Simulators print to stdout, so the report gets that descriptor to itself.
+    report = os.dup(1)
+    os.dup2(2, 1)
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("objnav").setLevel(logging.INFO)
+
+    def tell(**message: str) -> None:
+        if supervised:
+            os.write(report, json.dumps(message).encode() + b"\n")
+
+    hosting = Hosting.from_argument(sys.argv[1])
+    try:
+        try:
+            from objnav.server.process import serve
+
+            if hosting.task_name != "objectnav":
+                import fastdtw  # noqa: F401 (or it would be missed only when the first episode ends)
+        except ImportError as error:
+            raise InputError(
+                f"{sys.executable} cannot host a server: {error}. "
+                f"Run: {sys.executable} -m pip install {_PACKAGES}"
+            ) from error
+        serve(hosting, lambda url: tell(url=url), until_stdin_closes=supervised)
+    except ObjnavError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        tell(error=type(error).__name__, detail=str(error))
+        return error.exit_status
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,69 @@
+"""Running the node calls of a request, each numbered step at most once."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from starlette.exceptions import HTTPException
+
+from objnav.errors import ConflictError, unknown_name
+from objnav.nodeset import inputs
+from objnav.nodeset.manager import Manager
+from objnav.nodeset.node import Node, Outputs, Values
+from objnav.nodeset.nodesets import Nodeset
+from objnav.wire.images import encode_png
+
+_MAX_SEQUENCE = 2**53
+
+
+class Call(NamedTuple):
+    node: Node
+    inputs: Values
+    config: Values
+    sequence: int | None
+    placement: str | None
+
+    @classmethod
+    def parse(cls, nodeset: Nodeset, name: object, body: Values) -> Call:
+        if not isinstance(name, str) or name not in nodeset.nodes:
+            raise HTTPException(404, str(unknown_name("node", name, nodeset.nodes)))
+        sequence, placement = body.get("sequence"), body.get("placement")
+        return cls(
+            nodeset.nodes[name],
+            inputs.mapping("inputs", body.get("inputs")),
+            inputs.mapping("config", body.get("config")),
+            None if sequence is None else inputs.whole_number("sequence", sequence, 1, _MAX_SEQUENCE),
+            None if placement is None else inputs.text("placement", placement),
+        )
+
+
+class CallRunner:
+    def __init__(self) -> None:
+        self._last_step: tuple[str, Outputs] = ("", {})
+
+    def run(self, manager: Manager, call: Call) -> Outputs:
+        placement = manager.placement
+        if call.placement not in (None, placement.id):
+            raise ConflictError(
+                "This call is for an episode that is no longer seated: the server restarted, or another "
+                "client seated one. Select the episode again."
+            )
+        if call.sequence is None or not call.node.name.startswith("step_"):
+            return call.node.call(manager, call.inputs, call.config)
+        step = repr((call.node.name, [call.inputs.get(port.name) for port in call.node.inputs]))
+        if call.sequence > placement.sequence:
+            self._last_step = (step, call.node.call(manager, call.inputs, call.config))
+            placement.sequence = call.sequence
+        elif call.sequence < placement.sequence or step != self._last_step[0]:
+            raise ConflictError(
+                f"Sequence {call.sequence} was used for another step. The next is {placement.sequence + 1}."
+            )
+        return self._last_step[1]
+
+
+def with_png_images(node: Node, outputs: Outputs) -> Outputs:
+    """In JSON an IMAGE port is a PNG."""
+    images = [
+        port.name for port in node.outputs if port.wire_type == "IMAGE" and outputs[port.name] is not None
+    ]
+    return {**outputs, **{name: encode_png(outputs[name]) for name in images}}

@@ -1,0 +1,64 @@
+"""A server's life: listen, start the simulator, serve, and close it on its own thread."""
+
+from __future__ import annotations
+
+import concurrent.futures
+import logging
+import os
+import threading
+import time
+from typing import Callable
+
+from objnav.hosting import TOKEN_VARIABLE, Hosting
+from objnav.nodeset.manager import Manager
+from objnav.nodeset.nodesets import Nodeset
+from objnav.server.app import create_app
+from objnav.server.running import http_server, listen, url_of
+from objnav.server.simulator import SimulatorThread
+
+log = logging.getLogger(__name__)
+
+_CLOSE_SECONDS = 5
+
+
+def serve(hosting: Hosting, on_ready: Callable[[str], None], *, until_stdin_closes: bool = False) -> None:
+    """Return when asked to stop. Raises what the simulator raised if it could not start."""
+    options = hosting.options
+    nodeset = Nodeset(vln=hosting.task_name != "objectnav")
+    token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
+    with listen(options.host, options.port) as listener:
+        url = url_of(listener)
+        simulator = SimulatorThread(lambda: Manager(options, hosting.backend))
+        server = http_server(create_app(nodeset, simulator, token, (*options.allowed_hosts, options.host)))
+
+        def started(future: concurrent.futures.Future[Manager]) -> None:
+            if future.exception():
+                server.should_exit = True
+                return
+            split = future.result().split
+            log.info(
+                "Serving %s (%d episodes) on the %s backend at %s",
+                split.source,
+                len(split),
+                hosting.backend,
+                url,
+            )
+            on_ready(url)
+
+        def follow_parent() -> None:
+            while os.read(0, 1024):
+                pass
+            server.should_exit = True
+            time.sleep(2 * _CLOSE_SECONDS)
+            os._exit(1)
+
+        simulator.started.add_done_callback(started)
+        if until_stdin_closes:
+            threading.Thread(target=follow_parent, daemon=True).start()
+        server.run(sockets=[listener])
+    try:
+        simulator.close(_CLOSE_SECONDS)
+    except concurrent.futures.TimeoutError:
+        log.warning("The simulator is still busy, so the server exits without closing it.")
+        os._exit(0)
+    simulator.started.result()

@@ -1,0 +1,62 @@
+"""Decoding a request's body, and encoding answers and errors."""
+
+from __future__ import annotations
+
+from typing import Any, Callable, Mapping
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.types import Receive, Scope, Send
+
+from objnav.errors import ObjnavError
+from objnav.nodeset import inputs
+from objnav.wire.codecs import JSON, Codec, codec_for
+from objnav.wire.messages import ERROR_HEADER, ERROR_STATUS
+
+
+async def read_body(request: Request) -> Mapping[str, Any]:
+    # Anything unlabelled is taken as JSON, which is what `curl -d` users mean.
+    codec, data = codec_for(request.headers.get("content-type")) or JSON, await request.body()
+    return inputs.mapping("The body", codec.decode(data) if data else None)
+
+
+def reply_codec(request: Request) -> Codec:
+    """The request's own encoding, unless that is JSON or absent and another is asked for by name."""
+    sent, accepted = (codec_for(request.headers.get(name)) for name in ("content-type", "accept"))
+    return sent if sent and sent is not JSON else accepted or JSON
+
+
+class Reply(Response):
+    """Sends an encoded message piece by piece, so that frames are not copied into one buffer."""
+
+    def __init__(self, codec: Codec, message: Any) -> None:
+        self._pieces = codec.encode(message)
+        length = str(sum(map(len, self._pieces)))
+        super().__init__(media_type=codec.media_type, headers={"Content-Length": length})
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
+        for remaining, piece in zip(reversed(range(len(self._pieces))), self._pieces):
+            await send({"type": "http.response.body", "body": piece, "more_body": remaining > 0})
+
+
+async def _objnav_error(_request: Request, error: Exception) -> Response:
+    kind = next((kind for kind in ERROR_STATUS if isinstance(error, kind)), None)
+    status, headers = (ERROR_STATUS[kind], {ERROR_HEADER: kind.__name__}) if kind else (502, None)
+    return Response(b"".join(JSON.encode({"detail": str(error)})), status, headers, JSON.media_type)
+
+
+async def _http_error(_request: Request, error: Any) -> Response:
+    return JSONResponse({"detail": error.detail}, error.status_code, error.headers)
+
+
+async def _crash(_request: Request, error: Exception) -> Response:
+    return JSONResponse({"detail": f"The server failed with {error!r:.300}. Its log has the traceback."}, 500)
+
+
+ERROR_HANDLERS: dict[Any, Callable[[Request, Any], Any]] = {
+    ObjnavError: _objnav_error,
+    HTTPException: _http_error,
+    Exception: _crash,
+}

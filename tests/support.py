@@ -1,0 +1,60 @@
+"""Helpers that tests of several packages share."""
+
+import gzip
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from objnav.episodes import SAMPLE_ROOT
+from objnav.hosting import generation_for, habitat_python
+
+BACKENDS = ("embedded", "habitat")
+SAMPLE_INDEX = "datasets/objectnav/reference/v1/val/val.json.gz"
+SAMPLE_VLN_INDEX = "datasets/vlnce/reference/val/val.json.gz"
+
+
+def skip_without_habitat(backend="habitat", dataset="sample"):
+    task = "r2r" if dataset == "sample_vln" else "objectnav"
+    needed = generation_for(task)
+    if backend == "habitat" and habitat_python(task) is None:
+        pytest.skip(f"needs habitat-sim {needed.version}: set ${needed.variable}")
+
+
+def real_episodes_root():
+    root = os.environ.get("OBJNAV_TEST_EPISODES")
+    if not root:
+        pytest.skip("needs the publishers' episode files: set $OBJNAV_TEST_EPISODES")
+    return Path(root)
+
+
+def copy_sample(folder):
+    """A writable data root with the sample's houses and episodes."""
+    return Path(shutil.copytree(SAMPLE_ROOT, folder))
+
+
+def read_gz(path):
+    return json.loads(gzip.decompress(Path(path).read_bytes()))
+
+
+def write_gz(path, document):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(gzip.compress(json.dumps(document).encode()))
+    return path
+
+
+def run_objnav(*arguments, cwd=None, env=None, timeout=600):
+    """Run the command line as a user would. `env` is laid over this process's environment."""
+    return subprocess.run(
+        [sys.executable, "-m", "objnav", *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        cwd=cwd,
+        env={**os.environ, **(env or {})},
+        timeout=timeout,
+        check=False,
+    )
