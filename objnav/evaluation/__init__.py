@@ -1,0 +1,1 @@
+"""Scoring an agent over many episodes, the run folder that holds the result, and verifying it."""

@@ -1,0 +1,99 @@
+"""Finding a run's data on this machine, and playing its records again."""
+
+from __future__ import annotations
+
+import logging
+from pathlib import Path
+from typing import Iterator, NamedTuple
+
+from objnav.backends.interface import Backend, Scene
+from objnav.backends.navmeshes import files_for, geometry_sha256
+from objnav.episodes import CORPORA, Episode, Goal, Split, open_split
+from objnav.episodes.selection import absolute, default_data_root
+from objnav.errors import DataError
+from objnav.evaluation.run_folder import Run
+from objnav.evaluation.schema import EpisodeLine, key_of
+from objnav.navmesh.files import read_navmesh
+from objnav.tasks import Action
+
+log = logging.getLogger(__name__)
+
+
+class Setting(NamedTuple):
+    """The arguments of `Backend.place`."""
+
+    episode: Episode
+    goal: Goal
+    scene: Scene  # its `navmesh` is the one that the run walked on; its `file` need not exist
+
+
+class RunData:
+    """A run's episodes, scenes and navmeshes. Raises `DataError` if the episodes are not here.
+
+    `dataset` is where a user's index file is now, if it is not at the same place under `data_root`.
+    """
+
+    def __init__(self, run: Run, data_root: str | Path | None = None, dataset: str | None = None) -> None:
+        self.run = run
+        self.split = _find_split(run, data_root, dataset)
+        self._scenes: dict[str, Scene | None] = {}
+
+    def scene(self, episode: Episode) -> Scene | None:
+        """None when no navmesh here has the hash in run.json."""
+        if episode.scene not in self._scenes:
+            self._scenes[episode.scene] = self._find_scene(episode)
+        return self._scenes[episode.scene]
+
+    def setting(self, record: EpisodeLine) -> Setting | None:
+        """None when the record's navmesh is not here. Goals load by file, so keep to one scene at a time."""
+        episode = self.split.find(key_of(record))
+        scene = self.scene(episode)
+        return Setting(episode, self.split.goal(episode), scene) if scene else None
+
+    def _find_scene(self, episode: Episode) -> Scene | None:
+        hashes = self.run.header["scenes"].get(episode.scene)
+        file = self.split.expected_scene(episode)
+        for candidate in files_for(file, self.run.task) if hashes else ():
+            try:
+                if hashes and geometry_sha256(read_navmesh(candidate)) == hashes["navmesh_sha256"]:
+                    return Scene(file, navmesh=candidate)
+            except DataError as error:
+                log.warning("%s", error)
+        return None
+
+
+def replay(backend: Backend, setting: Setting, record: EpisodeLine) -> Iterator[tuple[Action, bool] | None]:
+    """Yield None at the start pose, then each action once it is taken, with whether it collided."""
+    backend.place(*setting)
+    yield None
+    turns = list(reversed(record["turns"]))
+    for index, action in enumerate(map(Action, record["actions"])):
+        while turns and turns[-1][0] == index:
+            backend.turn(turns.pop()[1])
+        yield action, backend.act(action)
+
+
+def _find_split(run: Run, data_root: str | Path | None, dataset: str | None) -> Split:
+    """Look where the user says, then in the usual place, then where the run was made."""
+    data = run.header["data"]
+    if dataset:
+        return open_split(dataset, data["split"] if dataset in CORPORA else None, data_root)
+    recorded = [Path(root) for launch in reversed(run.header["launches"]) if (root := launch["data_root"])]
+    roots = [absolute(data_root)] if data_root else [default_data_root(), *recorded]
+    if corpus := CORPORA.get(data["dataset"]):
+        staged = (root for root in roots if corpus.index_file(root, data["split"]).is_file())
+        return open_split(corpus.name, data["split"], next(staged, roots[0]))
+    original = Path(data["dataset"])
+    for root in roots:
+        # Any leading part of the old path may have been the data root.
+        for start in range(1, len(original.parts)):
+            if (moved := root.joinpath(*original.parts[start:])).is_file():
+                return open_split(str(moved), None, root)
+    if original.is_file():
+        return open_split(
+            str(original), None, next(filter(Path.is_dir, roots[:1] if data_root else recorded), None)
+        )
+    raise DataError(
+        f"The run's episodes were in {original}, which is neither there nor under {roots[0]}. "
+        "Give the data's new folder as --data-root, or the index file's new path as --dataset."
+    )

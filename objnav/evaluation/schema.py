@@ -1,0 +1,129 @@
+"""What a run folder holds. All of it is strict JSON."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, TypedDict
+
+from objnav.episodes import EpisodeKey
+from objnav.tasks import Metrics
+from objnav.wire.messages import WirePose
+
+FORMAT_VERSION = 1
+
+Status = Literal["ok", "agent_error", "timeout", "infrastructure_error"]
+
+
+class Data(TypedDict):
+    dataset: str  # a corpus's name, or the path that a user's index file had
+    split: str
+    episode_count: int  # in the whole split
+    episode_files: dict[str, str]  # sha256 by path from the index file's folder; the index file is first
+
+
+class Selection(TypedDict):
+    subset: int | None  # so many episodes were drawn with the run's seed, in proportion to each scene's
+    limit: int | None  # then only the first so many were kept
+    shard: list[int] | None  # [I, N]: this folder holds one of N parts of `episodes`
+    episodes: list[list[str]]  # the [scene, episode_id] pairs that subset and limit leave, in split order
+
+
+class AgentIdentity(TypedDict):
+    name: str  # oracle, random, a class's name or a graph's
+    kind: str  # built-in, class or graph
+    details: dict[str, Any]  # a class's module, class and sha256; a graph's sha256 and model
+    settings: dict[str, Any]  # from --agent-arg, with secrets hidden
+
+
+class SceneHashes(TypedDict):
+    scene_sha256: str  # of the scene file
+    navmesh_sha256: str  # of the geometry of the navmesh that was walked on
+
+
+class Host(TypedDict):
+    """The software and hardware behind one or more servers."""
+
+    objnav: str  # the server's version
+    python: str
+    image: dict[str, str] | None  # name, version and commit, inside one of our images
+    simulator: dict[str, str | None]  # simulator, renderer, driver, gpu, and task_layer on habitat-lab
+
+
+class Launch(TypedDict):
+    """One command that added to the run: the first, a resumption, or a merge."""
+
+    started: str  # ISO 8601, in UTC
+    command: list[str]  # with secrets hidden
+    objnav: str  # the evaluator's version
+    python: str
+    data_root: str | None  # None when the servers were someone else's
+    episode_seconds: float | None  # the time limit; None for a merge
+    retried_errors: int  # how many failed episodes it threw away to play again
+    servers: list[Host]  # each distinct one that played an episode
+
+
+class RunHeader(TypedDict):
+    """run.json"""
+
+    format_version: int
+    task: dict[str, Any]  # every setting; `Task.from_json` reads it
+    task_fingerprint: str
+    backend: str  # habitat or embedded
+    data: Data
+    selection: Selection
+    agent: AgentIdentity
+    seed: int
+    scenes: dict[str, SceneHashes]  # by name, for each scene played so far
+    launches: list[Launch]  # oldest first
+
+
+class EpisodeLine(TypedDict):
+    """One line of episodes.jsonl. After an error it holds as much of the play as could be read."""
+
+    scene: str
+    episode_id: str
+    status: Status  # ok: it ran to its end, successful or not
+    error: str | None  # what went wrong, with the agent's traceback if there is one
+    object_category: str | None  # ObjectNav
+    instruction: str | None  # VLN-CE
+    metrics: Metrics  # unless the status is ok, scores are 0 and distances and lengths are None
+    terminated: bool  # by STOP
+    truncated: bool  # by the step budget
+    start_distance: float | None  # geodesic, to the goal; None when there is no path or it is unknown
+    closest_distance: float | None  # the least distance to the goal at any step
+    flags: list[str]  # `Flag` values: what is unusual about the episode itself
+    aids: list[str]  # `Aid` values: privileged help that the agent used
+    deviations: dict[str, Any]  # what the agent made non-standard in this episode
+    counters: dict[str, float]  # the agent's own, such as tokens
+    transcript: str | None  # the file of its model calls, from the run folder
+    seed: int  # the episode's own
+    seconds: float  # wall time of the last attempt
+    attempts: int  # above 1 after a server failed
+    scene_sha256: str | None  # None, like the next two, when the server could not be read
+    navmesh_sha256: str | None
+    final_pose: WirePose | None
+    actions: list[int]  # every primitive
+    turns: list[tuple[int, float]]  # VLN-CE's free turns: the index of the action that follows, and radians
+    collisions: list[int]  # indices of the actions that collided
+    path: list[tuple[float, float, float]]  # the start, then the position after each move, to the millimetre
+
+
+class Summary(TypedDict):
+    """summary.json"""
+
+    format_version: int
+    episodes: int  # recorded, errors included: the denominator of every score
+    expected: int  # how many this folder was asked to hold
+    complete: bool  # episodes == expected
+    errors: int  # episodes whose status is not ok
+    statuses: dict[str, int]  # episodes by status
+    metrics: Metrics  # means over the episodes that have a value
+    standard: bool  # no deviations
+    deviations: dict[str, Any]  # task settings that are not the benchmark's, and the agent's own deviations
+    aids: dict[str, int]  # episodes that used each aid
+    flags: dict[str, int]  # episodes with each flag
+    counters: dict[str, float]  # totals of the agent's counters
+    labels: list[str]  # the caveats to show beside every score: partial, shard, subset, non-standard
+
+
+def key_of(record: EpisodeLine) -> EpisodeKey:
+    return EpisodeKey(record["scene"], record["episode_id"])
