@@ -1,0 +1,3 @@
+from staging.cli import main
+
+main(prog_name="objnav-stage")

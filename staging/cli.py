@@ -1,0 +1,189 @@
+"""The objnav-stage command."""
+
+from __future__ import annotations
+
+import logging
+import os
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Iterator, Sequence
+
+import click
+
+from objnav.episodes import CORPORA
+from objnav.episodes.selection import absolute
+from objnav.errors import InputError, ObjnavError
+from objnav.version import __version__
+from staging.check import check
+from staging.credentials import HOW_TO_SET_TOKEN, read_secret
+from staging.disk import explain
+from staging.plan import EPISODES, plan
+from staging.progress import in_units
+from staging.record import Record
+from staging.sources import Sources
+from staging.stage import MissingTokenError, Stager
+from staging.targets import Target, named_target, present_targets
+
+
+@click.command(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.argument("corpora", metavar="CORPUS...", nargs=-1, envvar="OBJNAV_CORPORA")
+@click.option(
+    "--data-root",
+    type=click.Path(file_okay=False),
+    default="data",
+    envvar="OBJNAV_DATA",
+    show_envvar=True,
+    help="The folder for datasets/ and scene_datasets/. Default: ./data.",
+)
+@click.option("--split", envvar="OBJNAV_SPLIT", show_envvar=True, help="Default: val, or val_unseen.")
+@click.option(
+    "--semantics/--no-semantics",
+    default=True,
+    envvar="OBJNAV_SEMANTICS",
+    show_envvar=True,
+    help="Stage the semantic meshes too (the default). Scoring does not need them.",
+)
+@click.option(
+    "--mp3d",
+    metavar="ZIP|URL",
+    help="Your mp3d_habitat.zip. Keep a private URL in OBJNAV_MP3D or OBJNAV_MP3D_FILE instead.",
+)
+@click.option(
+    "--archives",
+    type=click.Path(exists=True, file_okay=False),
+    envvar="OBJNAV_ARCHIVES",
+    show_envvar=True,
+    help="A folder of archives that are already downloaded.",
+)
+@click.option(
+    "--sources",
+    "sources_file",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    envvar="OBJNAV_SOURCES",
+    show_envvar=True,
+    help="A JSON file that overrides URLs, hashes and counts.",
+)
+@click.option(
+    "--accept-sha256",
+    metavar="HASH",
+    multiple=True,
+    envvar="OBJNAV_ACCEPT_SHA256",
+    show_envvar=True,
+    help="Use an archive with this unexpected hash, as unofficial data. May be repeated.",
+)
+@click.option("--if-token", is_flag=True, help="Without a token, skip what needs one and exit with 0.")
+@click.option("--dry-run", is_flag=True, help="Print what would be fetched. Needs no token or network.")
+@click.option("--check", "only_check", is_flag=True, help="Verify the data root offline.")
+@click.option("--repair", is_flag=True, help="Set damaged files aside and fetch them again.")
+@click.version_option(__version__)
+def main(
+    corpora: tuple[str, ...],
+    data_root: str,
+    split: str | None,
+    semantics: bool,
+    mp3d: str | None,
+    archives: str | None,
+    sources_file: Path | None,
+    accept_sha256: tuple[str, ...],
+    if_token: bool,
+    dry_run: bool,
+    only_check: bool,
+    repair: bool,
+) -> None:
+    """Download, unpack and check episodes and scenes.
+
+    CORPUS is hm3d_v1, hm3d_v2, mp3d_v1, r2r, rxr or hm3d_example. With none, --check and --repair take
+    all that the data root holds. HM3D needs MATTERPORT_TOKEN_ID and MATTERPORT_TOKEN_SECRET, or their
+    _FILE forms.
+    """
+    root = absolute(data_root)
+    with _as_a_command(root):
+        if dry_run + only_check + repair > 1:
+            raise InputError("--dry-run, --check and --repair do different jobs. Give one of them.")
+        sources = Sources()
+        if sources_file:
+            sources.override(sources_file.expanduser())
+        if archives:
+            sources.prefer_folder(absolute(archives))
+        if place := mp3d or read_secret("OBJNAV_MP3D"):
+            sources.take_mp3d_from(place)
+
+        record = Record(root)
+        if corpora:
+            targets = _named_targets(corpora, split, semantics)
+        elif not (only_check or repair):
+            raise InputError("Name a corpus, as in: objnav-stage hm3d_v1 --split val_mini. See --help.")
+        elif not (targets := present_targets(record)):
+            raise ObjnavError(f"Nothing is staged in {root}. Run objnav-stage CORPUS, or give --data-root.")
+
+        if not targets:
+            lines = ["The sample houses ship with objnav, so there is nothing to stage."]
+        elif only_check:
+            lines = check(targets, sources, record)
+        elif dry_run:
+            lines = _dry_run(targets, sources, record)
+        else:
+            stager = Stager(root, sources, {sha256.lower() for sha256 in accept_sha256})
+            lines = _stage(stager, targets, repair=repair, if_token=if_token)
+        click.echo("\n".join(lines))
+
+
+def _named_targets(names: Sequence[str], split: str | None, semantics: bool) -> list[Target]:
+    licensed = [name for name in names if not (name in CORPORA and CORPORA[name].is_sample)]
+    return list(dict.fromkeys(named_target(name, split, semantics) for name in licensed))
+
+
+def _dry_run(targets: Sequence[Target], sources: Sources, record: Record) -> list[str]:
+    steps = plan(targets, sources, record)
+    if not steps:
+        return [f"Nothing to fetch: {record.root} has it all."]
+    lines = []
+    for _, archive, layout in steps:
+        size = f"{'' if archive.size_is_exact else 'about '}{in_units(archive.size)}"
+        token = ", needs the token" if archive.needs_token and not archive.local_file else ""
+        lines += [f"{archive.name} ({size}{token})", f"  from {archive.origin}"]
+        lines.append(f"  to   {record.root / layout.folder}")
+    total = sum(step.archive.size for step in steps if not step.archive.local_file)
+    lines.append(f"{in_units(total)} to download.")
+    if any(step.phase == EPISODES for step in steps) and (record.root / "scene_datasets").exists():
+        lines.append("More may follow, if the episodes name scenes that are not in the data root.")
+    return lines
+
+
+def _stage(stager: Stager, targets: Sequence[Target], *, repair: bool, if_token: bool) -> list[str]:
+    try:
+        return [*stager.stage(targets, repair=repair), f"{stager.root} is ready."]
+    except MissingTokenError:
+        if not if_token:
+            raise
+    if len(targets) > 1:  # some of them may need no token
+        return [line for one in targets for line in _stage(stager, [one], repair=repair, if_token=True)]
+    served = "The data already there" if present_targets(Record(stager.root)) else "The sample houses"
+    return [
+        f"No Matterport token is set, so nothing licensed was staged for {targets[0]}. "
+        f"{served} will be served. To stage it, {HOW_TO_SET_TOKEN}."
+    ]
+
+
+@contextmanager
+def _as_a_command(root: Path) -> Iterator[None]:
+    """Log to standard error, make files that any user may read, and end in one message on failure."""
+    # Only our own logger speaks: those of the HTTP libraries quote URLs.
+    log, handler = logging.getLogger("staging"), logging.StreamHandler()
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    umask = os.umask(0o022)
+    os.umask(umask & 0o022)
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except (ObjnavError, OSError) as error:
+        failure = explain(error, root) if isinstance(error, OSError) else error
+        click.echo(f"Error: {failure}", err=True)
+        sys.exit(failure.exit_status)
+    finally:
+        os.umask(umask)
+        log.removeHandler(handler)
