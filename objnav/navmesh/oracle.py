@@ -84,6 +84,7 @@ class Oracle:
             if actions:
                 return actions
             del self._waypoints[0]
+            self._trail.clear()  # a route may double back over itself, which is no stall
         return self._actions_to(pose, self._goals, self._radius)
 
     def _actions_to(self, pose: Pose, goals: Sequence[Vec3], radius: float) -> list[Action]:

@@ -13,7 +13,7 @@ from objnav.navmesh.targets import Target, choose_target
 from objnav.tasks.settings import Action, Task
 
 # Costs are in metres walked.
-_GREED = 1.6  # the weight on the distance still to go
+_GREED = 1.3  # the weight on the distance still to go
 _COST_PER_DEGREE = 0.001
 _COLLISION_COST = 0.3  # what follows a collision can hang on the last bit of a float
 _CELL = 0.03  # metres; positions in one cell count as the same

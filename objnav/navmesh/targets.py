@@ -11,7 +11,8 @@ from objnav.navmesh.pathfinder import Pathfinder
 _MARGIN = 0.005  # metres inside the radius, for the backend's own rounding
 _NEARBY = 1.0  # metres; goals this near the chosen one are as good to arrive at
 _STAND_IN_RINGS = (0.25, 0.5, 0.75, 1.0, 1.25, 1.5)  # metres around a goal that has no path
-_STAND_IN_BEARINGS = 12
+_RING_POINTS = 12
+_FURNITURE_SIZE = 2.0  # metres
 
 
 class Target:
@@ -65,14 +66,26 @@ def _is_grounded(pathfinder: Pathfinder, goal: Vec3, radius: float) -> bool:
 
 
 def _stand_in(pathfinder: Pathfinder, start: Vec3, goals: Sequence[Vec3], radius: float) -> Target | None:
-    """A goal in furniture falls on an island inside it or on top, so look at the floor around."""
+    """A goal in furniture falls on a small island, inside it or on top, so look at the floor around."""
     goal = min(goals, key=lambda goal: math.dist(goal, start))
-    spots = [
-        _floor(pathfinder, ahead(goal, math.tau * bearing / _STAND_IN_BEARINGS, ring))
-        for ring in _STAND_IN_RINGS
-        for bearing in range(_STAND_IN_BEARINGS)
-    ]
+    if _is_in_a_room(pathfinder, goal):
+        return None
+    spots = [spot for ring in _STAND_IN_RINGS for spot in _ring(pathfinder, goal, ring)]
     for spot in sorted(spots, key=lambda spot: math.dist(spot, goal)):
         if math.dist(spot, goal) <= _STAND_IN_RINGS[-1] and pathfinder.search([spot]).path(start):
             return Target(pathfinder, spot, (), radius, is_goal=False)
     return None
+
+
+def _is_in_a_room(pathfinder: Pathfinder, goal: Vec3) -> bool:
+    """Whether the goal's island stretches further than a piece of furniture does."""
+    floor = _floor(pathfinder, goal)
+    paths = (
+        pathfinder.search([spot]).path(floor) for spot in _ring(pathfinder, floor, _FURNITURE_SIZE + 0.5)
+    )
+    return any(path and math.dist(path[0], path[-1]) > _FURNITURE_SIZE for path in paths)
+
+
+def _ring(pathfinder: Pathfinder, centre: Vec3, radius: float) -> list[Vec3]:
+    headings = (math.tau * index / _RING_POINTS for index in range(_RING_POINTS))
+    return [_floor(pathfinder, ahead(centre, heading, radius)) for heading in headings]

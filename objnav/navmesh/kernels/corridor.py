@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 import numpy as np
+from numba import intp
 
 from objnav.navmesh.kernels.heap import lift, pop
 from objnav.navmesh.kernels.jit import kernel
@@ -27,7 +28,7 @@ def find_corridor(
     node.x, node.y, node.z = start
     node.visit, node.parent, node.open, node.cost = counter.visit, NONE, False, ZERO
     node.total = np.float32(math.sqrt(gap_squared(start, end))) * _OPTIMISM
-    current, waiting, seen = first, np.int64(0), 1
+    current, waiting, seen = first, intp(0), 1
     while current != last:
         here, polygon = nodes[current], polygons[current]
         for portal in range(polygon.first, polygon.end):

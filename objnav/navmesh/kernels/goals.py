@@ -71,7 +71,7 @@ def nearest_goal(
         goal = goals[index]
         straight, carried = length(point, (goal.x, goal.y, goal.z)), bounds[index] - moved
         bounds[index] = carried if carried > straight else straight
-        lift(heap, index, bounds[index], np.int32(index))
+        lift(heap, index, bounds[index], index)
 
     least, nearest = INFINITY, NONE
     for remaining in range(goals.size - 1, -1, -1):

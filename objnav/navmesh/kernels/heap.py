@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from numba import intp
 
 from objnav.navmesh.kernels.jit import kernel
 
@@ -24,7 +25,7 @@ def lift(heap: np.ndarray, hole: int, key: np.float32, item: int) -> None:
 def pop(heap: np.ndarray, remaining: int) -> int:
     """Take the least item, leaving `remaining` of them."""
     least, last = heap[0].item, heap[remaining]
-    hole, child = np.int64(0), 1
+    hole, child = intp(0), 1  # a plain 0 would have `lift` compiled again, for that literal
     while child < remaining:
         child += (child + 1 < remaining) & (heap[child].key > heap[child + 1].key)
         heap[hole] = heap[child]
