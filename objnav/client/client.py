@@ -36,7 +36,7 @@ class Client:
         timeout: float = 300,
         depth_units: str | None = None,
     ) -> None:
-        """`token` defaults to $OBJNAV_TOKEN. `depth_units` is "metres" or "normalized"; None is the task's."""
+        """`token` defaults to $OBJNAV_TOKEN. `depth_units` is "metres" or "normalized", or the task's own."""
         self._token = token or os.environ.get(TOKEN_VARIABLE, "").strip()
         self._transport = Transport(url, self._token, timeout)
         self.url = self._transport.url

@@ -58,7 +58,7 @@ class Transport:
                     delay = next(delays, None)
                     if delay is None or not isinstance(error, (ConnectionError, http.client.IncompleteRead)):
                         raise ServerError(
-                            f"No answer from {self.url} ({error}). Check that `objnav serve` is running there."
+                            f"No answer from {self.url} ({error}). Check that `objnav serve` runs there."
                         ) from error
                     time.sleep(delay)
         if response.status != 200:
