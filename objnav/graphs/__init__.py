@@ -1,0 +1,1 @@
+"""Agents written as graphs: the file format, the built-in nodes, the runner and the probe."""

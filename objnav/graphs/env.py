@@ -1,0 +1,42 @@
+"""The nodes that a server runs, made from its manifest."""
+
+from __future__ import annotations
+
+from objnav.errors import InputError, unknown_name
+from objnav.graphs.format import NodeSpec
+from objnav.graphs.node import Node, Outputs, Playthrough, Values
+from objnav.wire.manifest import Function, Port
+
+TRIGGER = "trigger"
+
+
+class EnvNode(Node):
+    def __init__(self, spec: NodeSpec, function: Function) -> None:
+        super().__init__(spec)
+        self.inputs, self.outputs = function.input_ports, function.output_ports
+        self.verb = function.name.rpartition("__")[2]
+        self.moves = self.verb.startswith("step_")
+        self._config = {}
+        for field in function.config_fields:
+            value = spec.config.values.get(field.name)
+            if value in (None, ""):
+                continue
+            if self.verb == "reset":
+                raise InputError(
+                    f"{field.name} would change the task behind the run's record. Leave it blank, "
+                    "and pass --resolution or --max-steps."
+                )
+            choices = [option["value"] for option in field.options or ()]
+            if choices and value not in choices:
+                raise unknown_name(field.name, value, choices)
+            self._config[field.name] = value
+
+    def gives_world_pose(self, port: Port) -> bool:
+        return port.wire_type == "POSE" or (self.moves and port.name == "info")
+
+    def run(self, inputs: Values, play: Playthrough) -> Outputs:
+        sent = {name: value for name, value in inputs.items() if name != TRIGGER}
+        outputs = play.client.call(self.spec.type, sent, self._config)
+        if self.moves:
+            play.is_over = outputs["terminated"] or outputs["truncated"]
+        return outputs

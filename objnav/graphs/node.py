@@ -1,0 +1,90 @@
+"""What a node is, and what it can reach while an episode is played."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import hashlib
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any, Dict, Mapping, Protocol
+
+from objnav.agents.driver import Notes
+from objnav.client.client import Client
+from objnav.errors import InputError
+from objnav.graphs.format import NodeSpec
+from objnav.graphs.model import Model, Question
+from objnav.wire.manifest import Port
+
+Values = Mapping[str, Any]
+Outputs = Dict[str, Any]
+
+
+class Watcher(Protocol):
+    """Follows a graph as it runs. It may block to pause the graph, or raise to end it."""
+
+    def before_node(self) -> None: ...
+
+    def on_text(self, round_number: int, label: str, piece: str) -> None:
+        """A piece of a model's reply, as it arrives."""
+
+
+@dataclass
+class Playthrough:
+    """All the state of one episode. Nodes keep none, so nothing can leak into the next."""
+
+    client: Client
+    notes: Notes
+    model: Model | None
+    watcher: Watcher | None = None
+    round_number: int = 0  # from 1 in the loop
+    is_over: bool = False
+    histories: dict[str, list[Any]] = field(default_factory=lambda: defaultdict(list))  # by node
+    results: Outputs = field(default_factory=dict)  # what reached each graphOut
+
+    def ask(self, node: NodeSpec, question: Question) -> str:
+        if self.model is None:
+            raise InputError(f"{node.id} calls a model, and this graph was given none.")
+        entry: dict[str, Any] = {
+            "round": self.round_number,
+            "node": node.id,
+            "system": question.system,
+            "prompt": question.prompt,
+            "images": [
+                {"width": image.shape[1], "height": image.shape[0], "sha256": _sha256(image.tobytes())}
+                for image in question.images
+            ],
+            "reply": None,
+        }
+        self.notes.transcript.append(entry)  # first, so that a call that fails is on record too
+        on_text = (
+            functools.partial(self.watcher.on_text, self.round_number, node.label) if self.watcher else None
+        )
+        answer = self.model.ask(question, on_text)
+        entry.update(dataclasses.asdict(answer))
+        self.notes.counters.update(
+            model_calls=1,
+            prompt_tokens=answer.prompt_tokens or 0,
+            completion_tokens=answer.completion_tokens or 0,
+        )
+        return answer.reply
+
+
+class Node:
+    """Subclasses check their config as they are made. This one, a `note`, does nothing."""
+
+    inputs: tuple[Port, ...] = ()
+    outputs: tuple[Port, ...] = ()
+    calls_model = False
+    moves = False
+
+    def __init__(self, spec: NodeSpec) -> None:
+        self.spec = spec
+
+    def run(self, inputs: Values, play: Playthrough) -> Outputs:
+        """`inputs` has every required port, and those optional ones that have a value."""
+        return {}
+
+
+def _sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
