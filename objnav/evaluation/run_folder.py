@@ -6,7 +6,7 @@ import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Iterator, NoReturn, TypeVar
+from typing import Any, Iterable, Iterator, NoReturn, TypeVar
 
 import msgspec
 
@@ -53,6 +53,14 @@ class Run:
     def episodes(self) -> Iterator[EpisodeLine]:
         """The records, one at a time: in split order once the run is complete."""
         return (record for _, record in self.located_episodes())
+
+    def episodes_at(self, offsets: Iterable[int]) -> Iterator[EpisodeLine]:
+        """The records at offsets that `located_episodes` gave, in any order."""
+        file = self.folder / EPISODES_FILE
+        with file.open("rb") as lines:
+            for offset in offsets:
+                lines.seek(offset)
+                yield _decode(lines.readline(), EpisodeLine, str(file))
 
     def located_episodes(self) -> Iterator[tuple[int, EpisodeLine]]:
         """Each record after its offset in the file. A last line that a crash tore is passed over."""

@@ -9,6 +9,7 @@ from objnav.tasks import Metrics
 from objnav.wire.messages import WirePose
 
 FORMAT_VERSION = 1
+TASK_OVERRIDES = "task_overrides"  # in an episode's deviations: the task settings that its agent changed
 
 Status = Literal["ok", "agent_error", "timeout", "infrastructure_error"]
 

@@ -1,0 +1,94 @@
+from __future__ import annotations
+
+import json
+import signal
+from pathlib import Path
+from typing import Any
+
+import click
+
+from objnav.cli.options import server_options
+from objnav.errors import ObjnavError
+from objnav.hosting import ServerOptions
+
+_INTERRUPTED = 130
+
+
+def _settings(_context: click.Context, _parameter: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
+    settings = {}
+    for pair in pairs:
+        name, equals, text = pair.partition("=")
+        if not equals or not name.isidentifier():
+            raise click.BadParameter("Write KEY=VALUE, where KEY is an argument of the agent's __init__.")
+        try:
+            settings[name] = json.loads(text, parse_constant=str)
+        except (ValueError, RecursionError):
+            settings[name] = text
+    return settings
+
+
+def _shard(_context: click.Context, _parameter: click.Parameter, value: str | None) -> tuple[int, int] | None:
+    if value is None:
+        return None
+    index, _, count = value.partition("/")
+    if not (index.isdecimal() and count.isdecimal()):
+        raise click.BadParameter(f"{value!r} is not I/N, such as 2/8.")
+    return int(index), int(count)
+
+
+@click.command("eval")
+@click.option(
+    "--agent",
+    required=True,
+    metavar="SPEC",
+    help="oracle, random, probe, MODULE:CLASS, FILE.py:CLASS or FILE.json.",
+)
+@click.option(
+    "--agent-arg",
+    "agent_args",
+    multiple=True,
+    metavar="KEY=VALUE",
+    callback=_settings,
+    help="An argument of the agent's class. VALUE is JSON, or else text.",
+)
+@click.option("--model", metavar="NAME", help="The language model that a graph calls.")
+@click.option("--out", required=True, type=Path, metavar="DIR", help="The run folder. A run there continues.")
+@server_options
+@click.option(
+    "--workers", type=int, metavar="N", help="How many servers to start, each with an agent. Default: 1."
+)
+@click.option(
+    "--server", "servers", multiple=True, metavar="URL", help="Use a running server. Repeat for more."
+)
+@click.option("--executor", type=click.Choice(["local", "ray"]), default="local", show_default=True)
+@click.option("--seed", default=0, show_default=True, help="Decides each episode's seed, and the subset.")
+@click.option("--subset", type=int, metavar="N", help="Draw N episodes, in proportion to each scene's.")
+@click.option("--limit", type=int, metavar="N", help="Keep only the first N episodes.")
+@click.option(
+    "--shard", metavar="I/N", callback=_shard, help="Play one of N parts. `objnav merge` joins them."
+)
+@click.option(
+    "--seconds-per-step",
+    default=30.0,
+    show_default=True,
+    help="An episode may take this times the step budget.",
+)
+@click.option(
+    "--server-timeout", default=300.0, show_default=True, help="Seconds before a server counts as hung."
+)
+@click.option("--retries", default=2, show_default=True, help="Of an episode whose server failed.")
+@click.option("--retry-errors", is_flag=True, help="Play the episodes that are recorded as errors again.")
+def command(options: ServerOptions, out: Path, **arguments: Any) -> None:
+    """Score an agent. The same command continues a run that was stopped."""
+    from objnav.evaluation.evaluator import evaluate
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # as schedulers and `docker stop` send
+    chosen = {name: getattr(options, name) for name in ("dataset", "split", "data_root", "backend", "gpu")}
+    try:
+        summary = evaluate(out=out, overrides=options.overrides, **chosen, **arguments)
+    except KeyboardInterrupt:
+        click.echo("Interrupted: the run is partial. The same command continues it.", err=True)
+        raise click.exceptions.Exit(_INTERRUPTED) from None
+    click.echo(json.dumps(summary["metrics"]))
+    if summary["errors"] == summary["episodes"]:
+        raise ObjnavError("Every episode failed. episodes.jsonl has each error in full.")

@@ -1,0 +1,40 @@
+"""Describing a run, and telling whether two descriptions are of the same experiment."""
+
+from __future__ import annotations
+
+import platform
+from datetime import datetime, timezone
+from typing import Any
+
+from objnav.episodes import CORPORA
+from objnav.evaluation.schema import Launch, RunHeader
+from objnav.version import __version__
+
+
+def new_launch(command: list[str], data_root: str | None, episode_seconds: float | None) -> Launch:
+    return {
+        "started": datetime.now(timezone.utc).isoformat(timespec="seconds"),
+        "command": command,
+        "objnav": __version__,
+        "python": platform.python_version(),
+        "data_root": data_root,
+        "episode_seconds": episode_seconds,
+        "retried_errors": 0,
+        "servers": [],
+    }
+
+
+def experiment(header: RunHeader) -> dict[str, Any]:
+    """All that decides an episode's result or the choice of episodes. Where files lie is no part of it."""
+    data, selection = header["data"], header["selection"]
+    return {
+        "task": header["task"],
+        "backend": header["backend"],
+        "dataset": data["dataset"] if data["dataset"] in CORPORA else "an index file",
+        "split": data["split"],
+        "episode_files": data["episode_files"],
+        "agent": header["agent"],
+        "seed": header["seed"],
+        "subset": selection["subset"],
+        "limit": selection["limit"],
+    }

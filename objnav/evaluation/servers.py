@@ -1,0 +1,145 @@
+"""A worker's server: one that it starts or one at a URL, leased, and brought back when it fails."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import logging
+import socket
+import threading
+import time
+from concurrent.futures import CancelledError
+from pathlib import Path
+from typing import Any, Callable, Iterable, TypeVar
+from urllib.parse import urlsplit
+
+from objnav.client.client import Client
+from objnav.client.local import LocalServer
+from objnav.errors import InputError, ServerError
+from objnav.evaluation.agent_process import Address
+from objnav.evaluation.differences import differences, listed
+from objnav.hosting import ServerOptions
+from objnav.wire.messages import Provenance
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+
+class LeasedServer:
+    provenance: Provenance  # as of the last `connect`
+
+    def __init__(
+        self, options: ServerOptions, url: str | None, folder: Path, timeout: float, retries: int
+    ) -> None:
+        self._options, self._url, self._folder = options, url, folder
+        self._timeout, self._retries = timeout, retries
+        self._local: LocalServer | None = None
+        self._client: Client | None = None
+        self._held = contextlib.ExitStack()
+        self._has_served = False
+        self._interrupted = threading.Event()
+
+    @property
+    def address(self) -> Address:
+        return self._address(self.connect().url)
+
+    def connect(self) -> Client:
+        """Raises `ServerError` when the server cannot be brought back."""
+        return self._client or self.ask(lambda client: client)
+
+    def ask(self, question: Callable[[Client], T]) -> T:
+        for _ in range(self._retries):
+            try:
+                return question(self._client or self._open())
+            except ServerError as error:
+                if self._url and not self._client:  # it has been waited for already
+                    raise
+                self.drop()
+                if not self._interrupted.is_set():
+                    log.warning("%s\nTrying again.", error)
+        return question(self._client or self._open())
+
+    def drop(self) -> None:
+        """Give up on the server as it is. The next use restarts it, or waits for its owner to."""
+        if self._local:
+            self._local.process.kill()
+        self.close()
+
+    def interrupt(self) -> None:
+        """Make whatever is in progress fail soon. Any thread may call this."""
+        self._interrupted.set()
+        if local := self._local:
+            local.process.kill()
+
+    def close(self) -> None:
+        self._held.close()
+        self._local = self._client = None
+
+    def _open(self) -> Client:
+        self.close()
+        if self._url is None:
+            self._local = self._held.enter_context(LocalServer.from_options(self._options))
+        if self._interrupted.is_set():
+            raise CancelledError
+        client = self._held.enter_context(
+            Client(self._local.url if self._local else str(self._url), timeout=self._timeout)
+        )
+        if self._url:
+            self._await_ready(client)
+        holder = f"objnav eval of {self._folder.name} on {socket.gethostname()}"
+        self._held.enter_context(client.lease(holder, key=self._address(client.url).lease_key))
+        options = self._options
+        if self._url and (options.dataset or options.split or options.overrides):
+            client.configure(options.dataset, options.split, options.overrides or None)
+        provenance = client.provenance()
+        if options.backend not in ("auto", provenance["backend"]):
+            raise InputError(f"{client.url} runs the {provenance['backend']} backend. Leave --backend out.")
+        if self._has_served:
+            require_agreement(self.provenance, provenance, f"The server at {client.url} came back changed")
+        self.provenance, self._client, self._has_served = provenance, client, True
+        return client
+
+    def _await_ready(self, client: Client) -> None:
+        if not self._has_served:
+            client.request("GET", "/health")  # a wrong URL is told at once
+        deadline = time.monotonic() + self._timeout
+        while not self._interrupted.is_set():
+            try:
+                return client.wait_until_ready(1)
+            except ServerError:
+                if time.monotonic() >= deadline:
+                    raise
+        raise CancelledError
+
+    def _address(self, url: str) -> Address:
+        """A resumed run has the same key, and so takes its lease back without waiting for it to lapse."""
+        key = hashlib.sha256(ascii((socket.gethostname(), str(self._folder), url)).encode()).hexdigest()
+        return Address(url, key, self._timeout)
+
+
+def require_agreement(first: Provenance, other: Provenance, complaint: str) -> None:
+    if found := differences(_deciding(first), _deciding(other)):
+        raise InputError(
+            f"{complaint}:\n{listed(found)}\nStart every server with the same data and settings."
+        )
+
+
+def _deciding(provenance: Provenance) -> dict[str, Any]:
+    return {name: dict(provenance)[name] for name in ("backend", "task", "split", "episode_files")}
+
+
+def replicas(urls: Iterable[str]) -> list[str]:
+    """One URL for each address of a host name, which is how Compose offers a scaled service."""
+    found: list[str] = []
+    for url in urls:
+        parts = urlsplit(Client(url).url)
+        try:
+            addresses = sorted(set(socket.gethostbyname_ex(parts.hostname or "")[2]))
+        except (OSError, UnicodeError):
+            addresses = []  # connecting will say what is wrong
+        if parts.scheme != "http" or len(addresses) < 2:  # a certificate is for the name
+            found.append(parts.geturl())
+        else:
+            found += (parts._replace(netloc=f"{host}:{parts.port or 80}").geturl() for host in addresses)
+    return list(dict.fromkeys(found))
