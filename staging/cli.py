@@ -6,6 +6,7 @@ import logging
 import os
 import sys
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Iterator, Sequence
 
@@ -25,58 +26,55 @@ from staging.sources import Sources
 from staging.stage import MissingTokenError, Stager
 from staging.targets import Target, named_target, present_targets
 
+_option = partial(click.option, show_envvar=True)
+
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.argument("corpora", metavar="CORPUS...", nargs=-1, envvar="OBJNAV_CORPORA")
-@click.option(
+@_option(
     "--data-root",
     type=click.Path(file_okay=False),
     default="data",
     envvar="OBJNAV_DATA",
-    show_envvar=True,
     help="The folder for datasets/ and scene_datasets/. Default: ./data.",
 )
-@click.option("--split", envvar="OBJNAV_SPLIT", show_envvar=True, help="Default: val, or val_unseen.")
-@click.option(
+@_option("--split", envvar="OBJNAV_SPLIT", help="Default: val, or val_unseen.")
+@_option(
     "--semantics/--no-semantics",
     default=True,
     envvar="OBJNAV_SEMANTICS",
-    show_envvar=True,
     help="Stage the semantic meshes too (the default). Scoring does not need them.",
 )
-@click.option(
+@_option(
     "--mp3d",
     metavar="ZIP|URL",
     help="Your mp3d_habitat.zip. Keep a private URL in OBJNAV_MP3D or OBJNAV_MP3D_FILE instead.",
 )
-@click.option(
+@_option(
     "--archives",
     type=click.Path(exists=True, file_okay=False),
     envvar="OBJNAV_ARCHIVES",
-    show_envvar=True,
     help="A folder of archives that are already downloaded.",
 )
-@click.option(
+@_option(
     "--sources",
     "sources_file",
     type=click.Path(path_type=Path),
     metavar="FILE",
     envvar="OBJNAV_SOURCES",
-    show_envvar=True,
     help="A JSON file that overrides URLs, hashes and counts.",
 )
-@click.option(
+@_option(
     "--accept-sha256",
     metavar="HASH",
     multiple=True,
     envvar="OBJNAV_ACCEPT_SHA256",
-    show_envvar=True,
     help="Use an archive with this unexpected hash, as unofficial data. May be repeated.",
 )
-@click.option("--if-token", is_flag=True, help="Without a token, skip what needs one and exit with 0.")
-@click.option("--dry-run", is_flag=True, help="Print what would be fetched. Needs no token or network.")
-@click.option("--check", "only_check", is_flag=True, help="Verify the data root offline.")
-@click.option("--repair", is_flag=True, help="Set damaged files aside and fetch them again.")
+@_option("--if-token", is_flag=True, help="Without a token, skip what needs one and exit with 0.")
+@_option("--dry-run", is_flag=True, help="Print what would be fetched. Needs no token or network.")
+@_option("--check", "only_check", is_flag=True, help="Verify the data root offline.")
+@_option("--repair", is_flag=True, help="Set damaged files aside and fetch them again.")
 @click.version_option(__version__)
 def main(
     corpora: tuple[str, ...],

@@ -23,6 +23,8 @@ def reading(path: Path, remedy: str) -> Iterator[dict[str, Any]]:
             raise ValueError("it is over 64 MiB")
         document = mapping(json.loads(text), "the top level")
         version = document.pop("format_version", FORMAT_VERSION)
+        if not isinstance(version, int):
+            raise TypeError("format_version must be a whole number, without quotes")
         if version != FORMAT_VERSION:
             raise DataError(
                 f"{path} has format version {version!r:.20}, but this objnav reads version {FORMAT_VERSION}. "

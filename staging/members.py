@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import stat
 import tarfile
 import zipfile
@@ -46,6 +47,10 @@ def members_of(file: Path, *, is_zip: bool) -> Iterator[list[Member]]:
         raise DataError(f"{file} is refused: {error}. {_REMEDY}") from error
     except _DAMAGE as error:
         raise DataError(f"{file} is cut short or damaged ({error}). {_REMEDY}") from error
+    except OSError as error:
+        if error.errno != errno.EINVAL or error.filename:
+            raise
+        raise DataError(f"{file} is damaged (it points before its own start). {_REMEDY}") from error
 
 
 def _safe_parts(name: str) -> tuple[str, ...]:
@@ -60,8 +65,8 @@ def _zip_members(zipped: zipfile.ZipFile) -> Iterator[Member]:
         parts = _safe_parts(info.filename)
         if stat.S_ISLNK(info.external_attr >> 16) or info.flag_bits & 1:
             raise _Unsafe(f"its member {info.filename!r:.120} is a link or is encrypted")
-        if info.header_offset < 0 or info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise zipfile.BadZipFile("a member has a wrong offset or an unusual compression")
+        if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise zipfile.BadZipFile("a member is neither stored nor deflated")
         if parts and not info.is_dir():
             yield Member(parts, info.file_size, partial(zipped.open, info))
 
