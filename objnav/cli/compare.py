@@ -1,0 +1,34 @@
+from __future__ import annotations
+
+import dataclasses
+from pathlib import Path
+
+import click
+
+from objnav.cli.report import format_option
+
+_WINS_SHOWN = 10  # for each run
+
+
+@click.command("compare")
+@click.argument("a", type=click.Path(path_type=Path))
+@click.argument("b", type=click.Path(path_type=Path))
+@click.option("--wins", is_flag=True, help="Print every episode in which just one run succeeded.")
+@format_option
+def command(a: Path, b: Path, wins: bool, format_name: str) -> None:
+    """Pair two runs by episode, and test their difference."""
+    from objnav.evaluation.run_folder import load_run
+    from objnav.reports.comparison import Comparison
+    from objnav.reports.formats import FORMATS
+    from objnav.reports.scores import scores_of
+
+    comparison = Comparison(*scores_of([load_run(a), load_run(b)]))
+    write, won = FORMATS[format_name], comparison.wins()
+    click.echo(write(won if wins else comparison.differences()))
+    if wins or format_name != "text":
+        return
+    click.echo(f"\n{comparison.tally()}")
+    first = [row for winner in "AB" for row in [row for row in won.rows if row[0] == winner][:_WINS_SHOWN]]
+    if first:
+        notes = [f"--wins lists all {len(won.rows)}."] * (len(first) < len(won.rows))
+        click.echo(f"\n{write(dataclasses.replace(won, rows=first, notes=notes))}")

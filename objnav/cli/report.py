@@ -1,0 +1,60 @@
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from objnav.cli.options import data_root_option
+from objnav.errors import InputError
+
+_TABLES = ("scores", "radii", "outcomes", "category", "distance", "floor", "scene", "episodes")
+
+format_option = click.option(
+    "--format",
+    "format_name",
+    type=click.Choice(("text", "markdown", "csv", "latex")),
+    default="text",
+    show_default=True,
+)
+
+
+@click.command("report")
+@click.argument("folders", metavar="DIR...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option(
+    "--table", type=click.Choice(_TABLES), default="scores", show_default=True, help="What to print."
+)
+@format_option
+@data_root_option
+@click.option(
+    "--html",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Where one run's page goes. Default: DIR/report.html.",
+)
+@click.option("--no-html", is_flag=True, help="Only print the table.")
+@click.option("--no-maps", is_flag=True, help="Leave out the maps, which are derived from licensed scenes.")
+def command(
+    folders: tuple[Path, ...],
+    table: str,
+    format_name: str,
+    data_root: str | None,
+    html: Path | None,
+    no_html: bool,
+    no_maps: bool,
+) -> None:
+    """Print one table for the runs, and write each one's report.html."""
+    from objnav.evaluation.run_folder import REPORT_FILE, load_run
+    from objnav.reports.formats import FORMATS
+    from objnav.reports.maps import Atlas
+    from objnav.reports.report import write_page
+    from objnav.reports.scores import scores_of
+    from objnav.reports.tables import TABLES
+
+    if html and (no_html or len(folders) > 1):
+        raise InputError("--html names the page of a single run. Give one DIR, and leave out --no-html.")
+    if html and html.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--html would overwrite {html} with a web page. Give a name that ends in .html.")
+    runs = scores_of([load_run(folder) for folder in folders])
+    click.echo(FORMATS[format_name](TABLES[table](runs)))
+    for scores in [] if no_html else runs:
+        atlas = None if no_maps else Atlas(scores.run, data_root)
+        click.echo(f"Wrote {write_page(scores, html or scores.run.folder / REPORT_FILE, atlas)}", err=True)

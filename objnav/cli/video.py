@@ -1,0 +1,54 @@
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from objnav.cli.options import data_root_option, gpu_option
+from objnav.errors import InputError
+from objnav.hosting import BACKENDS
+
+
+@click.command("video")
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+@click.argument("episodes", metavar="[SCENE/ID]...", nargs=-1)
+@click.option("--failures", is_flag=True, help="Render every navigation failure.")
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Default: DIR-videos, beside the run, because frames of licensed scenes do not belong in it.",
+)
+@click.option("--fps", type=click.IntRange(1, 60), default=8, show_default=True, help="Actions a second.")
+@data_root_option
+@click.option(
+    "--backend",
+    type=click.Choice(BACKENDS),
+    default="auto",
+    help="Default: the run's own if it is installed, otherwise embedded.",
+)
+@gpu_option
+def command(
+    folder: Path,
+    episodes: tuple[str, ...],
+    failures: bool,
+    out: Path | None,
+    fps: int,
+    data_root: str | None,
+    backend: str,
+    gpu: int | str | None,
+) -> None:
+    """Render episodes of a run as video, from their recorded actions."""
+    from objnav.episodes.selection import absolute
+    from objnav.evaluation.run_folder import load_run
+    from objnav.reports.video import choose, write_videos
+
+    if not episodes and not failures:
+        raise InputError("Name the episodes to render, each as SCENE/ID, or pass --failures.")
+    run = load_run(folder)
+    chosen = choose(run, episodes, failures=failures)
+    if not chosen:
+        click.echo(f"{folder} has no navigation failures.", err=True)
+        return
+    out = out or Path(f"{absolute(folder)}-videos")
+    for file in write_videos(run, chosen, out, data_root=data_root, backend=backend, gpu=gpu, fps=fps):
+        click.echo(file)

@@ -1,0 +1,113 @@
+"""What reports keep of each episode's record, and the groups that it falls in."""
+
+from __future__ import annotations
+
+import bisect
+from dataclasses import dataclass
+from typing import Callable, NamedTuple
+
+import numpy as np
+
+from objnav.episodes import EpisodeKey
+from objnav.evaluation.schema import EpisodeLine, key_of
+from objnav.evaluation.summary import error_metrics
+from objnav.geometry import heading_of
+from objnav.reports.outcomes import Outcome, outcome_of
+from objnav.tasks import Metrics, Task
+from objnav.tasks.measures import LEAST_START_DISTANCE
+from objnav.wire.messages import Flag
+
+_DISTANCE_EDGES = (2.5, 5, 10, 20)
+_DISTANCE_BANDS = ("under 2.5 m", "2.5 to 5 m", "5 to 10 m", "10 to 20 m", "20 m or more")
+_SAME_FLOOR, _OTHER_FLOOR = "same floor", "other floor"
+_UNREACHABLE, _UNKNOWN = "unreachable", "unknown"
+_MAX_ERROR_LENGTH = 1500
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """Small enough to hold for every episode of a split."""
+
+    key: EpisodeKey
+    outcome: Outcome
+    category: str | None
+    instruction: str | None
+    error: str | None
+    metrics: Metrics
+    stopped: bool
+    start_distance: float | None
+    closest_distance: float | None
+    flags: list[str]
+    aids: list[str]
+    steps: int
+    collisions: int
+    path: np.ndarray  # (N, 3); empty when the server could not be read
+    final_heading: float
+
+    @classmethod
+    def of(cls, record: EpisodeLine, task: Task) -> Result:
+        error, pose = record["error"], record["final_pose"]
+        if error and len(error) > _MAX_ERROR_LENGTH:
+            error = f"{error[: _MAX_ERROR_LENGTH // 3]}\n…\n{error[-2 * _MAX_ERROR_LENGTH // 3 :]}"
+        return cls(
+            key=key_of(record),
+            outcome=outcome_of(record, task),
+            category=record["object_category"],
+            instruction=record["instruction"],
+            error=error,
+            metrics=record["metrics"] if record["status"] == "ok" else error_metrics(task),
+            stopped=record["terminated"],
+            start_distance=record["start_distance"],
+            closest_distance=record["closest_distance"],
+            flags=record["flags"],
+            aids=record["aids"],
+            steps=len(record["actions"]),
+            collisions=len(record["collisions"]),
+            path=np.array(record["path"], np.float32).reshape(-1, 3),
+            final_heading=heading_of(pose["orientation"]) if pose and len(pose["orientation"]) == 4 else 0.0,
+        )
+
+    @property
+    def goal(self) -> str:
+        return self.category or self.instruction or ""
+
+    def rescored(self, radius: float) -> Metrics:
+        """Success and SPL, had the same stop been judged at another radius."""
+        distance = self.metrics.get("distance_to_goal")
+        if not self.stopped or distance is None or distance >= radius:
+            return {"success": 0.0, "spl": 0.0}
+        if self.outcome is Outcome.SUCCESS:
+            return {"success": 1.0, "spl": self.metrics.get("spl")}
+        shortest = max(self.start_distance or 0.0, LEAST_START_DISTANCE)
+        walked = float(np.linalg.norm(np.diff(self.path, axis=0), axis=1).sum())
+        return {"success": 1.0, "spl": shortest / max(shortest, walked)}
+
+
+class Grouping(NamedTuple):
+    title: str
+    group_of: Callable[[Result], str | None]  # None where the task has no such groups
+    order: tuple[str, ...] = ()  # by default, the alphabet's
+
+
+def _distance_band(result: Result) -> str | None:
+    if Flag.NO_GOAL in result.flags:
+        return None
+    if result.start_distance is None:
+        return _UNREACHABLE if Flag.UNREACHABLE_GOAL in result.flags else _UNKNOWN
+    return _DISTANCE_BANDS[bisect.bisect_right(_DISTANCE_EDGES, result.start_distance)]
+
+
+def _goal_floor(result: Result) -> str | None:
+    if Flag.NO_GOAL in result.flags:
+        return None
+    if Flag.GOAL_ON_OTHER_FLOOR in result.flags:
+        return _OTHER_FLOOR
+    return _SAME_FLOOR if len(result.path) else _UNKNOWN
+
+
+GROUPINGS = {
+    "category": Grouping("Category", lambda result: result.category),
+    "distance": Grouping("Start distance", _distance_band, (*_DISTANCE_BANDS, _UNREACHABLE, _UNKNOWN)),
+    "floor": Grouping("Goal's floor", _goal_floor, (_SAME_FLOOR, _OTHER_FLOOR, _UNKNOWN)),
+    "scene": Grouping("Scene", lambda result: result.key.scene),
+}

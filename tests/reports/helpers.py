@@ -1,0 +1,144 @@
+"""Run folders whose episodes are really played, in this process, by scripted policies."""
+
+import json
+import random
+
+from objnav.backends.embedded.backend import EmbeddedBackend
+from objnav.backends.interface import Scene
+from objnav.episodes import open_split
+from objnav.evaluation.run_folder import load_run
+from objnav.evaluation.schema import FORMAT_VERSION
+from objnav.evaluation.summary import error_metrics
+from objnav.nodeset.placement import Placement
+from objnav.tasks import TASKS, Action
+from tests.support import SAMPLE_INDEX, SAMPLE_VLN_INDEX, copy_sample, read_gz, write_gz
+
+MARKUP = r"""=1+1 </script><img src=x onerror="document.title='run'"> \input{x} 5% & $_#^~ |[a](b) {{7*7}}"""
+
+
+def oracle(placement):
+    while not placement.done:
+        placement.step(placement.oracle_action())
+
+
+def repeating(*actions):
+    def policy(placement):
+        while not placement.done:
+            placement.step(actions[len(placement.actions) % len(actions)])
+
+    return policy
+
+
+def stopping_within(metres):
+    def policy(placement):
+        while placement.backend.distance_to_goal() >= metres:
+            placement.step(placement.oracle_action())
+        placement.step(Action.STOP)
+
+    return policy
+
+
+def wandering(placement):
+    """Turns away from whatever it hits, and never stops."""
+    chance = random.Random(str(placement.episode.key))
+    while not placement.done:
+        if placement.step(Action.FORWARD):
+            for _ in range(min(chance.randint(2, 8), placement.task.max_steps - len(placement.actions))):
+                placement.step(Action.LEFT)
+
+
+def mixed(placement):
+    """Ends in many ways."""
+    policies = [oracle, stopping_within(0.6), oracle, wandering, oracle, repeating(Action.FORWARD), give_up]
+    policies[placement.episode.index % len(policies)](placement)
+
+
+give_up = repeating(Action.STOP)
+
+
+def play(folder, policy, *, dataset="sample", name="scripted", only=None, overrides=None):
+    """`only` picks episodes by index. The run plans exactly those."""
+    split = open_split(str(dataset))
+    task = TASKS[split.task].with_overrides(overrides or {})
+    backend = EmbeddedBackend(task)
+    episodes = split.episodes if only is None else [split.at(index) for index in only]
+    records = []
+    for episode in episodes:
+        placement = Placement(backend, episode, split.goal(episode), Scene(split.scene_file(episode)))
+        policy(placement)
+        goal = {"object_category": episode.object_category, "instruction": episode.instruction}
+        rest = {
+            "deviations": {},
+            "counters": {},
+            "transcript": None,
+            "seed": 0,
+            "seconds": 0.0,
+            "attempts": 1,
+        }
+        records.append({**placement.record(), **goal, **rest, "status": "ok", "error": None})
+    host = {"objnav": "0", "python": "3", "image": None, "simulator": backend.provenance()}
+    launch = {
+        "started": "2000-01-01T00:00:00Z",
+        "command": ["objnav", "eval", "--agent", name],
+        "objnav": "0",
+        "python": "3",
+        "data_root": str(split.source.data_root),
+        "episode_seconds": None,
+        "retried_errors": 0,
+        "servers": [host],
+    }
+    header = {
+        "format_version": FORMAT_VERSION,
+        "task": task.to_json(),
+        "task_fingerprint": task.fingerprint,
+        "backend": backend.name,
+        "data": {
+            "dataset": split.source.dataset,
+            "split": split.source.split,
+            "episode_count": len(split),
+            "episode_files": split.file_hashes,
+        },
+        "selection": {"subset": None, "limit": None, "shard": None, "episodes": [e.key for e in episodes]},
+        "agent": {"name": name, "kind": "class", "details": {}, "settings": {}},
+        "seed": 0,
+        "scenes": {r["scene"]: {key: r[key] for key in ("scene_sha256", "navmesh_sha256")} for r in records},
+        "launches": [launch],
+    }
+    return save(folder, header, records)
+
+
+def save(folder, header, records):
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "run.json").write_text(json.dumps(header))
+    (folder / "episodes.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+    return load_run(folder)
+
+
+def failed(run, record, status, error="It broke."):
+    """The record as the evaluator writes it after an error."""
+    record = {**record, "status": status, "error": error, "metrics": error_metrics(run.task)}
+    if status == "infrastructure_error":
+        record.update(dict.fromkeys(("start_distance", "closest_distance", "final_pose", "scene_sha256")))
+        record.update({name: [] for name in ("flags", "actions", "collisions", "path")}, terminated=False)
+    return record
+
+
+def moved_start(root, scene, position_of):
+    """A copy of the sample in which the scene's first episode starts elsewhere. Gives its index file."""
+    file = copy_sample(root) / SAMPLE_INDEX
+    content = file.parent / "content" / f"{scene}.json.gz"
+    split = open_split(str(file))
+    episode = next(episode for episode in split.episodes if episode.scene == scene)
+    document = read_gz(content)
+    document["episodes"][0]["start_position"] = list(position_of(split.goal(episode)))
+    write_gz(content, document)
+    return file
+
+
+def without_goals(root):
+    """The VLN-CE sample as a test split."""
+    file = copy_sample(root) / SAMPLE_VLN_INDEX
+    document = read_gz(file)
+    for episode in document["episodes"]:
+        del episode["goals"], episode["reference_path"]
+    return write_gz(file, document)
