@@ -3,13 +3,16 @@ from __future__ import annotations
 import json
 import signal
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from objnav.cli.options import server_options
 from objnav.errors import ObjnavError
 from objnav.hosting import ServerOptions
+
+if TYPE_CHECKING:
+    from objnav.evaluation.run_folder import Run
 
 _INTERRUPTED = 130
 
@@ -87,8 +90,21 @@ def command(options: ServerOptions, out: Path, **arguments: Any) -> None:
     try:
         summary = evaluate(out=out, overrides=options.overrides, **chosen, **arguments)
     except KeyboardInterrupt:
-        click.echo("Interrupted: the run is partial. The same command continues it.", err=True)
+        click.echo("Interrupted.", err=True)
         raise click.exceptions.Exit(_INTERRUPTED) from None
-    click.echo(json.dumps(summary["metrics"]))
+    conclude(out, options.data_root)
     if summary["errors"] == summary["episodes"]:
         raise ObjnavError("Every episode failed. episodes.jsonl has each error in full.")
+    if summary["errors"]:
+        click.echo("Errors score 0. Add --retry-errors to play those episodes again.", err=True)
+
+
+def conclude(folder: Path, data_root: str | None) -> Run:
+    """Print a finished run's scores, and write its report."""
+    from objnav.evaluation.run_folder import load_run
+    from objnav.reports.report import score_table, write_report
+
+    run = load_run(folder)
+    click.echo(score_table([run]))
+    click.echo(f"Report: {write_report(run, data_root)}")
+    return run

@@ -7,7 +7,7 @@ import dataclasses
 import logging
 import math
 import os
-import sys
+from operator import methodcaller
 from pathlib import Path
 from typing import Any, Iterator, Mapping, Sequence
 
@@ -17,7 +17,7 @@ from objnav.errors import InputError, unknown_name
 from objnav.evaluation.agent_spec import AgentSpec
 from objnav.evaluation.crew import Crew
 from objnav.evaluation.differences import differences, listed
-from objnav.evaluation.header import experiment, new_launch
+from objnav.evaluation.header import command_line, experiment, new_launch
 from objnav.evaluation.redaction import Redactor
 from objnav.evaluation.run_folder import HEADER_FILE, load_run
 from objnav.evaluation.schema import FORMAT_VERSION, RunHeader, Selection, Summary
@@ -100,7 +100,7 @@ def evaluate(
             raise InputError(
                 f"This shard of {len(selection['episodes'])} episodes is empty. Use fewer shards."
             )
-        command = Redactor(spec.settings).command(_command_line())
+        command = Redactor(spec.settings).command(command_line())
         root = None if servers else options.data_root
         header: RunHeader = {
             "format_version": FORMAT_VERSION,
@@ -132,6 +132,8 @@ def evaluate(
             crew.play(remaining, seed, writer)
         finally:
             summary = writer.finish()
+            if not summary["complete"]:
+                log.warning("%s is %s. The same command continues it.", folder, summary["labels"][0])
     return summary
 
 
@@ -166,13 +168,8 @@ def _require_unchanged(folder: Path, earlier: RunHeader, header: RunHeader, crew
         )
     for scene, key in {key.scene: key for key in planned(header["selection"])}.items():
         if scene in earlier["scenes"]:
-            hashes = crew.ask_one(lambda station, key=key: station.scene_hashes(key))  # type: ignore[misc]
+            hashes = crew.ask_one(methodcaller("scene_hashes", key))
             require_same_scene(scene, earlier["scenes"][scene], hashes)
-
-
-def _command_line() -> list[str]:
-    program, *arguments = sys.argv or ["python"]
-    return [Path(program).parent.name if program.endswith("__main__.py") else Path(program).name, *arguments]
 
 
 def _numbered(shard: tuple[int, int] | None) -> list[int] | None:

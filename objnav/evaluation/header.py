@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 import platform
+import sys
 from datetime import datetime, timezone
+from pathlib import Path
 from typing import Any
 
 from objnav.episodes import CORPORA
 from objnav.evaluation.schema import Launch, RunHeader
 from objnav.version import __version__
+
+
+def command_line() -> list[str]:
+    program, *arguments = sys.argv or ["python"]
+    return [Path(program).parent.name if program.endswith("__main__.py") else Path(program).name, *arguments]
 
 
 def new_launch(command: list[str], data_root: str | None, episode_seconds: float | None) -> Launch:

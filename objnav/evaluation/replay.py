@@ -52,10 +52,12 @@ class RunData:
 
     def _find_scene(self, episode: Episode) -> Scene | None:
         hashes = self.run.header["scenes"].get(episode.scene)
+        if hashes is None:
+            return None
         file = self.split.expected_scene(episode)
-        for candidate in files_for(file, self.run.task) if hashes else ():
+        for candidate in files_for(file, self.run.task):
             try:
-                if hashes and geometry_sha256(read_navmesh(candidate)) == hashes["navmesh_sha256"]:
+                if geometry_sha256(read_navmesh(candidate)) == hashes["navmesh_sha256"]:
                     return Scene(file, navmesh=candidate)
             except DataError as error:
                 log.warning("%s", error)
@@ -84,15 +86,13 @@ def _find_split(run: Run, data_root: str | Path | None, dataset: str | None) -> 
         staged = (root for root in roots if corpus.index_file(root, data["split"]).is_file())
         return open_split(corpus.name, data["split"], next(staged, roots[0]))
     original = Path(data["dataset"])
-    for root in roots:
-        # Any leading part of the old path may have been the data root.
-        for start in range(1, len(original.parts)):
-            if (moved := root.joinpath(*original.parts[start:])).is_file():
-                return open_split(str(moved), None, root)
-    if original.is_file():
-        return open_split(
-            str(original), None, next(filter(Path.is_dir, roots[:1] if data_root else recorded), None)
-        )
+    # Any leading part of the old path may have been the data root.
+    tails = [Path(*original.parts[start:]) for start in range(1, len(original.parts))]
+    moved = [(root / tail, root) for root in roots for tail in tails]
+    unmoved = [(original, data_root or next(filter(Path.is_dir, recorded), None))]
+    for file, root in [*moved, *unmoved] if data_root else [*unmoved, *moved]:
+        if file.is_file():
+            return open_split(str(file), None, root)
     raise DataError(
         f"The run's episodes were in {original}, which is neither there nor under {roots[0]}. "
         "Give the data's new folder as --data-root, or the index file's new path as --dataset."

@@ -6,7 +6,7 @@ import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Iterable, Iterator, NoReturn, TypeVar
+from typing import Any, Iterable, Iterator, TypeVar
 
 import msgspec
 
@@ -103,7 +103,7 @@ def _decode(text: bytes, shape: type[T], place: str) -> T:
     if len(text) > MAX_DOCUMENT_BYTES:
         raise _damaged(place, f"it is over {MAX_DOCUMENT_BYTES >> 20} MiB")
     try:
-        document: Any = json.loads(text, parse_constant=_refuse_constant)
+        document: Any = json.loads(text, parse_float=_finite, parse_constant=_finite)
         version = document.get("format_version") if isinstance(document, dict) else None
         if isinstance(version, int) and version > FORMAT_VERSION:
             raise DataError(
@@ -125,8 +125,10 @@ def _is_torn(line: bytes) -> bool:
     return False
 
 
-def _refuse_constant(name: str) -> NoReturn:
-    raise ValueError(f"{name} is not JSON")
+def _finite(text: str) -> float:
+    if not abs(number := float(text)) < 1e100:  # so that sums stay finite too
+        raise ValueError(f"{text:.40} is not a finite number")
+    return number
 
 
 def _damaged(place: str, reason: object) -> DataError:

@@ -65,7 +65,7 @@ class RunWriter:
     def __init__(self, folder: Path, header: RunHeader, *, retry_errors: bool) -> None:
         self._run = Run(folder, header)
         self._launch = header["launches"][-1]
-        with _writing(folder):
+        with writing(folder):
             write_json(folder / HEADER_FILE, header)
             (folder / EPISODES_FILE).touch()
             for leftover in (folder / REPORT_FILE, *folder.glob(".*.tmp")):
@@ -88,7 +88,7 @@ class RunWriter:
     def add(self, line: EpisodeLine, transcript: list[dict[str, Any]], host: Host) -> None:
         """Returns once the record is on disk."""
         folder, key = self._run.folder, key_of(line)
-        with _writing(folder):
+        with writing(folder):
             self._note_provenance(line, host)
             if transcript:
                 name = line["transcript"] = transcript_name(key)
@@ -107,7 +107,7 @@ class RunWriter:
     def finish(self) -> Summary:
         """Put the records in split order, and summarise what is on disk."""
         folder = self._run.folder
-        with _writing(folder):
+        with writing(folder):
             self.tally = Tally(self._run.header, self._run.episodes())
             self._write_summary()
             if self.tally.summary()["complete"]:
@@ -175,7 +175,7 @@ def _encoded(line: EpisodeLine) -> bytes:
 
 
 @contextlib.contextmanager
-def _writing(folder: Path) -> Iterator[None]:
+def writing(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
