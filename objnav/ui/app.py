@@ -1,0 +1,77 @@
+"""The page's routes."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, Callable, Iterable
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from objnav.client.client import Client
+from objnav.nodeset import inputs
+from objnav.server.guards import Guard
+from objnav.server.replies import ERROR_HANDLERS, read_body
+from objnav.ui.controls import Body, Controls
+from objnav.ui.readings import READINGS
+from objnav.ui.run import Run
+from objnav.version import __version__
+
+_STATIC = Path(__file__).with_name("static")
+_MAX_BODY_BYTES = 16 << 10
+
+
+def create_app(server_url: str, model: str | None = None, allowed_hosts: Iterable[str] = ()) -> Starlette:
+    """The server need not be up: each request that needs it says so for as long as it is not."""
+    controls = Controls(server_url, model)
+    commands = (
+        controls.load,
+        controls.select,
+        controls.reset,
+        controls.step,
+        controls.play,
+        controls.pause,
+        controls.stop,
+    )
+
+    async def health(_request: Request) -> Response:
+        return JSONResponse({"status": "ok", "name": "objnav-ui", "version": __version__})
+
+    async def run(request: Request) -> Response:
+        return JSONResponse(_news(controls.run, request))
+
+    routes = [
+        Route("/health", health),
+        Route("/api/run", run),
+        *(_reading(name, read, server_url) for name, read in READINGS.items()),
+        *map(_command, commands),
+        Mount("/", StaticFiles(directory=_STATIC, html=True)),
+    ]
+    guard = Middleware(Guard, allowed_hosts=allowed_hosts, max_body_bytes=_MAX_BODY_BYTES)
+    return Starlette(routes=routes, middleware=[guard], exception_handlers=ERROR_HANDLERS)
+
+
+def _news(run: Run | None, request: Request) -> dict[str, Any] | None:
+    seen = inputs.whole_number("seen", request.query_params.get("seen", 0), 0, 2**53)
+    return run.describe(request.query_params.get("placement"), seen) if run else None
+
+
+def _reading(name: str, read: Callable[[Client], Any], server_url: str) -> Route:
+    def endpoint(_request: Request) -> Response:  # not async, so Starlette gives it a thread
+        with Client(server_url) as client:
+            return JSONResponse(read(client))
+
+    return Route(f"/api/{name}", endpoint)
+
+
+def _command(command: Callable[[Body], None]) -> Route:
+    async def endpoint(request: Request) -> Response:
+        await run_in_threadpool(command, await read_body(request))
+        return JSONResponse({})
+
+    return Route(f"/api/{command.__name__}", endpoint, methods=["POST"])

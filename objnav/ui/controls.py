@@ -1,0 +1,101 @@
+"""What the page can do: choose an episode, drive it, or have an agent play it."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import threading
+import time
+from typing import Any, Iterator, Mapping
+
+from objnav.agents.driver import Notes
+from objnav.client.client import Client
+from objnav.errors import ConflictError, unknown_name
+from objnav.graphs.agent import PROBE, GraphDriver, load_graph_agent
+from objnav.ui.run import Run
+
+_ORACLE_STEP_SECONDS = 0.15  # slow enough to follow by eye
+_AGENTS = ("oracle", PROBE)
+
+Body = Mapping[str, Any]
+
+
+class Controls:
+    """It takes no lease, so an evaluator can always take the server, and the server then refuses these."""
+
+    def __init__(self, server_url: str, model: str | None) -> None:
+        self._url, self._model = server_url, model
+        self._lock = threading.Lock()
+        self.run: Run | None = None
+
+    def load(self, body: Body) -> None:
+        with self._idle_server() as client:
+            client.configure(body.get("dataset"), body.get("split"))
+            self.run = None
+
+    def select(self, body: Body) -> None:
+        with self._idle_server() as client:
+            client.request("POST", "/episode", {"index": body.get("index")})
+            self.run = None
+
+    def reset(self, _body: Body) -> None:
+        with self._idle_server() as client:
+            _start_again(client)
+            self.run = None
+
+    def step(self, body: Body) -> None:
+        with self._idle_server() as client:
+            if client.status()["done"]:
+                raise ConflictError("The episode is over. Press Reset, or choose another.")
+            client.call("step_discrete", {"action": body.get("action")})
+
+    def play(self, body: Body) -> None:
+        """Go on after a pause; otherwise play the episode from its start."""
+        if self.run and self.run.is_active:
+            self.run.turn_to("running")
+            return
+        agent = body.get("agent")
+        if agent not in _AGENTS:
+            raise unknown_name("agent", agent, _AGENTS)
+        graph = load_graph_agent(PROBE, model=self._model) if agent == PROBE else None
+        with self._idle_server() as client:
+            run = self.run = Run(str(agent), _start_again(client))
+        # That client is tied to the episode that it seated, so a late step cannot land in another.
+        run.start(functools.partial(_play, client, graph))
+
+    def pause(self, _body: Body) -> None:
+        if self.run:
+            self.run.turn_to("paused")
+
+    def stop(self, _body: Body) -> None:
+        if self.run:
+            self.run.turn_to("stopped")
+
+    @contextlib.contextmanager
+    def _idle_server(self) -> Iterator[Client]:
+        with self._lock, Client(self._url) as client:
+            if self.run and self.run.is_active:
+                raise ConflictError("An agent is playing. Press Stop first.")
+            yield client
+
+
+def _start_again(client: Client) -> str:
+    return client.select(client.status()["episode_index"])["placement"]
+
+
+def _play(client: Client, graph: GraphDriver | None, run: Run) -> None:
+    with client:
+        if graph:
+            graph.run(client, client.task(), Notes(), run)
+        else:
+            _play_oracle(client, run)
+
+
+def _play_oracle(client: Client, run: Run) -> None:
+    while True:
+        run.before_node()
+        action = client.oracle_action()
+        run.before_node()  # planning can take a moment
+        if client.step(action).done:
+            return
+        time.sleep(_ORACLE_STEP_SECONDS)

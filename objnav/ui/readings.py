@@ -1,0 +1,80 @@
+"""What the page shows, read from the server and put in a browser's terms. None of it changes anything."""
+
+from __future__ import annotations
+
+import base64
+import io
+from typing import Any, Callable
+
+import numpy as np
+from PIL import Image
+
+from objnav.client.client import Client
+from objnav.client.results import pose_from_wire
+
+_PANORAMA_VIEWS = 8
+_THUMBNAIL = (320, 320)
+
+
+def state(client: Client) -> dict[str, Any]:
+    client.request("GET", "/ready")  # answers at once, where the other routes would wait for a start
+    return {"holder": client.request("GET", "/lease")["holder"], "episode": client.status()}
+
+
+def catalogue(client: Client) -> dict[str, Any]:
+    return {
+        "datasets": client.request("GET", "/env-panel/options/dataset"),
+        "splits": client.request("GET", "/env-panel/options/split"),
+        "episodes": client.episodes(),
+    }
+
+
+def progress(client: Client) -> dict[str, Any]:
+    record, task = client.record(), client.task()
+    pose = pose_from_wire(record["final_pose"])
+    return {
+        **record,
+        "position": pose.position,
+        "heading": pose.heading,
+        "task": task.to_json(),
+        "action_names": [action.name for action in task.actions],
+    }
+
+
+def frame(client: Client) -> dict[str, str]:
+    client.depth_units = "normalized"
+    seen = client.observe()
+    nearness = np.where(seen.depth > 0, 255 - np.sqrt(seen.depth) * 215, 0)  # leaves black for "no reading"
+    return {"rgb": _jpeg(Image.fromarray(seen.rgb)), "depth": _jpeg(Image.fromarray(nearness.astype("u1")))}
+
+
+def panorama(client: Client) -> list[dict[str, Any]]:
+    """From left to right, as they lie around the agent."""
+    views = []
+    for view in client.panorama(_PANORAMA_VIEWS):
+        image = Image.fromarray(view.rgb)
+        image.thumbnail(_THUMBNAIL)
+        left = view.heading_deg if view.heading_deg <= 180 else view.heading_deg - 360
+        views.append({"degrees_left": left, "rgb": _jpeg(image)})
+    return sorted(views, key=lambda view: view["degrees_left"], reverse=True)
+
+
+def floor_plan(client: Client) -> dict[str, Any]:
+    geometry = client.request("GET", "/episode/map")
+    return {name: points.astype(float).round(2).tolist() for name, points in geometry.items()}
+
+
+def _jpeg(image: Image.Image) -> str:
+    file = io.BytesIO()
+    image.save(file, "JPEG", quality=90)
+    return f"data:image/jpeg;base64,{base64.b64encode(file.getbuffer()).decode()}"
+
+
+READINGS: dict[str, Callable[[Client], Any]] = {
+    "state": state,
+    "catalogue": catalogue,
+    "progress": progress,
+    "frame": frame,
+    "panorama": panorama,
+    "map": floor_plan,
+}
