@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from objnav.client.gym_env import NavigationEnv as NavigationEnv
     from objnav.client.local import LocalServer as LocalServer
     from objnav.errors import ObjnavError as ObjnavError
+    from objnav.evaluation.evaluator import evaluate as evaluate
     from objnav.tasks.settings import Action as Action
 
 _HOMES = {
@@ -34,6 +35,7 @@ _HOMES = {
     "Observation": "agents.observation",
     "TurnAndWalk": "agents.interface",
     "Waypoint": "agents.interface",
+    "evaluate": "evaluation.evaluator",
 }
 __all__ = list(_HOMES)
 

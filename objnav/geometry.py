@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import struct
 from typing import NamedTuple, Sequence, Tuple
 
 Vec3 = Tuple[float, float, float]
@@ -34,6 +35,12 @@ def heading_of(rotation: Sequence[float]) -> float:
     """The heading of an (x, y, z, w) rotation, which need not have unit length."""
     x, y, z, w = rotation
     return math.atan2(2 * (w * y + x * z), w * w - x * x - y * y + z * z)
+
+
+def turn_rotation(radians: float) -> Quaternion:
+    """A turn to the left, from its angle in float32 as habitat holds it."""
+    (angle,) = struct.unpack("f", struct.pack("f", radians))
+    return (0.0, math.sin(angle / 2), 0.0, math.cos(angle / 2))
 
 
 def wrap_angle(radians: float) -> float:

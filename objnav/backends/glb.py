@@ -1,4 +1,4 @@
-"""A cheap structural check of a binary glTF scene, since a damaged one can abort habitat's process."""
+"""Reads a binary glTF file, and checks that its structure is sound."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ import json
 import struct
 from pathlib import Path
 from typing import Any, BinaryIO, Iterator, NamedTuple
+
+import numpy as np
 
 from objnav.errors import DataError
 
@@ -41,9 +43,32 @@ class Glb(NamedTuple):
     binary_offset: int  # where the first buffer starts in the file
 
 
-def check_glb(path: Path) -> None:
-    """Raises DataError unless the file's structure is sound. Vertices and images are not read."""
-    read_glb(path)
+class Binary:
+    """The binary chunk, read through the document's views and accessors."""
+
+    def __init__(self, document: dict[str, Any], content: memoryview) -> None:
+        self._document = document
+        self._bytes = content
+
+    def view(self, index: int) -> memoryview:
+        view = self._document["bufferViews"][index]
+        return self._bytes[view.get("byteOffset", 0) :][: view["byteLength"]]
+
+    def accessor(self, index: int, *types: str) -> np.ndarray:
+        accessor = self._document["accessors"][index]
+        if accessor["type"] not in types:
+            raise ValueError(f"accessors[{index}] is {accessor['type']} where {types[0]} is needed")
+        dtype = np.dtype(COMPONENT_FORMATS[accessor["componentType"]])
+        width = COMPONENT_COUNTS[accessor["type"]]
+        stride = self._document["bufferViews"][accessor["bufferView"]].get("byteStride")
+        values: np.ndarray = np.ndarray(
+            (accessor["count"], width),
+            dtype,
+            buffer=self.view(accessor["bufferView"]),
+            offset=accessor.get("byteOffset", 0),
+            strides=(stride or width * dtype.itemsize, dtype.itemsize),
+        )
+        return values / np.iinfo(dtype).max if accessor.get("normalized") else values
 
 
 def read_glb(path: Path) -> Glb:
@@ -57,12 +82,16 @@ def read_glb(path: Path) -> Glb:
         _check_hierarchy(document)
         _check_ranges(document, binary_length)
     except OSError as error:
-        raise DataError(
-            f"Cannot read the scene {path}: {error.strerror}. Check the path, or stage it with objnav-stage."
-        ) from error
+        raise unreadable_scene(path, error) from error
     except SHAPE_ERRORS as error:
         raise damaged_scene(path, error) from error
     return Glb(document, binary_offset)
+
+
+def unreadable_scene(path: Path, error: OSError) -> DataError:
+    return DataError(
+        f"Cannot read the scene {path}: {error.strerror}. Check the path, or stage it with objnav-stage."
+    )
 
 
 def damaged_scene(path: Path, error: Exception) -> DataError:

@@ -7,14 +7,17 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Iterator
 
+from objnav.backends.interface import Scene
 from objnav.errors import DataError
 from objnav.navmesh.files import NavmeshData, read_navmesh
 from objnav.storage import cache_folder, file_sha256
 from objnav.tasks import Task
 
 
-def cache_file(scene: Path, task: Task, simulator_version: str) -> Path:
-    return _cache() / f"{_cache_prefix(scene, task)}-habitat{simulator_version}.navmesh"
+def cache_file(scene: Scene, task: Task, simulator_version: str) -> Path:
+    # A scene dataset config can turn or scale the scene.
+    config = f"-{file_sha256(scene.dataset_config)[:8]}" if scene.dataset_config else ""
+    return _cache() / f"{_cache_prefix(scene.file, task)}-habitat{simulator_version}{config}.navmesh"
 
 
 def shipped_file(scene: Path) -> Path:

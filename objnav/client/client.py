@@ -35,10 +35,16 @@ class Client:
         token: str | None = None,
         timeout: float = 300,
         depth_units: str | None = None,
+        lease_key: str | None = None,
     ) -> None:
-        """`token` defaults to $OBJNAV_TOKEN. `depth_units` is "metres" or "normalized", or the task's own."""
+        """`token` defaults to $OBJNAV_TOKEN. `depth_units` is "metres" or "normalized", or the task's own.
+
+        With `lease_key`, this client acts under a lease that another one holds with that key.
+        """
         self._token = token or os.environ.get(TOKEN_VARIABLE, "").strip()
         self._transport = Transport(url, self._token, timeout)
+        if lease_key:
+            self._transport.headers[LEASE_HEADER] = lease_key
         self.url = self._transport.url
         self.depth_units = depth_units
         self._placement: str | None = None

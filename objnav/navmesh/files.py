@@ -108,7 +108,7 @@ class NavmeshData:
 class _Reader:
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._offset = 0
+        self.offset = 0
         try:
             with path.open("rb") as file:
                 self._bytes = file.read(MAX_FILE_BYTES + 1)
@@ -121,9 +121,9 @@ class _Reader:
             raise DataError(f"Cannot use the navmesh {self._path}: {fault}. Stage or build it again.")
 
     def take(self, dtype: np.dtype, count: int = 1) -> np.ndarray:
-        start = self._offset
+        start = self.offset
         self.skip(dtype.itemsize * int(count))
-        return np.frombuffer(self._bytes[start : self._offset], dtype)
+        return np.frombuffer(self._bytes[start : self.offset], dtype)
 
     def take_points(self, count: int) -> np.ndarray:
         points = self.take(_POINT, count)
@@ -131,8 +131,8 @@ class _Reader:
         return points
 
     def skip(self, size: int) -> None:
-        self._offset += size
-        self.require(self._offset <= len(self._bytes), "it is cut short")
+        self.offset += size
+        self.require(self.offset <= len(self._bytes), "it is cut short")
 
 
 def read_navmesh(path: Path) -> NavmeshData:
@@ -148,6 +148,20 @@ def read_navmesh(path: Path) -> NavmeshData:
     tree = _read_tree(reader, tile)
     height, radius, climb = (round(float(tile[name]), 6) for name in ("height", "radius", "climb"))
     return NavmeshData(path, version, height, radius, climb, polygons, surface, tree)
+
+
+def enable_all_polygons(path: Path) -> None:
+    """Flag every polygon in a file as walkable, as they are when a navmesh has just been built."""
+    reader = _Reader(path)
+    _read_version(reader)
+    tile = _read_tile_header(reader)
+    reader.take_points(tile["vertices"])
+    start = reader.offset
+    polygons = reader.take(_POLYGON, tile["polygons"]).copy()
+    polygons["flags"] = _WALK_FLAG
+    with path.open("r+b") as file:
+        file.seek(start)
+        file.write(polygons.tobytes())
 
 
 def _is_modest(values: np.ndarray) -> bool:

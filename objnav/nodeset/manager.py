@@ -6,8 +6,8 @@ import logging
 from typing import Any, Mapping
 
 from objnav.backends.factory import BackendFactory
-from objnav.backends.glb import check_glb
 from objnav.backends.interface import Backend, Scene
+from objnav.backends.scene_check import check_scene
 from objnav.episodes import (
     CORPORA,
     Episode,
@@ -142,7 +142,7 @@ class Manager:
         goal = split.goal(episode)
         previous = getattr(self, "placement", None)
         if previous is None or previous.scene != scene:
-            check_glb(scene.file)
+            check_scene(scene.file)
         try:
             placement = Placement(self._backend_for(task), episode, goal, scene)
         except DataError:

@@ -24,7 +24,7 @@ _OUTPUTS = (
 def _stepped(placement: Placement, move: Callable[[], dict[str, Any]]) -> Outputs:
     """Make `move` unless the episode is over. Graphs that wire only `terminated` rely on it then."""
     was_over = placement.done
-    info = {"already_over": True} if was_over else move()
+    info: dict[str, Any] = {"already_over": True} if was_over else move()
     info.update(wire_pose(placement.body), step_count=len(placement.actions))
     if placement.done:
         info["metrics"] = placement.metrics()

@@ -27,5 +27,9 @@ class SimulatorThread:
 
     def close(self, timeout: float) -> None:
         """Raises `concurrent.futures.TimeoutError` if the simulator is stuck in a job."""
-        self._thread.submit(lambda: self.is_ready and self.started.result().close()).result(timeout)
+        self._thread.submit(self._close_manager).result(timeout)
         self._thread.shutdown()
+
+    def _close_manager(self) -> None:
+        if self.is_ready:
+            self.started.result().close()

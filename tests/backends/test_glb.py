@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 
 import objnav
-from objnav.backends.glb import MAX_JSON_BYTES, check_glb, read_glb
+from objnav.backends.glb import MAX_JSON_BYTES, read_glb
 from objnav.errors import DataError
 from tests.backends.glb_files import Wall, mutated_walls
 
@@ -14,7 +14,7 @@ SOUND = bytes(Wall())
 
 def refusal(path):
     with pytest.raises(DataError) as caught:
-        check_glb(path)
+        read_glb(path)
     assert str(path) in str(caught.value)
     assert "stage" in str(caught.value).lower()
     return str(caught.value)

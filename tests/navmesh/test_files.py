@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from objnav.errors import DataError
-from objnav.navmesh.files import MAX_FILE_BYTES, read_navmesh
+from objnav.navmesh.files import MAX_FILE_BYTES, enable_all_polygons, read_navmesh
 from objnav.navmesh.mesh import Navmesh
 from tests.navmesh.helpers import HOUSES, navmesh_path
 
@@ -47,6 +47,8 @@ def test_a_disabled_polygon_is_not_walkable(tmp_path):
     path = tmp_path / "house.navmesh"
     path.write_bytes(patched(POLYGONS + 28, "<H", 4))
     assert len(read_navmesh(path).triangles()) < len(read_navmesh(navmesh_path("flat", vln=True)).triangles())
+    enable_all_polygons(path)
+    assert path.read_bytes() == SOUND
 
 
 FAULTS = {

@@ -10,7 +10,7 @@ import math
 
 from numpy import float32, sqrt
 
-from objnav.geometry import Quaternion, Vec3, heading_of
+from objnav.geometry import Quaternion, Vec3, heading_of, turn_rotation
 from objnav.navmesh.pathfinder import Pathfinder
 
 _ONE, _TWO = float32(1), float32(2)
@@ -33,8 +33,7 @@ class Body:
         return heading_of((0.0, float(self._sin), 0.0, float(self._cos)))
 
     def turn(self, radians: float) -> None:
-        half = float(float32(radians)) / 2
-        sin, cos = float32(math.sin(half)), float32(math.cos(half))
+        sin, cos = map(float32, turn_rotation(radians)[1::2])
         y, w = self._cos * sin + cos * self._sin, self._cos * cos - self._sin * sin
         length = sqrt(y * y + w * w)
         self._sin, self._cos = y / length, w / length

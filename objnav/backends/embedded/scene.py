@@ -9,7 +9,7 @@ from typing import Any, Iterator, NamedTuple
 import numpy as np
 
 from objnav.backends.embedded.textures import Atlas, decode_texture, pack_textures, white_texture
-from objnav.backends.glb import COMPONENT_COUNTS, COMPONENT_FORMATS, SHAPE_ERRORS, damaged_scene, read_glb
+from objnav.backends.glb import SHAPE_ERRORS, Binary, damaged_scene, read_glb
 from objnav.errors import UnsupportedSceneError
 
 MAX_TRIANGLES = 20_000_000
@@ -66,7 +66,7 @@ def _unsupported_features(document: dict[str, Any]) -> Iterator[str]:
 class _Reader:
     def __init__(self, document: dict[str, Any], binary: memoryview) -> None:
         self._document = document
-        self._binary = binary
+        self._binary = Binary(document, binary)
         self._textures = [white_texture()]
         self._texture_rows: dict[int, int] = {}
 
@@ -96,10 +96,12 @@ class _Reader:
 
     def _triangles(self, primitive: dict[str, Any], transform: np.ndarray) -> Triangles:
         attributes = primitive["attributes"]
-        positions = self._accessor(attributes["POSITION"], "VEC3")
+        positions = self._binary.accessor(attributes["POSITION"], "VEC3")
         count = len(positions)
         indices = (
-            self._accessor(primitive["indices"], "SCALAR") if "indices" in primitive else np.arange(count)
+            self._binary.accessor(primitive["indices"], "SCALAR")
+            if "indices" in primitive
+            else np.arange(count)
         )
         if indices.dtype.kind == "f" or indices.size % 3 or not ((indices >= 0) & (indices < count)).all():
             raise ValueError("a triangle refers to a vertex that does not exist")
@@ -111,13 +113,13 @@ class _Reader:
         red, green, blue, _ = surface.get("baseColorFactor", (1, 1, 1, 1))
         tints = np.full((count, 3), (red, green, blue), np.float32)
         if "COLOR_0" in attributes:
-            tints *= self._accessor(attributes["COLOR_0"], "VEC3", "VEC4")[:, :3]
+            tints *= self._binary.accessor(attributes["COLOR_0"], "VEC3", "VEC4")[:, :3]
         uvs, texture = np.zeros((count, 2), np.float32), 0
         if "baseColorTexture" in surface:
             use = surface["baseColorTexture"]
             texture = self._texture_row(use["index"])
             if "TEXCOORD_0" in attributes:
-                uvs[:] = _transformed_uvs(self._accessor(attributes["TEXCOORD_0"], "VEC2"), use)
+                uvs[:] = _transformed_uvs(self._binary.accessor(attributes["TEXCOORD_0"], "VEC2"), use)
 
         corners = np.einsum("ij,nj->ni", transform[:3, :3], positions) + transform[:3, 3]
         return Triangles(
@@ -127,30 +129,10 @@ class _Reader:
             np.full(len(indices), texture, np.int32),
         )
 
-    def _view(self, index: int) -> memoryview:
-        view = self._document["bufferViews"][index]
-        return self._binary[view.get("byteOffset", 0) :][: view["byteLength"]]
-
-    def _accessor(self, index: int, *types: str) -> np.ndarray:
-        accessor = self._document["accessors"][index]
-        if accessor["type"] not in types:
-            raise ValueError(f"accessors[{index}] is {accessor['type']} where {types[0]} is needed")
-        dtype = np.dtype(COMPONENT_FORMATS[accessor["componentType"]])
-        width = COMPONENT_COUNTS[accessor["type"]]
-        stride = self._document["bufferViews"][accessor["bufferView"]].get("byteStride")
-        values: np.ndarray = np.ndarray(
-            (accessor["count"], width),
-            dtype,
-            buffer=self._view(accessor["bufferView"]),
-            offset=accessor.get("byteOffset", 0),
-            strides=(stride or width * dtype.itemsize, dtype.itemsize),
-        )
-        return values / np.iinfo(dtype).max if accessor.get("normalized") else values
-
     def _texture_row(self, index: int) -> int:
         if index not in self._texture_rows:
             texture = self._document["textures"][index]
-            encoded = self._view(self._document["images"][texture["source"]]["bufferView"])
+            encoded = self._binary.view(self._document["images"][texture["source"]]["bufferView"])
             sampler = self._document["samplers"][texture["sampler"]] if "sampler" in texture else {}
             self._texture_rows[index] = len(self._textures)
             self._textures.append(decode_texture(bytes(encoded), sampler))

@@ -10,14 +10,14 @@ import magnum
 import numpy as np
 from PIL import Image
 
-from objnav.backends.glb import check_glb
 from objnav.backends.habitat import egl
 from objnav.backends.habitat.pathfinder import HabitatPathfinder
 from objnav.backends.interface import Backend, Frame, Scene
 from objnav.backends.navmeshes import shipped_file
+from objnav.backends.scene_check import check_scene
 from objnav.episodes import Episode, Goal
 from objnav.errors import DataError
-from objnav.geometry import Pose, heading_of, vec3
+from objnav.geometry import Pose, heading_of, turn_rotation, vec3
 from objnav.navmesh.files import NavmeshData, read_navmesh
 from objnav.tasks import Action, Task
 
@@ -53,8 +53,11 @@ class HabitatBackend(Backend):
         return self._act(action)
 
     def turn(self, radians: float) -> None:
-        self._body.rotate_y_local(magnum.Rad(radians))
-        self._body.rotation = self._body.rotation.normalized()
+        # Not magnum's own rotation, whose sine rounds differently from one C library to the next.
+        x, y, z, w = turn_rotation(radians)
+        self._body.rotation = (
+            self._body.rotation * magnum.Quaternion(magnum.Vector3(x, y, z), w)
+        ).normalized()
 
     def pose(self) -> Pose:
         body = self._body
@@ -91,7 +94,7 @@ class HabitatBackend(Backend):
 
     def _change_scene(self, episode: Episode, goal: Goal, scene: Scene) -> None:
         # Habitat crashes on some damaged files and passes over others, so it is given only checked ones.
-        check_glb(scene.file)
+        check_scene(scene.file)
         shipped = read_navmesh(shipped_file(scene.file)) if shipped_file(scene.file).is_file() else None
         try:
             navmesh = self._load(episode, goal, scene) or shipped

@@ -44,6 +44,9 @@ _CAUSES = {
         "libgl libglx`, and install imageio-ffmpeg with pip."
     ),
     "DISPLAY not detected": "This is the display build of habitat-sim. Install the headless build.",
+    "No module named 'habitat_sim'": (
+        "This interpreter has no habitat-sim. Set $OBJNAV_PYTHON or $VLNCE_PYTHON to one that has."
+    ),
     "libEGL.so.1": _NO_LOADER,
     "libOpenGL.so.0": _NO_LOADER,
 }

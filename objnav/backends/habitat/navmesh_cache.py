@@ -9,9 +9,10 @@ from typing import Callable
 
 import habitat_sim
 
+from objnav.backends.interface import Scene
 from objnav.backends.navmeshes import cache_file
 from objnav.errors import DataError
-from objnav.navmesh.files import NavmeshData, read_navmesh
+from objnav.navmesh.files import NavmeshData, enable_all_polygons, read_navmesh
 from objnav.storage import replacing
 from objnav.tasks import Task
 
@@ -19,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 def load_or_build(
-    pathfinder: habitat_sim.PathFinder, scene: Path, task: Task, build: Callable[[], bool]
+    pathfinder: habitat_sim.PathFinder, scene: Scene, task: Task, build: Callable[[], bool]
 ) -> NavmeshData:
     """Give `pathfinder` the scene's navmesh for the task's body, calling `build` only if none is cached."""
     cached = cache_file(scene, task, habitat_sim.__version__)
@@ -33,7 +34,7 @@ def load_or_build(
                 return navmesh
     if not build():
         raise DataError(
-            f"habitat found no floor to walk on in {scene}. Check that the scene is Z-up, in metres."
+            f"habitat found no floor to walk on in {scene.file}. Check that the scene is Z-up, in metres."
         )
     try:
         return _save(pathfinder, cached)
@@ -47,4 +48,7 @@ def _save(pathfinder: habitat_sim.PathFinder, file: Path) -> NavmeshData:
     with replacing(file) as temporary:
         if not pathfinder.save_nav_mesh(str(temporary)):
             raise OSError(f"habitat could not write {file}")
+        # Habitat finds the islands and then disables polygons without area. Saved like that, the file would
+        # load with those already gone, and could split an island that the built navmesh had whole.
+        enable_all_polygons(temporary)
     return read_navmesh(file)

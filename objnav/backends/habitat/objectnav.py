@@ -40,7 +40,8 @@ class DeferredSim(HabitatSim):
 
     def recompute_navmesh(self, pathfinder: Any, settings: Any) -> bool:
         build = super().recompute_navmesh
-        scene = Path(self.habitat_config.scene)
+        config = self.habitat_config.scene_dataset
+        scene = Scene(Path(self.habitat_config.scene), None if config == "default" else Path(config))
         self.rebuilt_navmesh = load_or_build(
             pathfinder, scene, OBJECTNAV, lambda: build(pathfinder, settings)
         )

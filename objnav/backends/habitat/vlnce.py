@@ -26,7 +26,7 @@ class CachingSim(habitat_sim.Simulator):
 
     def recompute_navmesh(self, pathfinder: Any, settings: Any) -> bool:
         build = super().recompute_navmesh
-        scene = Path(self.config.sim_cfg.scene_id)
+        scene = Scene(Path(self.config.sim_cfg.scene_id))
         self.rebuilt_navmesh = load_or_build(
             pathfinder, scene, self.task, lambda: build(pathfinder, settings)
         )

@@ -1,0 +1,86 @@
+import http.server
+import socket
+import subprocess
+import sys
+import threading
+
+import psutil
+import pytest
+
+from objnav import Action, Client
+from objnav.errors import ConflictError, EpisodeOverError, InputError, ServerError
+
+
+def test_two_scenes_each_have_an_episode_0(client):
+    assert [client.select((scene, "0"))["episode_index"] for scene in ("flat", "scan")] == [0, 10]
+
+
+def test_stepping_after_the_end_raises(client):
+    client.step(Action.STOP)
+    with pytest.raises(EpisodeOverError, match="reset"):
+        client.step(Action.FORWARD)
+    client.reset()
+    assert client.step(Action.FORWARD).step_count == 1
+
+
+def test_a_step_whose_answer_is_lost_is_retried_and_moves_once(client, monkeypatch):
+    connection = client._transport._connection
+    answer = connection.getresponse
+
+    def lose_the_answer():
+        monkeypatch.undo()
+        answer().read()
+        raise ConnectionResetError
+
+    assert client.step(Action.LEFT).step_count == 1
+    monkeypatch.setattr(connection, "getresponse", lose_the_answer)
+    assert client.step(Action.FORWARD).step_count == 2
+    assert client.record()["actions"] == [Action.LEFT, Action.FORWARD]
+
+
+def test_a_step_never_lands_in_an_episode_that_another_client_seated(client):
+    with Client(client.url) as other:
+        other.select(4)
+        with pytest.raises(ConflictError, match="no longer seated"):
+            client.step(Action.FORWARD)
+        assert other.record()["actions"] == []
+
+
+def test_observations_belong_to_the_caller(client):
+    client.observe().rgb[:] = 0
+    assert client.observe().rgb.any()
+
+
+def test_no_server_is_one_clear_error():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        with pytest.raises(ServerError, match="objnav serve"):
+            Client(f"127.0.0.1:{unused.getsockname()[1]}").episodes()
+
+
+def test_another_kind_of_server_is_one_clear_error():
+    with http.server.HTTPServer(("127.0.0.1", 0), http.server.BaseHTTPRequestHandler) as server:
+        threading.Thread(target=server.handle_request).start()
+        with pytest.raises(ServerError, match="an objnav server"):
+            Client(f"127.0.0.1:{server.server_port}").episodes()
+
+
+@pytest.mark.parametrize(
+    "url", ["ftp://127.0.0.1", "http://", "127.0.0.1:port", "http://me:secret@127.0.0.1"]
+)
+def test_a_bad_url_is_refused_without_being_repeated(url):
+    with pytest.raises(InputError, match="must look like") as raised:
+        Client(url)
+    assert "secret" not in str(raised.value)
+
+
+def test_a_local_server_does_not_outlive_its_killed_parent():
+    script = (
+        "import objnav, time; server = objnav.LocalServer('sample', backend='embedded'); server.url;"
+        "print(server.process.pid, flush=True); time.sleep(600)"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:
+        server = psutil.Process(int(parent.stdout.readline()))
+        parent.kill()
+    _, alive = psutil.wait_procs([server], timeout=15)
+    assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)

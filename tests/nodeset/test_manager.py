@@ -1,0 +1,104 @@
+import json
+import shutil
+import struct
+
+import psutil
+import pytest
+
+from objnav import Action, Client, LocalServer
+from objnav.errors import DataError, InputError, UnsupportedSceneError
+from objnav.hosting import ServerOptions
+from objnav.nodeset.manager import Manager
+from tests.support import SAMPLE_INDEX, copy_sample, read_gz, skip_without_habitat, write_gz
+
+
+@pytest.fixture
+def root(tmp_path):
+    return copy_sample(tmp_path / "data")
+
+
+def embedded(dataset):
+    return Manager(ServerOptions(str(dataset), backend="embedded"), "embedded")
+
+
+def test_only_a_new_view_is_rendered(monkeypatch):
+    placement = embedded("sample").placement
+    render, renders = placement.backend.render, []
+    monkeypatch.setattr(placement.backend, "render", lambda: renders.append(1) or render())
+    for _ in range(3):
+        placement.step(Action.LEFT)
+    assert not renders
+    assert placement.frame() is placement.frame()
+    assert len(renders) == 1
+
+
+def test_a_partly_staged_split_starts_on_a_scene_that_is_there(root):
+    shutil.rmtree(root / "scene_datasets/reference/flat")
+    manager = embedded(root / SAMPLE_INDEX)
+    with pytest.raises(DataError, match=r"flat/0 is missing: .*flat\.glb"):
+        manager.seat(manager.split.at(0))
+    assert manager.status()["episode_index"] == 10
+
+
+def test_the_panel_cannot_take_a_real_corpus_to_a_fallback_backend(root):
+    shutil.copytree((root / SAMPLE_INDEX).parent, root / "datasets/objectnav/hm3d/v1/val")
+    manager = Manager(ServerOptions("sample", data_root=str(root), backend="auto"), "embedded")
+    with pytest.raises(InputError, match="--backend embedded"):
+        manager.load("hm3d_v1")
+
+
+def test_a_scene_that_only_habitat_can_draw_is_still_walked(root):
+    scene = root / "scene_datasets/reference/flat/flat.glb"
+    data = scene.read_bytes()
+    end = 20 + struct.unpack_from("<I", data, 12)[0]
+    document = json.loads(data[20:end])
+    document["extensionsUsed"] = document["extensionsRequired"] = ["GOOGLE_texture_basis"]
+    for texture in document["textures"]:
+        texture["extensions"] = {"GOOGLE_texture_basis": {"source": texture.pop("source")}}
+    text = json.dumps(document).encode()
+    text += b" " * (-len(text) % 4)
+    scene.write_bytes(
+        data[:8]
+        + struct.pack("<II4s", 20 + len(text) + len(data) - end, len(text), b"JSON")
+        + text
+        + data[end:]
+    )
+    placement = embedded(root / SAMPLE_INDEX).placement
+    assert not placement.step(Action.FORWARD)
+    with pytest.raises(UnsupportedSceneError, match="habitat"):
+        placement.frame()
+
+
+def test_habitat_reads_the_scene_dataset_config_from_the_data_root(root):
+    """This config turns the house upside down, so it shows in the navmesh if habitat finds it."""
+    skip_without_habitat()
+    stages = {"paths": {".glb": ["flat/*.glb"]}, "default_attributes": {"up": [0, 0, -1], "front": [0, 1, 0]}}
+    (root / "scene_datasets/reference/all.scene_dataset_config.json").write_text(
+        json.dumps({"stages": stages})
+    )
+    content = root / "datasets/objectnav/reference/v1/val/content/flat.json.gz"
+    document = read_gz(content)
+    document["episodes"][1]["scene_dataset_config"] = (
+        "./data/scene_datasets/reference/all.scene_dataset_config.json"
+    )
+    write_gz(content, document)
+    with LocalServer(root / SAMPLE_INDEX, backend="habitat", gpu="cpu") as server, Client(
+        server.url
+    ) as client:
+        heights = []
+        for index in (0, 1, 0):
+            client.select(index)
+            heights.append(client.request("GET", "/episode/map")["triangles"][..., 1].min())
+    assert heights[1] < -1 < heights[0] == heights[2]
+
+
+@pytest.mark.slow
+def test_memory_stays_level_over_200_scene_changes(backend):
+    skip_without_habitat(backend)
+    with LocalServer("sample", backend=backend, gpu="cpu") as server, Client(server.url) as client:
+        memory = []
+        for change in range(215):
+            client.select(change % 3 * 10)
+            client.observe()
+            memory.append(psutil.Process(server.process.pid).memory_info().rss)
+    assert min(memory[-15:]) < 1.1 * max(memory[:15])

@@ -1,0 +1,94 @@
+import asyncio
+import dataclasses
+import os
+import re
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+import requests
+import uvicorn
+
+from objnav import Action, Client, LocalServer
+from objnav.hosting import ServerOptions, plan_hosting
+from objnav.nodeset.manager import Manager
+from objnav.nodeset.nodesets import Nodeset
+from objnav.server.app import create_app
+from objnav.server.running import listen, url_of
+from objnav.server.simulator import SimulatorThread
+from tests.support import run_objnav, skip_without_habitat
+
+
+def test_liveness_answers_while_the_simulator_starts_or_works():
+    may_start, may_finish, threads = threading.Event(), threading.Event(), set()
+
+    def make_manager():
+        may_start.wait()
+        threads.add(threading.get_ident())
+        return Manager(ServerOptions("sample"), "embedded")
+
+    def long_job(_manager):
+        threads.add(threading.get_ident())
+        may_finish.wait()
+
+    simulator, listener = SimulatorThread(make_manager), listen("127.0.0.1", 0)
+    server = uvicorn.Server(uvicorn.Config(create_app(Nodeset(vln=False), simulator), log_level="error"))
+    serving = threading.Thread(target=server.run, args=([listener],))
+    working = threading.Thread(target=lambda: asyncio.run(simulator.run(long_job)))
+    url = url_of(listener)
+    serving.start()
+    working.start()
+    try:
+        assert [requests.get(f"{url}/{route}").status_code for route in ("health", "ready")] == [200, 503]
+        may_start.set()
+        simulator.started.result()
+        assert [requests.get(f"{url}/{route}").status_code for route in ("health", "ready")] == [200, 200]
+    finally:
+        may_start.set()
+        may_finish.set()
+        server.should_exit = True
+        serving.join()
+        working.join()
+        simulator.close(30)
+    assert len(threads) == 1
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT])
+def test_serve_listens_on_loopback_and_stops_cleanly(backend, ending, tmp_path):
+    skip_without_habitat(backend)
+    command = [sys.executable, "-m", "objnav", "serve", "--backend", backend, "--gpu", "cpu", "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=tmp_path) as server:
+        try:
+            assert "built-in sample" in server.stderr.readline()
+            announcement = next(line for line in server.stderr if line.startswith("Serving"))
+            with Client(re.search(r"http://127\.0\.0\.1:\d+", announcement)[0]) as client:
+                assert client.step(Action.FORWARD, observe=True).snapshot.rgb.any()
+        finally:
+            server.send_signal(ending)
+        assert (server.wait(60), server.stderr.read()) == (0, "")
+
+
+def test_a_port_in_use_is_one_message(shared_server):
+    port = shared_server().rpartition(":")[2]
+    result = run_objnav("serve", "--dataset", "sample", "--backend", "embedded", "--port", port)
+    assert (result.returncode, result.stderr.count("\n")) == (2, 1)
+    assert "--port" in result.stderr
+
+
+@pytest.mark.parametrize("dataset", ["sample", "sample_vln"])
+def test_the_server_runs_on_python_3_8(dataset, monkeypatch):
+    python = os.environ.get("OBJNAV_TEST_PYTHON38")
+    if not python:
+        pytest.skip("needs Python 3.8 with the server's packages: set $OBJNAV_TEST_PYTHON38")
+    hosting = dataclasses.replace(
+        plan_hosting(ServerOptions(dataset, backend="embedded", port=0)), python=python
+    )
+    monkeypatch.setattr("objnav.client.local.plan_hosting", lambda _: hosting)
+    with LocalServer() as server, Client(server.url) as client:
+        assert client.provenance()["python"].startswith("3.8.")
+        assert client.call("observe_panorama", config={"representation": "composite"})["composite"].any()
+        while not (step := client.step(client.oracle_action())).done:
+            pass
+        assert step.metrics["success"] == 1
