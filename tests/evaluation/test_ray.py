@@ -1,0 +1,50 @@
+import importlib.util
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.evaluation.helpers import AGENTS, SAMPLE, assert_all_end, children, results, running, wait_for
+
+pytestmark = pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="needs the `ray` extra")
+
+
+@pytest.fixture
+def cluster(tmp_path, monkeypatch):
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # on any system, this keeps Ray on loopback
+    # Without this file, Ray asks the cloud providers' metadata addresses where it is running.
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+    with tempfile.TemporaryDirectory() as short:  # a socket's path has a limit
+        command = [sys.executable, str(Path(__file__).with_name("ray_cluster.py")), short]
+        with psutil.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as owner:
+            address = next(line.split()[1] for line in owner.stdout if line.startswith("address "))
+            monkeypatch.setenv("RAY_ADDRESS", address)
+            yield owner
+
+
+@pytest.mark.slow
+def test_a_two_node_cluster_gives_what_one_worker_gives(cluster, random_run, tmp_path):
+    folder, gate = tmp_path / "run", tmp_path / "gate"
+    agent = ("--agent", f"{AGENTS}:Gated", "--agent-arg", f"gate={gate}", "--seed", 7)
+    with running("eval", *agent, *SAMPLE, "--executor", "ray", "--workers", 2, "--out", folder) as evaluator:
+        lines = folder / "episodes.jsonl"
+        wait_for(
+            lambda: evaluator.poll() is not None or (lines.exists() and lines.read_bytes().count(b"\n") == 29)
+        )
+        assert evaluator.poll() is None, evaluator.stderr.read()
+        actors = [
+            process for process in cluster.children(recursive=True) if children(process, "objnav.server")
+        ]
+        assert len({actor.ppid() for actor in actors}) == 2  # one under each node
+        started = [process for actor in actors for process in actor.children(recursive=True)]
+        for actor in actors:
+            actor.kill()
+        gate.touch()
+        assert evaluator.wait(180) == 0, evaluator.stderr.read()
+    assert_all_end(started)
+    assert results(folder) == results(random_run)

@@ -1,0 +1,181 @@
+import shutil
+
+import pytest
+
+from objnav.errors import DataError
+from objnav.evaluation import evaluate
+from objnav.evaluation.run_folder import load_run
+from objnav.evaluation.verify import verify
+from objnav.evaluation.writer import write_json
+from tests.evaluation.helpers import AGENTS, editing, records
+from tests.support import SAMPLE_INDEX, copy_sample, read_gz, run_objnav, skip_without_habitat, write_gz
+
+
+def faults_of(folder, *arguments):
+    verdict = verify(load_run(folder), *arguments)
+    assert not verdict.passed
+    return "\n".join(verdict.faults)
+
+
+def resummarise(folder):
+    write_json(folder / "summary.json", load_run(folder).summary)
+
+
+def test_an_honest_run_verifies(random_run):
+    done = run_objnav("verify", random_run)
+    assert done.returncode == 0, done.stdout
+    assert "Replayed 30 episodes" in done.stdout
+    assert "VERIFIED: 30 episodes" in done.stdout
+
+
+def swap_turns(record):
+    record["actions"] = [{2: 3, 3: 2}.get(action, action) for action in record["actions"]]
+
+
+@pytest.mark.parametrize(
+    ("forge", "message"),
+    [
+        (swap_turns, "the final position is"),
+        (lambda record: record["metrics"].update(success=1.0), "success is 1.0, but the replay gives 0.0"),
+        (lambda record: record["metrics"].update(spl=0.002), "spl is 0.002, but the replay gives 0.0"),
+        (lambda record: record["metrics"].pop("soft_spl"), "soft_spl is absent"),
+        (lambda record: record["metrics"].update(spl=None), "spl is null"),
+        (lambda record: record["actions"].insert(0, 0), "goes on after the STOP"),
+        (lambda record: record["actions"].insert(0, 9), "no action 9"),
+        (lambda record: record.update(actions=[4] * 500 + record["actions"]), "over the budget"),
+        (lambda record: record.update(turns=[[record["actions"].index(1), 0.1]]), "no free turn"),
+        (lambda record: record.update(status="timeout"), "metrics.distance_to_goal is"),
+        (lambda record: record.update(final_pose=None), "no final pose"),
+        (lambda record: record.update(navmesh_sha256="0"), "navmesh_sha256 is"),
+    ],
+)
+def test_a_forged_record_fails_even_with_a_summary_to_match(run_copy, forge, message):
+    with editing(run_copy / "episodes.jsonl") as lines:
+        forged = next(line for line in lines if len(line["actions"]) > 50 and not line["metrics"]["success"])
+        forge(forged)
+    resummarise(run_copy)
+    faults = faults_of(run_copy)
+    assert f"episode {forged['scene']}/{forged['episode_id']}: " in faults
+    assert message in faults
+
+
+def test_a_removed_episode_fails(run_copy):
+    with editing(run_copy / "episodes.jsonl") as lines:
+        del lines[3]
+    done = run_objnav("verify", run_copy)
+    assert done.returncode == 1
+    assert "episode flat/3 is missing" in done.stdout
+    with editing(run_copy / "run.json") as header:
+        del header["selection"]["episodes"][3]
+    resummarise(run_copy)
+    assert "not those that its seed, subset and limit select: flat/3" in faults_of(run_copy)
+
+
+def test_a_doubled_episode_fails(run_copy):
+    with editing(run_copy / "episodes.jsonl") as lines:
+        lines[4] = lines[3]
+    resummarise(run_copy)
+    assert "flat/3 is recorded 2 times" in faults_of(run_copy)
+
+
+def test_an_edited_summary_fails(run_copy):
+    with editing(run_copy / "summary.json") as summary:
+        summary["metrics"]["spl"] = 0.5
+    assert "summary.json: metrics.spl is 0.5, but the records give" in faults_of(run_copy)
+
+
+def test_edited_settings_fail(run_copy):
+    with editing(run_copy / "run.json") as header:
+        header["task"]["success_radius"] = 0.2
+    assert "run.json: task_fingerprint is" in faults_of(run_copy)
+
+
+def test_a_scene_cannot_be_hidden_from_the_check(run_copy):
+    with editing(run_copy / "run.json") as header:
+        header["scenes"]["flat"]["navmesh_sha256"] = "0"
+        del header["scenes"]["scan"]
+    faults = faults_of(run_copy)
+    assert "scene flat: its navmesh here" in faults
+    assert "episode scan/0: scene_sha256 is" in faults
+
+
+def test_vlnce_runs_verify_with_their_free_turns(shared_server, tmp_path):
+    evaluate(f"{AGENTS}:Rambler", servers=[shared_server("sample_vln")], out=tmp_path)
+    assert verify(load_run(tmp_path)).replayed == 15
+    assert verify(load_run(tmp_path)).passed
+    with editing(tmp_path / "episodes.jsonl") as lines:
+        lines[0]["turns"][0][1] += 0.5
+        lines[1]["metrics"]["ndtw"] += 0.01
+    faults = faults_of(tmp_path)
+    assert "the final heading is 0.500 rad" in faults
+    assert "ndtw is" in faults
+
+
+@pytest.fixture(scope="module")
+def moved(tmp_path_factory):
+    """A run on a user's own index file, and the data, which is no longer where it was."""
+    folder = tmp_path_factory.mktemp("moved")
+    root = copy_sample(folder / "before")
+    evaluate("oracle", root / SAMPLE_INDEX, backend="embedded", subset=6, out=folder / "run")
+    assert verify(load_run(folder / "run")).passed
+    return folder / "run", root.rename(folder / "after")
+
+
+def test_a_run_verifies_after_its_data_has_moved(moved):
+    run, root = moved
+    with pytest.raises(DataError, match="--data-root"):
+        verify(load_run(run))
+    assert verify(load_run(run), root).passed
+    assert verify(load_run(run), dataset=str(root / SAMPLE_INDEX)).passed
+    assert sorted(file.name for file in run.iterdir()) == [
+        ".lock",
+        "episodes.jsonl",
+        "run.json",
+        "summary.json",
+    ]
+
+
+def test_navmeshes_are_enough_and_absent_scenes_are_unchecked(moved, tmp_path, monkeypatch):
+    monkeypatch.setenv("OBJNAV_CACHE", str(tmp_path / "empty"))
+    run, root = moved[0], shutil.copytree(moved[1], tmp_path / "data", ignore=shutil.ignore_patterns("*.glb"))
+    shutil.rmtree(root / "scene_datasets/reference/scan")
+    some = run_objnav("verify", run, "--data-root", root)
+    assert some.returncode == 0
+    assert all(text in some.stdout for text in ("2 episodes are unchecked", "  scan:", "PARTLY VERIFIED"))
+    shutil.rmtree(root / "scene_datasets")
+    none = run_objnav("verify", run, "--data-root", root)
+    assert none.returncode == 1
+    assert "NOT VERIFIED" in none.stdout
+
+
+def test_other_data_fails_by_its_hashes(moved, tmp_path):
+    run, root = moved[0], shutil.copytree(moved[1], tmp_path / "data")
+    write_gz(root / SAMPLE_INDEX, {**read_gz(root / SAMPLE_INDEX), "note": "edited"})
+    (root / "scene_datasets/reference/flat/flat.glb").write_bytes(b"another house")
+    faults = faults_of(run, root)
+    assert "episode_files.val.json.gz is" in faults
+    assert "flat.glb does not have the hash in run.json" in faults
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("dataset", "agent"), [("sample", "random"), ("sample_vln", f"{AGENTS}:Rambler")])
+@pytest.mark.parametrize(("made_on", "checked_on"), [("habitat", "embedded"), ("embedded", "habitat")])
+def test_a_run_verifies_on_the_other_backend(shared_server, tmp_path, dataset, agent, made_on, checked_on):
+    skip_without_habitat(dataset=dataset)
+    evaluate(agent, servers=[shared_server(dataset, made_on)], out=tmp_path)
+    verdict = verify(load_run(tmp_path), backend=checked_on, gpu="cpu")
+    assert verdict.faults == []
+    assert verdict.replayed == len(records(tmp_path))
+
+
+@pytest.mark.slow
+def test_the_navmeshes_that_habitat_builds_are_all_that_a_checker_needs(moved, tmp_path, monkeypatch):
+    skip_without_habitat()
+    monkeypatch.setenv("OBJNAV_CACHE", str(tmp_path / "cache"))
+    root = shutil.copytree(moved[1], tmp_path / "data", ignore=shutil.ignore_patterns("*.objectnav.navmesh"))
+    assert verify(load_run(moved[0]), root).replayed == 0
+    built = run_objnav("navmeshes", "--dataset", root / SAMPLE_INDEX, "--gpu", "cpu")
+    assert built.returncode == 0, built.stderr
+    shutil.rmtree(root / "scene_datasets")
+    verdict = verify(load_run(moved[0]), root)
+    assert (verdict.passed, verdict.replayed) == (True, 6)
