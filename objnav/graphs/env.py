@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from objnav.errors import InputError, unknown_name
+from objnav.errors import unknown_name
 from objnav.graphs.format import NodeSpec
 from objnav.graphs.node import Node, Outputs, Playthrough, Values
 from objnav.wire.manifest import Function, Port
@@ -21,11 +21,6 @@ class EnvNode(Node):
             value = spec.config.values.get(field.name)
             if value in (None, ""):
                 continue
-            if self.verb == "reset":
-                raise InputError(
-                    f"{field.name} would change the task behind the run's record. Leave it blank, "
-                    "and pass --resolution or --max-steps."
-                )
             choices = [option["value"] for option in field.options or ()]
             if choices and value not in choices:
                 raise unknown_name(field.name, value, choices)

@@ -30,6 +30,7 @@ class ScriptedModel(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.requests = []
+        self.caption = CAPTION
         self.decide = lambda request: "Nothing here yet.\nLEFT"
         self.environment = {
             "OPENAI_BASE_URL": f"http://127.0.0.1:{self.server_port}/v1",
@@ -57,7 +58,7 @@ class _Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append({**request, "authorization": self.headers["Authorization"]})
         has_image = isinstance(request["messages"][-1]["content"], list)
-        reply = CAPTION if has_image else self.server.decide(request)
+        reply = self.server.caption if has_image else self.server.decide(request)
         usage = {"prompt_tokens": 11, "completion_tokens": 3, "total_tokens": 14}
         if isinstance(reply, Refusal):
             self._begin(reply.status, "application/json")

@@ -1,5 +1,3 @@
-import json
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -91,13 +89,6 @@ def test_the_probe_suits_both_servers_and_a_file_only_its_own(model):
         file.check(functions(vln=True), R2R)
     assert (probe.identity()["name"], probe.identity()["model"]) == ("probe", "other")
     assert probe.identity()["sha256"] != file.identity()["sha256"]
-
-
-def test_a_reset_may_not_change_the_task(tmp_path):
-    document = json.loads(OBJECTNAV_PROBE.with_name("vlnce.json").read_bytes())
-    configured("reset", rgb_resolution="512", max_episode_steps="")(document)
-    with pytest.raises(InputError, match=r"rgb_resolution would change the task.*--resolution"):
-        compile_graph(read_graph(tmp_path / save(document, tmp_path)), functions(vln=True))
 
 
 @pytest.mark.parametrize(
