@@ -1,0 +1,143 @@
+"""The checks in order. One that others depend on ends the checkup when it fails."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import os
+import platform
+import tempfile
+from typing import Iterator
+
+from objnav.client.client import Client
+from objnav.client.local import LocalServer
+from objnav.doctor.docker import check_docker
+from objnav.doctor.findings import Finding, Status, ask
+from objnav.doctor.frame import check_frame
+from objnav.doctor.nvidia import check_nvidia
+from objnav.doctor.versions import check_packages
+from objnav.episodes import Split, open_split
+from objnav.errors import DataError, InputError, ObjnavError
+from objnav.hosting import Hosting, ServerOptions, command_in, generation_for, plan_hosting
+from objnav.storage import cache_folder
+from objnav.tasks import TASKS
+from objnav.version import __version__
+from objnav.wire.messages import Flag
+
+_ORACLE_EPISODES = 3
+_PROBE_SECONDS = 300
+_CANNOT_SUCCEED = {Flag.UNREACHABLE_GOAL.value, Flag.NO_GOAL.value}
+
+
+def checkup(options: ServerOptions) -> Iterator[Finding]:
+    """Raises `InputError` for a mistake in `options` themselves."""
+    yield _describe_objnav()
+    if not os.environ.get("OBJNAV_IMAGE_NAME"):
+        yield from check_docker()
+    yield check_nvidia()
+    yield _check_cache()
+    try:
+        split = open_split(options.dataset, options.split, options.data_root)
+        yield _check_data(split)
+    except DataError as error:
+        yield Finding("data", Status.FAIL, str(error))
+        return
+    TASKS[split.task].with_overrides(options.overrides)
+    try:
+        hosting = plan_hosting(dataclasses.replace(options, dataset=split.source.dataset))
+    except InputError as error:
+        yield Finding("simulator", Status.FAIL, str(error))
+        return
+    findings = list(_check_simulator(hosting))
+    yield from findings
+    if any(finding.status is Status.FAIL for finding in findings):
+        return
+    for name, check in (("frame", check_frame), ("oracle", _check_oracle)):
+        try:
+            yield check(hosting)
+        except ObjnavError as error:
+            yield Finding(name, Status.FAIL, str(error))
+
+
+def _describe_objnav() -> Finding:
+    detail = f"{__version__} on Python {platform.python_version()}"
+    if image := os.environ.get("OBJNAV_IMAGE_NAME"):
+        detail += f", in the {image} image of commit {os.environ.get('OBJNAV_IMAGE_COMMIT', 'unknown')}"
+    return Finding("objnav", Status.OK, detail)
+
+
+def _check_cache() -> Finding:
+    folder = cache_folder()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        detail = (
+            f"Cannot write to {folder}: {error.strerror}. Make it yours, or set $OBJNAV_CACHE to another."
+        )
+        return Finding("cache", Status.WARN, detail)
+    return Finding("cache", Status.OK, str(folder))
+
+
+def _check_data(split: Split) -> Finding:
+    """Raises `DataError` for a scene that is missing."""
+    source = split.source
+    scenes = {episode.scene_id: episode for episode in split.episodes}
+    for episode in scenes.values():
+        split.scene_file(episode)
+    detail = f"{source}: {len(split)} episodes in {len(scenes)} scenes"
+    published = source.corpus.counts.get(source.split) if source.corpus else None
+    if published and published.episodes != len(split):
+        remedy = "Scores will not compare with others'. Run `objnav-stage --check`."
+        return Finding("data", Status.WARN, f"{detail}, but {published.episodes} are published. {remedy}")
+    return Finding("data", Status.OK, detail)
+
+
+def _check_simulator(hosting: Hosting) -> Iterator[Finding]:
+    if hosting.backend == "embedded":
+        yield Finding("simulator", Status.OK, "the embedded backend, which needs no EGL")
+        return
+    needed = generation_for(hosting.task_name)
+    arguments = (hosting.task_name, json.dumps(hosting.options.gpu))
+    answer = ask(
+        *command_in(hosting.python, "objnav.doctor.habitat_probe", *arguments), seconds=_PROBE_SECONDS
+    )
+    last_line = answer.text.rpartition("\n")[2]
+    if not (answer.succeeded and last_line.startswith("{")):
+        remedy = f"Set ${needed.variable} to an interpreter that has habitat-sim {needed.version}."
+        yield Finding(
+            "simulator", Status.FAIL, f"{hosting.python} cannot run objnav ({answer.text}). {remedy}"
+        )
+        return
+    report = json.loads(last_line)
+    yield check_packages(needed.version, hosting.python, report["installed"])
+    if report["fault"]:
+        yield Finding("simulator", Status.FAIL, report["fault"])
+    else:
+        yield Finding("simulator", Status.OK, f"habitat-sim {needed.version} opens an EGL context")
+
+
+def _check_oracle(hosting: Hosting) -> Finding:
+    records = []
+    with LocalServer.from_options(hosting.options) as server, Client(server.url) as client:
+        count = client.provenance()["episode_count"]
+        for index in sorted({count * part // _ORACLE_EPISODES for part in range(_ORACLE_EPISODES)}):
+            client.select(index)
+            if _CANNOT_SUCCEED.isdisjoint(client.record()["flags"]):
+                while not client.step(client.oracle_action()).done:
+                    pass
+                records.append(client.record())
+    if not records:
+        return Finding("oracle", Status.SKIP, "The episodes that were tried have no goal to reach.")
+    missed = [
+        f"{record['scene']} {record['episode_id']}" for record in records if not record["metrics"]["success"]
+    ]
+    detail = f"{len(records) - len(missed)} of {len(records)} episodes succeeded"
+    if not missed:
+        return Finding("oracle", Status.OK, detail)
+    return Finding(
+        "oracle",
+        Status.FAIL,
+        f"{detail}, but not {', '.join(missed)}. Either the task's settings are too tight, or the scenes are "
+        "not those that the episodes were made for. Drop any overrides, and run `objnav-stage --check`.",
+    )

@@ -1,0 +1,94 @@
+"""Rendering a frame of a sample house, and comparing it with the one that habitat recorded."""
+
+from __future__ import annotations
+
+import dataclasses
+import gzip
+import json
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from objnav.client.client import Client
+from objnav.client.local import LocalServer
+from objnav.doctor.findings import Finding, Status
+from objnav.episodes import SAMPLE_ROOT, EpisodeKey, open_split
+from objnav.hosting import Hosting
+from objnav.tasks.settings import OBJECTNAV
+
+RECORDED = SAMPLE_ROOT / "frames"
+_MAX_RGB_ERROR = 2  # mean, of 255
+_DEPTH_METRES, _MAX_DEPTH_SHARE = 0.01, 0.01
+_MAX_BLACK_PIXELS = 32  # half of the smallest tile that a GPU draws
+
+
+def check_frame(hosting: Hosting) -> Finding:
+    (frame,) = json.loads((RECORDED / "index.json").read_bytes())
+    key = EpisodeKey(frame["scene"], frame["episode_id"])
+    with tempfile.TemporaryDirectory() as folder:
+        dataset = "sample" if hosting.task_name == "objectnav" else _as_rxr_episode(key, Path(folder))
+        options = dataclasses.replace(
+            hosting.options,
+            dataset=dataset,
+            split=None,
+            data_root=str(SAMPLE_ROOT),
+            backend=hosting.backend,
+            overrides={},
+        )
+        with LocalServer.from_options(options) as server, Client(
+            server.url, depth_units="normalized"
+        ) as client:
+            client.select(key)
+            for action in frame["actions"]:
+                client.step(action)
+            seen, renderer = client.observe(), client.provenance()["simulator"]["renderer"]
+    rgb, depth = (
+        np.asarray(Image.open(RECORDED / f"{frame['name']}.{kind}.png")) for kind in ("rgb", "depth")
+    )
+    finding = compare(seen.rgb, seen.depth, rgb, depth / 65535)
+    return finding._replace(detail=f"{finding.detail} Drawn by {renderer}.")
+
+
+def compare(
+    rgb: np.ndarray, depth: np.ndarray, recorded_rgb: np.ndarray, recorded_depth: np.ndarray
+) -> Finding:
+    """Both depths are normalised."""
+    black = int(((rgb.max(axis=2) == 0) & (recorded_rgb.max(axis=2) > 0)).sum())
+    if black > _MAX_BLACK_PIXELS:
+        return Finding(
+            "frame",
+            Status.FAIL,
+            f"{black:,} pixels are black that should not be. Old NVIDIA drivers leave black squares, notably "
+            "on the A100. Update the host's driver, or render with --gpu cpu.",
+        )
+    rgb_error = np.abs(rgb.astype(int) - recorded_rgb).mean()
+    metres_off = np.abs(depth - recorded_depth) * (OBJECTNAV.max_depth - OBJECTNAV.min_depth)
+    depth_share = 1 - (metres_off <= _DEPTH_METRES).mean()
+    measured = (
+        f"RGB is {rgb_error:.2f} of 255 from the recording; {depth_share:.2%} of depth is over 1 cm off."
+    )
+    if rgb_error < _MAX_RGB_ERROR and depth_share <= _MAX_DEPTH_SHARE:
+        return Finding("frame", Status.OK, measured)
+    return Finding(
+        "frame",
+        Status.FAIL,
+        f"{measured} The limits are {_MAX_RGB_ERROR} and {_MAX_DEPTH_SHARE:.0%}. If --gpu cpu passes, update "
+        "the GPU's driver. If it fails too, install the simulator and objnav again.",
+    )
+
+
+def _as_rxr_episode(key: EpisodeKey, folder: Path) -> str:
+    """RxR has ObjectNav's body, moves and camera, so a VLN-CE server can draw the same frame."""
+    recorded = open_split("sample").find(key)
+    episode = {
+        "episode_id": key.episode_id,
+        "scene_id": recorded.scene_id,
+        "start_position": recorded.start_position,
+        "start_rotation": recorded.start_rotation,
+        "instruction": {"instruction_text": "Look ahead.", "language": "en-US"},
+    }
+    index_file = folder / "frame.json.gz"
+    index_file.write_bytes(gzip.compress(json.dumps({"episodes": [episode]}).encode()))
+    return str(index_file)
