@@ -38,6 +38,7 @@ class AgentSpec:
 
     name: str
     pickled_class: bytes | None
+    script_sha256: str | None  # for a class in the user's script, which a worker cannot find
     pickled_settings: bytes
     settings: dict[str, Any]  # as plain JSON
     model: str | None
@@ -64,7 +65,9 @@ class AgentSpec:
                 f"The agent cannot be sent to a worker ({error}). Open files and connections in its __init__."
             ) from error
         import_path = [str(Path(entry).absolute()) for entry in (".", *sys.path)]
-        return cls(name, pickled_class, pickled_settings, plain_json(dict(settings)), model, import_path)
+        script = _source_hash(agent) if isinstance(agent, type) and agent.__module__ == "__main__" else None
+        plain_settings = plain_json(dict(settings))
+        return cls(name, pickled_class, script, pickled_settings, plain_settings, model, import_path)
 
     def load(self) -> LoadedAgent:
         sys.path[:] = dict.fromkeys([*self.import_path, *sys.path])
@@ -94,11 +97,12 @@ class AgentSpec:
             inspect.signature(kind).bind(**settings)
         except TypeError as error:
             raise InputError(f"Its settings do not fit its __init__: {error}. Check --agent-arg.") from error
+        digest = self.script_sha256 if kind.__module__ == "__main__" else _source_hash(kind)
         is_built_in = kind in BUILT_IN.values()
         identity: AgentIdentity = {
             "name": self.name if self.name in BUILT_IN else kind.__qualname__,
             "kind": "built-in" if is_built_in else "class",
-            "details": {"module": kind.__module__, "class": kind.__qualname__, "sha256": _source_hash(kind)},
+            "details": {"module": kind.__module__, "class": kind.__qualname__, "sha256": digest},
             "settings": Redactor(self.settings).settings(),
         }
         return LoadedAgent(AgentDriver(kind(**settings)), identity, lambda functions, task: None)
@@ -150,11 +154,7 @@ def _import_class(spec: str) -> object:
 
 def _source_hash(kind: type) -> str | None:
     """None for a class that was typed at a prompt."""
-    if kind.__module__ == "__main__":  # in a worker that name is not the user's script
-        codes = [item.__code__ for item in vars(kind).values() if inspect.isfunction(item)]
-        file = codes[0].co_filename if codes else None
-    else:
-        file = getattr(sys.modules.get(kind.__module__), "__file__", None)
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None)
     return file_sha256(Path(file)) if file and Path(file).is_file() else None
 
 

@@ -101,7 +101,7 @@ def evaluate(
                 f"This shard of {len(selection['episodes'])} episodes is empty. Use fewer shards."
             )
         command = Redactor(spec.settings).command(command_line())
-        root = None if servers else options.data_root
+        root = str(absolute(options.data_root)) if options.data_root else None
         header: RunHeader = {
             "format_version": FORMAT_VERSION,
             "task": served["task"],

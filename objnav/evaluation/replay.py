@@ -90,9 +90,9 @@ def _find_split(run: Run, data_root: str | Path | None, dataset: str | None) -> 
     tails = [Path(*original.parts[start:]) for start in range(1, len(original.parts))]
     moved = [(root / tail, root) for root in roots for tail in tails]
     unmoved = [(original, data_root or next(filter(Path.is_dir, recorded), None))]
-    for file, root in [*moved, *unmoved] if data_root else [*unmoved, *moved]:
+    for file, scenes_root in [*moved, *unmoved] if data_root else [*unmoved, *moved]:
         if file.is_file():
-            return open_split(str(file), None, root)
+            return open_split(str(file), None, scenes_root)
     raise DataError(
         f"The run's episodes were in {original}, which is neither there nor under {roots[0]}. "
         "Give the data's new folder as --data-root, or the index file's new path as --dataset."

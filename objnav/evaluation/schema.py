@@ -56,7 +56,7 @@ class Launch(TypedDict):
     command: list[str]  # with secrets hidden
     objnav: str  # the evaluator's version
     python: str
-    data_root: str | None  # None when the servers were someone else's
+    data_root: str | None  # where the data was, if the evaluator knew
     episode_seconds: float | None  # the time limit; None for a merge
     retried_errors: int  # how many failed episodes it threw away to play again
     servers: list[Host]  # each distinct one that played an episode

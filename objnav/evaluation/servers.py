@@ -90,8 +90,10 @@ class LeasedServer:
         holder = f"objnav eval of {self._folder.name} on {socket.gethostname()}"
         self._held.enter_context(client.lease(holder, key=self._address(client.url).lease_key))
         options = self._options
-        if self._url and (options.dataset or options.split or options.overrides):
-            client.configure(options.dataset, options.split, options.overrides or None)
+        # A graph may have changed the task's settings since they were agreed.
+        overrides = self.provenance["deviations"] if self._has_served else options.overrides or None
+        if self._url and (options.dataset or options.split or overrides is not None):
+            client.configure(options.dataset, options.split, overrides)
         provenance = client.provenance()
         if options.backend not in ("auto", provenance["backend"]):
             raise InputError(f"{client.url} runs the {provenance['backend']} backend. Leave --backend out.")

@@ -23,7 +23,7 @@ from objnav.evaluation.servers import LeasedServer
 from objnav.evaluation.summary import error_metrics
 from objnav.hosting import ServerOptions
 from objnav.tasks import Task
-from objnav.wire.messages import EpisodeRecord, Provenance
+from objnav.wire.messages import Aid, EpisodeRecord, Provenance
 
 log = logging.getLogger(__name__)
 
@@ -166,6 +166,9 @@ def _line(
     episode: Briefing, outcome: Outcome, record: EpisodeRecord | None, attempts: int, seconds: float
 ) -> EpisodeLine:
     seen: dict[str, Any] = dict(record or {})
+    aids = {*seen.get("aids", ()), *outcome.aids}
+    if outcome.status != "ok":  # a graph reads the metrics as it winds up after a failure
+        aids.discard(Aid.EARLY_METRICS.value)
     return {
         "scene": episode.scene,
         "episode_id": episode.episode_id,
@@ -179,7 +182,7 @@ def _line(
         "start_distance": seen.get("start_distance"),
         "closest_distance": seen.get("closest_distance"),
         "flags": seen.get("flags", []),
-        "aids": sorted({*seen.get("aids", ()), *outcome.aids}),
+        "aids": sorted(aids),
         "deviations": outcome.deviations,
         "counters": {name: count for name, count in outcome.counters.items() if count is not None},
         "transcript": None,

@@ -23,7 +23,6 @@ from objnav.evaluation.redaction import Redactor
 from objnav.evaluation.schema import AgentIdentity, Status
 from objnav.tasks import Task
 from objnav.wire.manifest import Function
-from objnav.wire.messages import LEASE_HEADER
 
 _MAX_ERROR_CHARACTERS = 8000
 
@@ -50,8 +49,7 @@ class Worker:
         error = None
         try:
             signal.signal(OUT_OF_TIME_SIGNAL, _raise_out_of_time)
-            with Client(server.url, timeout=server.timeout) as client:
-                client._transport.headers[LEASE_HEADER] = server.lease_key
+            with Client(server.url, timeout=server.timeout, lease_key=server.lease_key) as client:
                 self._agent.driver.play(client, episode, notes)
             signal.signal(OUT_OF_TIME_SIGNAL, signal.SIG_IGN)
         except (ServerError, ConflictError) as fault:

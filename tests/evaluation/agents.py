@@ -94,3 +94,11 @@ class Rambler(RandomAgent):
 class Unbuildable(RandomAgent):
     def __init__(self):
         raise OSError("no checkpoint")
+
+
+class Reciter(RandomAgent):
+    def __init__(self, actions):
+        self._actions = actions
+
+    def act(self, observation):
+        return int(self._actions[observation.step_count])

@@ -31,6 +31,17 @@ def test_merged_shards_give_what_one_run_gives(shards, random_run, tmp_path):
         merge(shards, tmp_path)
 
 
+def test_transcripts_come_along_from_their_own_place_only(shards, tmp_path):
+    talker = shutil.copytree(shards[1], tmp_path / "talker")
+    (talker / "transcripts").mkdir()
+    (talker / "transcripts/flat.0.json").write_text("{}")
+    with editing(talker / "episodes.jsonl") as lines:
+        lines[0]["transcript"], lines[1]["transcript"] = "transcripts/flat.0.json", "../talker/run.json"
+    first, second, *_ = merge([shards[0], talker, *shards[2:]], tmp_path / "out").episodes()
+    assert (tmp_path / "out" / first["transcript"]).read_text() == "{}"
+    assert second["transcript"] is None
+
+
 @pytest.mark.parametrize(
     ("chosen", "message"), [((0, 2, 3), "flat/0 is missing"), ((0, 1, 1, 2, 3), "flat/0 is there 2 times")]
 )

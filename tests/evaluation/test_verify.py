@@ -4,6 +4,8 @@ import pytest
 
 from objnav.errors import DataError
 from objnav.evaluation import evaluate
+from objnav.evaluation.replay import RunData
+from objnav.evaluation.replayers import EmbeddedReplayer
 from objnav.evaluation.run_folder import load_run
 from objnav.evaluation.verify import verify
 from objnav.evaluation.writer import write_json
@@ -26,6 +28,14 @@ def test_an_honest_run_verifies(random_run):
     assert done.returncode == 0, done.stdout
     assert "Replayed 30 episodes" in done.stdout
     assert "VERIFIED: 30 episodes" in done.stdout
+
+
+def test_a_distance_that_depends_on_earlier_queries_verifies(play, tmp_path):
+    play(f"{AGENTS}:Reciter", agent_args={"actions": "2212131212121110"}, shard=(13, 30))
+    run, (record,) = load_run(tmp_path / "run"), records(tmp_path / "run")
+    quick, _ = EmbeddedReplayer(RunData(run)).replays(record, run.task)
+    assert quick.metrics["distance_to_goal"] > record["metrics"]["distance_to_goal"] + 0.02
+    assert verify(run).passed
 
 
 def swap_turns(record):
