@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import dataclasses
+import textwrap
 from pathlib import Path
 
 import click
@@ -27,7 +28,7 @@ def command(a: Path, b: Path, wins: bool, format_name: str) -> None:
     click.echo(write(won if wins else comparison.differences()))
     if wins or format_name != "text":
         return
-    click.echo(f"\n{comparison.tally()}")
+    click.echo(f"\n{textwrap.fill(comparison.tally(), 100)}")
     first = [row for winner in "AB" for row in [row for row in won.rows if row[0] == winner][:_WINS_SHOWN]]
     if first:
         notes = [f"--wins lists all {len(won.rows)}."] * (len(first) < len(won.rows))

@@ -9,6 +9,7 @@ from objnav.errors import InputError
 
 _TABLES = ("scores", "radii", "outcomes", "category", "distance", "floor", "scene", "episodes")
 
+dataset_option = click.option("--dataset", metavar="FILE", help="Where the run's own index file is now.")
 format_option = click.option(
     "--format",
     "format_name",
@@ -25,6 +26,7 @@ format_option = click.option(
 )
 @format_option
 @data_root_option
+@dataset_option
 @click.option(
     "--html",
     type=click.Path(dir_okay=False, path_type=Path),
@@ -37,6 +39,7 @@ def command(
     table: str,
     format_name: str,
     data_root: str | None,
+    dataset: str | None,
     html: Path | None,
     no_html: bool,
     no_maps: bool,
@@ -56,5 +59,5 @@ def command(
     runs = scores_of([load_run(folder) for folder in folders])
     click.echo(FORMATS[format_name](TABLES[table](runs)))
     for scores in [] if no_html else runs:
-        atlas = None if no_maps else Atlas(scores.run, data_root)
+        atlas = None if no_maps else Atlas(scores.run, data_root, dataset)
         click.echo(f"Wrote {write_page(scores, html or scores.run.folder / REPORT_FILE, atlas)}", err=True)

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from objnav.cli.options import data_root_option, gpu_option
+from objnav.cli.report import dataset_option
 from objnav.errors import InputError
 from objnav.hosting import BACKENDS
 
@@ -20,6 +21,7 @@ from objnav.hosting import BACKENDS
 )
 @click.option("--fps", type=click.IntRange(1, 60), default=8, show_default=True, help="Actions a second.")
 @data_root_option
+@dataset_option
 @click.option(
     "--backend",
     type=click.Choice(BACKENDS),
@@ -34,6 +36,7 @@ def command(
     out: Path | None,
     fps: int,
     data_root: str | None,
+    dataset: str | None,
     backend: str,
     gpu: int | str | None,
 ) -> None:
@@ -50,5 +53,7 @@ def command(
         click.echo(f"{folder} has no navigation failures.", err=True)
         return
     out = out or Path(f"{absolute(folder)}-videos")
-    for file in write_videos(run, chosen, out, data_root=data_root, backend=backend, gpu=gpu, fps=fps):
+    for file in write_videos(
+        run, chosen, out, data_root=data_root, dataset=dataset, backend=backend, gpu=gpu, fps=fps
+    ):
         click.echo(file)

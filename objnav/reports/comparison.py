@@ -27,7 +27,7 @@ class Comparison:
             raise InputError(
                 f"A ({a.run.folder}) and B ({b.run.folder}) differ:\n"
                 + "".join(f"  {difference}\n" for difference in differences)
-                + "Only like runs can be paired. `objnav report A B` lists any runs side by side."
+                + "Compare runs of the same settings and episodes, or list these with `objnav report A B`."
             )
         if not a.results:
             raise InputError("Neither run has recorded an episode yet. Compare them when they have.")
@@ -94,7 +94,7 @@ class Comparison:
         scenes, of_a, of_b = zip(*known)
         gaps = Sample([b - a for a, b in zip(of_a, of_b)], scenes)
         means = [Value(metric, math.fsum(side) / len(known)) for side in (of_a, of_b)]
-        gap = gaps.mean(-1, 1) if metric.is_share else gaps.mean()
+        gap = gaps.mean(-1.0, 1.0) if metric.is_share else gaps.mean()
         return [metric, len(known), *means, Value(metric, gap, signed=True), gaps.sign_flip_p()]
 
     def _table(self, columns: list[Column], rows: list[list[Cell]], note: str) -> Table:

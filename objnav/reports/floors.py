@@ -66,12 +66,9 @@ class Floors:
         self._ceilings = (levels[:-1] + levels[1:]) / 2
         self._plans: dict[int, Layer] = {}
 
-    def __len__(self) -> int:
-        return len(self._ceilings) + 1
-
-    def at(self, heights: np.ndarray) -> np.ndarray:
+    def at(self, heights: np.ndarray | float) -> np.ndarray:
         """The number of the floor that each height belongs to."""
-        return np.searchsorted(self._ceilings, heights)
+        return np.asarray(np.searchsorted(self._ceilings, heights))
 
     def plan(self, floor: int) -> Layer:
         if floor not in self._plans:

@@ -21,8 +21,6 @@ _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-
 _LATEX = str.maketrans(
     {
         **{character: "\\" + character for character in "&%$#_{}"},
-        # Braces keep these from being read as options of the line break before them.
-        **{character: "{" + character + "}" for character in "[]*"},
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",
         "^": r"\textasciicircum{}",
@@ -125,10 +123,12 @@ def as_latex(table: Table) -> str:
     alignment = "".join("r" if flush else "l" for flush in table.numeric())
     return "\n".join(
         [
-            r"% Needs \usepackage{booktabs,adjustbox}",
+            r"% Needs \usepackage{booktabs,graphicx}",
             r"\begin{table}",
             r"\centering",
-            r"\adjustbox{max width=\linewidth}{\begin{tabular}{" + alignment + "}",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{\begin{tabular}{"
+            + alignment
+            + "}",
             r"\toprule",
             head,
             r"\midrule",
@@ -200,4 +200,5 @@ def _markdown(text: str) -> str:
 
 
 def _latex(text: str) -> str:
-    return re.sub(r"-(?=-)", "-{}", text.translate(_LATEX))
+    """Empty braces keep dashes apart, and keep a leading [ or * from being an option of the line break."""
+    return re.sub(r"(?<=-)(?=-)|^(?=[\[*])", "{}", text.translate(_LATEX))

@@ -24,7 +24,7 @@ class Metric:
         return self.unit == "%"
 
     def estimate(self, sample: Sample) -> Estimate:
-        return sample.share() if self.is_share else sample.mean(low=0)
+        return sample.share() if self.is_share else sample.mean(low=0.0)
 
     def number(self, value: float, *, signed: bool = False) -> str:
         scale, digits = (100, 1) if self.is_share else (1, 2 if self.unit else 1)

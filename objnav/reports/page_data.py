@@ -28,26 +28,26 @@ def page_data(scores: Scores, atlas: Atlas | None) -> Json:
     return {
         "metrics": [{"name": m.name, "title": m.title, "unit": m.unit} for m in scores.metrics],
         "marks": scores.marks,
-        "pictures": list(pictures.numbers),
+        "pictures": pictures.encoded,
         "episodes": episodes,
     }
 
 
 class _Pictures:
-    """Each distinct picture goes into the page once."""
+    """Each layer goes into the page once, however many episodes lie on it."""
 
     def __init__(self) -> None:
-        self.numbers: dict[str, int] = {}
-        self._encoded: WeakKeyDictionary[Layer, int] = WeakKeyDictionary()
+        self.encoded: list[str] = []
+        self._numbers: WeakKeyDictionary[Layer, int] = WeakKeyDictionary()
 
     def placed(self, layer: Layer) -> list[float]:
         """The picture's number, then its box."""
-        if layer not in self._encoded:
+        if layer not in self._numbers:
             png = io.BytesIO()
             layer.picture.save(png, "PNG")
-            text = base64.b64encode(png.getvalue()).decode()
-            self._encoded[layer] = self.numbers.setdefault(text, len(self.numbers))
-        return [self._encoded[layer], *_box(layer.box)]
+            self._numbers[layer] = len(self.encoded)
+            self.encoded.append(base64.b64encode(png.getvalue()).decode())
+        return [self._numbers[layer], *_box(layer.box)]
 
 
 def _facts(result: Result, scores: Scores) -> Json:

@@ -33,7 +33,7 @@ def episode_picture(run: Run, record: EpisodeLine, file: Path) -> None:
     if episode_map is None:
         raise DataError(f"Episode {result.key} was never started, so it has no picture. Choose another.")
     backend = EmbeddedBackend(run.task, measure_every_step=False)
-    (last,) = embedded_shots(unchanged_data(run, None), backend, record, first_step=result.steps)
+    (last,) = embedded_shots(unchanged_data(run), backend, record, first_step=result.steps)
     colour, legend = (
         KIND_COLOURS[result.outcome.kind],
         "path in blue, shortest path dashed, goal region in green",

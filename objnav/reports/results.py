@@ -108,6 +108,6 @@ def _goal_floor(result: Result) -> str | None:
 GROUPINGS = {
     "category": Grouping("Category", lambda result: result.category),
     "distance": Grouping("Start distance", _distance_band, (*_DISTANCE_BANDS, _UNREACHABLE, _UNKNOWN)),
-    "floor": Grouping("Goal's floor", _goal_floor, (_SAME_FLOOR, _OTHER_FLOOR, _UNKNOWN)),
+    "floor": Grouping("Goal floor", _goal_floor, (_SAME_FLOOR, _OTHER_FLOOR, _UNKNOWN)),
     "scene": Grouping("Scene", lambda result: result.key.scene),
 }

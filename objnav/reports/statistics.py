@@ -57,7 +57,7 @@ class Sample:
         weight = self._t() ** 2 / size
         centre = (mean + weight / 2) / (1 + weight)
         margin = math.sqrt(weight * mean * (1 - mean) + weight**2 / 4) / (1 + weight)
-        return self._estimate((max(0.0, centre - margin), min(1.0, centre + margin)))
+        return self._estimate((centre - margin if mean > 0 else 0.0, centre + margin if mean < 1 else 1.0))
 
     def sign_flip_p(self) -> float:
         """For paired differences: how often swapping the runs in whole scenes gives as large a gap."""

@@ -54,6 +54,7 @@ def write_videos(
     folder: Path,
     *,
     data_root: str | None = None,
+    dataset: str | None = None,
     backend: str = "auto",
     gpu: int | str | None = None,
     fps: int = 8,
@@ -65,8 +66,8 @@ def write_videos(
         raise InputError(
             "Video needs imageio-ffmpeg. Install it with: pip install 'objnav[video]'"
         ) from error
-    atlas = Atlas(run, data_root)
-    with open_footage(unchanged_data(run, data_root), backend, gpu) as footage:
+    atlas = Atlas(run, data_root, dataset)
+    with open_footage(unchanged_data(run, data_root, dataset), backend, gpu) as footage:
         for record in run.episodes():
             result = Result.of(record, run.task)
             if str(result.key) in chosen and (episode_map := atlas.map_of(result)):
@@ -123,7 +124,13 @@ def _encode(frames: Iterator[Image.Image], file: Path, fps: int) -> None:
             temporary.touch()  # so that a folder that cannot be written is not reported as a broken pipe
             options = ["-f", "mp4", "-preset", "veryfast", "-crf", "23", "-movflags", "+faststart"]
             encoder = imageio_ffmpeg.write_frames(
-                str(temporary), frame.size, fps=fps, quality=None, macro_block_size=2, output_params=options
+                str(temporary),
+                frame.size,
+                fps=fps,
+                quality=None,
+                macro_block_size=2,
+                ffmpeg_log_level="error",
+                output_params=options,
             )
             with contextlib.closing(encoder):
                 encoder.send(None)
