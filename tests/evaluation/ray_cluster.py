@@ -8,7 +8,7 @@ if __name__ == "__main__":
     cluster = Cluster()
     small = {"num_cpus": 1, "num_gpus": 0, "object_store_memory": 80 << 20, "node_ip_address": "127.0.0.1"}
     try:
-        cluster.add_node(**small, include_dashboard=False, temp_dir=sys.argv[1])
+        cluster.add_node(**small, include_dashboard=False)
         cluster.add_node(**small)
         print(f"address {cluster.address}", flush=True)
         sys.stdin.read()

@@ -20,7 +20,8 @@ def cluster(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     (tmp_path / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
     with tempfile.TemporaryDirectory() as short:  # a socket's path has a limit
-        command = [sys.executable, str(Path(__file__).with_name("ray_cluster.py")), short]
+        monkeypatch.setenv("RAY_TMPDIR", short)
+        command = [sys.executable, str(Path(__file__).with_name("ray_cluster.py"))]
         with psutil.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as owner:
             address = next(line.split()[1] for line in owner.stdout if line.startswith("address "))
             monkeypatch.setenv("RAY_ADDRESS", address)
