@@ -12,7 +12,18 @@ from objnav.navmesh.files import NavmeshData
 
 BACKGROUND = (236, 238, 241)
 GOAL = (0, 158, 115)
-_NOOK, _FLOOR, _EDGE = (221, 225, 231), (255, 255, 255), (139, 148, 161)
+# One ramp from dark to light, so that averaging its indices smooths an edge.
+_SHADES = [
+    (139, 148, 161),
+    (156, 164, 175),
+    (172, 179, 189),
+    (188, 194, 203),
+    (205, 210, 217),
+    (221, 225, 231),
+    BACKGROUND,
+    (255, 255, 255),
+]
+_EDGE, _NOOK, _GROUND, _FLOOR = 0, 5, 6, 7
 
 _PIXELS_PER_METRE = 48
 _MAX_PIXELS = 1100  # on the longer side
@@ -84,10 +95,12 @@ class Floors:
         pixels = (flat - (box.x, box.z)) * scale * _SUPERSAMPLING
         nooks, rooms = (_filled(pixels[here & kind], large) for kind in (~self._is_room, self._is_room))
         edges = rooms.filter(ImageFilter.BoxBlur(_SUPERSAMPLING)).point(lambda value: 255 * (value > 0))
-        picture = Image.new("RGB", large, BACKGROUND)
-        for colour, mask in ((_NOOK, nooks), (_EDGE, edges), (_FLOOR, rooms)):
-            picture.paste(colour, mask=mask)
-        return Layer(picture.reduce(_SUPERSAMPLING).quantize(16, Image.Quantize.FASTOCTREE), box)
+        picture = Image.new("L", large, _GROUND)
+        for shade, mask in ((_NOOK, nooks), (_EDGE, edges), (_FLOOR, rooms)):
+            picture.paste(shade, mask=mask)
+        picture = picture.reduce(_SUPERSAMPLING)
+        picture.putpalette([channel for shade in _SHADES for channel in shade])
+        return Layer(picture, box)
 
 
 def region(points: np.ndarray, radius: float) -> Layer:

@@ -19,7 +19,7 @@ Json = Dict[str, Any]
 
 
 def page_data(scores: Scores, atlas: Atlas | None) -> Json:
-    pictures = _Pictures()
+    pictures, task = _Pictures(), scores.run.task
     episodes = []
     for result in scores.results:
         episode_map = atlas.map_of(result) if atlas else None
@@ -28,6 +28,7 @@ def page_data(scores: Scores, atlas: Atlas | None) -> Json:
     return {
         "metrics": [{"name": m.name, "title": m.title, "unit": m.unit} for m in scores.metrics],
         "marks": scores.marks,
+        "region": f"within {task.success_radius:g} m in a straight line" if task.is_vln else "goal region",
         "pictures": pictures.encoded,
         "episodes": episodes,
     }
@@ -103,4 +104,4 @@ def _box(box: Box) -> list[int]:
 
 
 def _rounded(value: float | None) -> float | None:
-    return None if value is None else round(value, 4)
+    return None if value is None else round(value, 7)

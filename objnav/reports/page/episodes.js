@@ -22,9 +22,9 @@ const FACTS = [
   { title: "Collisions", unit: "", value: (episode) => episode.collisions },
 ];
 const COLUMNS = [
-  { title: "Episode", value: nameOf, style: "clipped" },
-  { title: "Goal", value: goalOf, style: "clipped" },
-  { title: "Outcome", value: (episode) => episode.outcome, style: "clipped dot" },
+  { title: "Episode", value: nameOf, style: "name" },
+  { title: "Goal", value: goalOf, style: "goal" },
+  { title: "Outcome", value: (episode) => episode.outcome, style: "dot" },
   ...[metric("spl"), metric("distance_to_goal"), STEPS].filter(Boolean).map((column) => ({ ...column, style: "number" })),
 ];
 

@@ -15,7 +15,7 @@ const svg = (tag, attributes = {}, ...children) =>
 const disc = (radius) => `M${-radius} 0a${radius} ${radius} 0 1 0 ${2 * radius} 0a${radius} ${radius} 0 1 0 ${-2 * radius} 0`;
 const SHAPES = { start: disc(5), target: disc(2.5), end: "M0 -9L7 7L0 3L-7 7Z", goal: "M-8 -5h16v10h-16Z" };
 const LEGEND = {
-  start: "start", end: "end", walked: "path", shortest: "shortest path", reference: "reference path", goal: "goal region",
+  start: "start", end: "end", walked: "path", shortest: "shortest path", reference: "reference path", goal: data.region,
 };
 
 function drawFloor(floor, map) {
