@@ -125,4 +125,4 @@ def _parse(document: Fields, default_name: str, source: bytes) -> Graph:
         for edge in document.objects("edges")
     )
     budget = document.number("step_budget", 1, MAX_STEP_BUDGET, whole=True)
-    return Graph(document.text("name", default_name), budget, nodes, edges, source)
+    return Graph(document.text("name", "") or default_name, budget, nodes, edges, source)

@@ -1,6 +1,7 @@
 """The page, driven in Chromium. Set $OBJNAV_TEST_SCREENSHOTS to a folder to keep pictures of it."""
 
 import contextlib
+import json
 import os
 import re
 import shutil
@@ -21,6 +22,11 @@ from tests.support import SAMPLE_INDEX, copy_sample, read_gz, write_gz
 sync_api = pytest.importorskip("playwright.sync_api", reason="needs the playwright package")
 sync_api.expect.set_options(timeout=60_000)
 MARKUP = "<img src=x onerror=alert(1)>"
+KEEP_NOTICES = """() => {
+    const banner = document.getElementById("notice");
+    window.notices = [];
+    new MutationObserver(() => notices.push(banner.textContent)).observe(banner, {childList: true});
+}"""
 
 
 class Page:
@@ -134,7 +140,9 @@ def test_the_keyboard_drives_and_every_view_follows(ui, start_ui, client):
     assert all(address.startswith((url, "data:")) for address in fetched)
 
 
+@pytest.mark.slow
 def test_the_oracle_plays_pauses_and_stops(ui, start_ui, client):
+    client.select(29)  # a long way, so that it cannot arrive between two clicks
     ui.open(start_ui("--server", client.url))
     ui.tab.click("#play")
     ui["#actions li >> nth=0"].to_be_visible()
@@ -150,6 +158,7 @@ def test_the_oracle_plays_pauses_and_stops(ui, start_ui, client):
     assert ui.holds_still(client) > paused_at
     assert not client.status()["done"]
 
+    ui.tab.click("#episodes option[value='0']")
     ui.tab.click("#play")
     ui["#status"].to_contain_text("Success")
     ui["#metrics"].to_contain_text("Success1")
@@ -216,6 +225,37 @@ def test_under_a_lease_the_page_follows_and_changes_nothing(ui, start_ui, client
     ui["#play"].to_be_enabled()
 
 
+@pytest.mark.slow
+def test_an_evaluation_that_is_watched_records_what_an_unwatched_one_does(ui, start_ui, client, tmp_path):
+    def evaluation(name):
+        command = [
+            "eval",
+            "--server",
+            client.url,
+            "--agent",
+            "oracle",
+            "--limit",
+            "9",
+            "--out",
+            tmp_path / name,
+        ]
+        return subprocess.Popen([sys.executable, "-m", "objnav", *command], stdout=subprocess.DEVNULL)
+
+    def outcomes(name):
+        records = map(json.loads, (tmp_path / name / "episodes.jsonl").read_text().splitlines())
+        return [(record["actions"], record["metrics"], record["aids"]) for record in records]
+
+    assert evaluation("alone").wait() == 0
+    client.select(20)
+    ui.open(start_ui("--server", client.url))
+    ui.tab.evaluate(KEEP_NOTICES)
+    assert evaluation("watched").wait() == 0
+    assert any(notice.startswith("Watching") for notice in ui.tab.evaluate("notices"))
+    assert outcomes("watched") == outcomes("alone")
+    ui["#where"].to_contain_text("Episode 8 ")
+
+
+@pytest.mark.slow
 def test_vlnce_shows_its_instruction_actions_and_metrics(ui, model, start_ui, vln_client):
     ui.open(start_ui("--server", vln_client.url))
     ui["#goal"].to_have_text(vln_client.status()["instruction"])

@@ -147,6 +147,7 @@ function showControls() {
     stop: isRunActive(),
   };
   for (const [id, isEnabled] of Object.entries(enabled)) byId(id).disabled = !isEnabled;
+  byId("reasoning").hidden = Boolean(server?.holder); // it would pass for the evaluated agent's
   if (isRunActive()) byId("agent").value = run.agent;
   setText("play", run?.phase === "paused" ? "Resume" : "Play");
   if (!unanswered) setText("status", server ? describe(server.episode) : "");
@@ -172,4 +173,5 @@ byId("play").addEventListener("click", () => send("play", { agent: byId("agent")
 byId("reset").addEventListener("click", () => send("reset"));
 for (const command of ["pause", "stop"]) byId(command).addEventListener("click", () => sendNow(command));
 byId("agent").addEventListener("change", ({ target }) => target.blur());
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => progress && drawMap(plan, progress));
 byId("dismiss").addEventListener("click", () => showError(null));
