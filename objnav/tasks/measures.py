@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 from typing import Callable, Dict, Optional, Sequence
 
 from objnav.geometry import Vec3
@@ -65,7 +66,7 @@ class Measures:
         scores: Metrics = {"distance_to_goal": distance, "success": success, "spl": success * efficiency}
         if not self._task.is_vln:
             return strict({**scores, "soft_spl": max(0.0, 1 - distance / start) * efficiency})
-        fidelity = ndtw(self._path, self._ground_truth, radius) if self._ground_truth else None
+        fidelity = ndtw(tuple(self._path), tuple(self._ground_truth), radius) if self._ground_truth else None
         scores["ndtw"] = fidelity
         scores["sdtw"] = None if fidelity is None else success * fidelity
         scores["oracle_success"] = float(self._closest < radius)
@@ -74,7 +75,8 @@ class Measures:
         return strict({**scores, "path_length": self._walked, "steps_taken": self._steps})
 
 
-def ndtw(path: Sequence[Vec3], reference: Sequence[Vec3], success_radius: float) -> float:
+@lru_cache(maxsize=1)  # metrics are read several times over one path, and this is their only slow part
+def ndtw(path: tuple[Vec3, ...], reference: tuple[Vec3, ...], success_radius: float) -> float:
     """Normalised dynamic time warping. Published scores use fastdtw's approximation, so this does."""
     from fastdtw import fastdtw
 

@@ -14,6 +14,7 @@ from objnav.geometry import wrap_angle
 from objnav.hosting import generation_for
 from objnav.nodeset.depth import METRES, sensed_depth
 from objnav.tasks import TASKS
+from tests.support import BACKENDS
 
 STOP, FORWARD, LEFT, RIGHT, LOOK_UP, LOOK_DOWN = Action
 
@@ -56,7 +57,7 @@ class OverHttp:
 CASES = [
     (dataset, backend, way)
     for dataset in ("sample", "sample_vln")
-    for backend in ("embedded", "habitat")
+    for backend in BACKENDS
     for way in ("in_process", "http")
 ]
 

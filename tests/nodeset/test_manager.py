@@ -70,9 +70,9 @@ def test_a_scene_that_only_habitat_can_draw_is_still_walked(root):
 
 
 def test_habitat_reads_the_scene_dataset_config_from_the_data_root(root):
-    """This config turns the house upside down, so it shows in the navmesh if habitat finds it."""
+    """This config lays the house on its side, so it shows in the navmesh if habitat finds it."""
     skip_without_habitat()
-    stages = {"paths": {".glb": ["flat/*.glb"]}, "default_attributes": {"up": [0, 0, -1], "front": [0, 1, 0]}}
+    stages = {"paths": {".glb": ["flat/*.glb"]}, "default_attributes": {"up": [0, 1, 0], "front": [0, 0, -1]}}
     (root / "scene_datasets/reference/all.scene_dataset_config.json").write_text(
         json.dumps({"stages": stages})
     )
@@ -85,11 +85,11 @@ def test_habitat_reads_the_scene_dataset_config_from_the_data_root(root):
     with LocalServer(root / SAMPLE_INDEX, backend="habitat", gpu="cpu") as server, Client(
         server.url
     ) as client:
-        heights = []
+        navmeshes = []
         for index in (0, 1, 0):
             client.select(index)
-            heights.append(client.request("GET", "/episode/map")["triangles"][..., 1].min())
-    assert heights[1] < -1 < heights[0] == heights[2]
+            navmeshes.append(client.record()["navmesh_sha256"])
+    assert navmeshes[0] == navmeshes[2] != navmeshes[1]
 
 
 @pytest.mark.slow

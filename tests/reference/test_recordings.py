@@ -1,7 +1,10 @@
+import pytest
+
 from objnav import Client
 from tests.reference.replay import beyond_tolerance, replay_frames, replay_traces
 
 
+@pytest.mark.slow
 def test_objectnav_traces(shared_server, backend):
     with Client(shared_server("sample", backend)) as client:
         # Each of the 7,648 states is observed for its gps; a small camera keeps that quick.
@@ -24,6 +27,7 @@ def test_objectnav_frames(shared_server, backend):
     assert beyond_tolerance(errors) == {}
 
 
+@pytest.mark.slow
 def test_r2r_traces(shared_server, backend):
     with Client(shared_server("sample_vln", backend)) as client:
         errors = replay_traces(client, "r2r")
