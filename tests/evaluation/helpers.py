@@ -60,6 +60,15 @@ def running(*arguments):
                 process.kill()
 
 
+def wait_for_records(evaluator, folder, count):
+    def has_enough():
+        assert evaluator.poll() is None, evaluator.stderr.read()
+        lines = folder / "episodes.jsonl"
+        return lines.exists() and lines.read_bytes().count(b"\n") >= count
+
+    wait_for(has_enough)
+
+
 def is_alive(process):
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE

@@ -7,7 +7,15 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.evaluation.helpers import AGENTS, SAMPLE, assert_all_end, children, results, running, wait_for
+from tests.evaluation.helpers import (
+    AGENTS,
+    SAMPLE,
+    assert_all_end,
+    children,
+    results,
+    running,
+    wait_for_records,
+)
 
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="needs the `ray` extra")
 
@@ -33,11 +41,7 @@ def test_a_two_node_cluster_gives_what_one_worker_gives(cluster, random_run, tmp
     folder, gate = tmp_path / "run", tmp_path / "gate"
     agent = ("--agent", f"{AGENTS}:Gated", "--agent-arg", f"gate={gate}", "--seed", 7)
     with running("eval", *agent, *SAMPLE, "--executor", "ray", "--workers", 2, "--out", folder) as evaluator:
-        lines = folder / "episodes.jsonl"
-        wait_for(
-            lambda: evaluator.poll() is not None or (lines.exists() and lines.read_bytes().count(b"\n") == 29)
-        )
-        assert evaluator.poll() is None, evaluator.stderr.read()
+        wait_for_records(evaluator, folder, 29)
         actors = [
             process for process in cluster.children(recursive=True) if children(process, "objnav.server")
         ]

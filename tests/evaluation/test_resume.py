@@ -23,6 +23,7 @@ from tests.evaluation.helpers import (
     running,
     statuses,
     wait_for,
+    wait_for_records,
 )
 from tests.support import SAMPLE_INDEX, copy_sample, read_gz, write_gz
 
@@ -100,12 +101,12 @@ def test_twenty_kills_change_nothing(random_run, tmp_path):
     chance.shuffle(victims)
     # A kill comes a moment after so many records exist. Equal numbers put some kills into a restart.
     moments = sorted(chance.randrange(29) for _ in victims)
-    lines, family, durable = folder / "episodes.jsonl", set(), []
+    family, durable = set(), []
 
     with contextlib.ExitStack() as stack:
         evaluator = stack.enter_context(running(*command))
         for victim, count in zip(victims, moments):
-            wait_for(lambda count=count: lines.exists() and lines.read_bytes().count(b"\n") >= count)
+            wait_for_records(evaluator, folder, count)
             time.sleep(chance.uniform(0, 0.1))
             doomed = [evaluator]
             if victim.startswith("objnav."):

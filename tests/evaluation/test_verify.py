@@ -168,7 +168,11 @@ def test_other_data_fails_by_its_hashes(moved, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("dataset", "agent"), [("sample", "random"), ("sample_vln", f"{AGENTS}:Rambler")])
+@pytest.mark.parametrize(
+    ("dataset", "agent"),
+    [("sample", "random"), ("sample_vln", f"{AGENTS}:Rambler")],
+    ids=["objectnav", "r2r"],
+)
 @pytest.mark.parametrize(("made_on", "checked_on"), [("habitat", "embedded"), ("embedded", "habitat")])
 def test_a_run_verifies_on_the_other_backend(shared_server, tmp_path, dataset, agent, made_on, checked_on):
     skip_without_habitat(dataset=dataset)
