@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import time
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Any, Callable, Mapping, Sequence, TypeVar
 
@@ -20,6 +21,7 @@ from objnav.evaluation.writer import RunWriter
 log = logging.getLogger(__name__)
 
 EARLY_STOP_EPISODES = 5
+_LOG_SECONDS = 60  # between lines of progress, where there is no terminal for a bar
 
 T = TypeVar("T")
 
@@ -88,8 +90,8 @@ class _Progress:
     def __init__(self, writer: RunWriter, to_play: int) -> None:
         self._writer, self._to_play = writer, to_play
         done = len(writer.done)
-        # It shows only on a terminal.
         self._bar = tqdm(total=done + to_play, initial=done, unit="episode", disable=None, dynamic_ncols=True)
+        self._logged_at = time.monotonic()
         self._played = 0
         self._opening_errors: list[EpisodeLine] = []
 
@@ -110,6 +112,11 @@ class _Progress:
             scores = {name: summary["metrics"][name] for name in ("success", "spl")}
             self._bar.set_postfix({**scores, "errors": summary["errors"]}, refresh=False)
             self._bar.update()
+        elif time.monotonic() - self._logged_at > _LOG_SECONDS:
+            self._logged_at = time.monotonic()
+            log.info(
+                "{episodes} of {expected} episodes, {errors} errors.".format(**self._writer.tally.summary())
+            )
 
     def stop_if_hopeless(self) -> None:
         if EARLY_STOP_EPISODES <= len(self._opening_errors) == self._played < self._to_play:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Any, Iterable, Mapping
+from typing import Any, Mapping, Sequence
 
 HIDDEN = "<hidden>"
 
@@ -30,13 +30,18 @@ class Redactor:
     def settings(self) -> dict[str, Any]:
         return dict(self.hide(self._settings, by_name=True))
 
-    def command(self, arguments: Iterable[str]) -> list[str]:
-        hidden = [name for name, value in self._settings.items() if any(_secrets_in({name: value}))]
-        prefixes = [f"{flag}{name}=" for name in hidden for flag in ("", "--agent-arg=")]
-        return [
-            next((prefix + HIDDEN for prefix in prefixes if argument.startswith(prefix)), self.hide(argument))
-            for argument in arguments
-        ]
+    def command(self, arguments: Sequence[str]) -> list[str]:
+        """Hides the value in `NAME=VALUE`, `--flag=NAME=VALUE` and `--name VALUE`."""
+        shown = []
+        for before, argument in zip(["", *arguments], arguments):
+            pair = re.match(r"(?:--agent-arg=)?([\w-]+)=", argument)
+            if pair and _secrets_in(self._settings.get(pair[1], argument), pair[1]):
+                shown.append(pair[0] + HIDDEN)
+            elif re.fullmatch(r"--[\w-]+", before) and _is_secret(before, argument):
+                shown.append(HIDDEN)
+            else:
+                shown.append(self.hide(argument))
+        return shown
 
     def hide(self, value: Any, *, by_name: bool = False) -> Any:
         """A copy of plain JSON without the secrets in its text."""
@@ -60,7 +65,7 @@ def _is_secret(name: str, value: Any) -> bool:
     return type(value) in (str, int) and bool(_SECRET_WORD.fullmatch(last_word))
 
 
-def _secrets_in(value: Any, name: str = "") -> Iterable[str]:
+def _secrets_in(value: Any, name: str = "") -> list[str]:
     if isinstance(value, Mapping):
         return [secret for key, item in value.items() for secret in _secrets_in(item, key)]
     if isinstance(value, list):

@@ -126,7 +126,7 @@ def _is_torn(line: bytes) -> bool:
 
 
 def _finite(text: str) -> float:
-    if not abs(number := float(text)) < 1e100:  # so that sums stay finite too
+    if not abs(number := float(text)) < 1e300:  # so that sums stay finite too
         raise ValueError(f"{text:.40} is not a finite number")
     return number
 

@@ -84,4 +84,9 @@ def test_secrets_are_hidden_and_settings_are_not(monkeypatch):
         f"--agent-arg=apiKey={HIDDEN}",
         "top_k=3",
     ]
+    assert redactor.command(["--hf-token", "x", "--password=y"]) == [
+        "--hf-token",
+        HIDDEN,
+        f"--password={HIDDEN}",
+    ]
     assert redactor.hide(["nested-secret or from-the-environment"]) == [f"{HIDDEN} or {HIDDEN}"]
