@@ -83,6 +83,9 @@ def _frames(
 ) -> Iterator[Image.Image]:
     panels: dict[int, FloorPanel] = {}
     path = []
+    depth_caption = (
+        f"Depth, {run.task.min_depth:g} to {run.task.max_depth:g} m. Black is too near, or a hole."
+    )
     for shot in shots:
         path.append(shot.pose.position)
         floor = int(episode_map.floor_of(np.array(shot.pose.position)))
@@ -92,7 +95,7 @@ def _frames(
         action = "start" if shot.action is None else shot.action.name + ", collided" * shot.collided
         row = [
             (fitted(Image.fromarray(shot.rgb)), f"Step {shot.step} of {result.steps}: {action}"),
-            (fitted(_shaded(shot.depth / run.task.max_depth)), f"Depth, to {run.task.max_depth:g} m"),
+            (fitted(_shaded(shot.depth / run.task.max_depth)), depth_caption),
             (
                 panels[floor].showing(np.array(path), shot.pose.heading, colour),
                 f"Floor {floor + 1}" if len(episode_map.floors) > 1 else "From above",
