@@ -1,0 +1,25 @@
+services:
+  archives:
+    image: objnav/staging:${OBJNAV_TAG}
+    pull_policy: never
+    init: true
+    command:
+      - python
+      - -c
+      - from tests.staging.helpers import *; ArchiveServer(served_files(), "0.0.0.0", 8000).serve_forever()
+    working_dir: /source
+    volumes: [./tests:/source/tests:ro]
+    networks: [downloads]
+    healthcheck:
+      test: [CMD, python, -c, "import socket; socket.create_connection(('127.0.0.1', 8000))"]
+      interval: 1s
+      retries: 120
+  staging:
+    depends_on:
+      archives: {condition: service_healthy}
+    environment: {OBJNAV_SOURCES: /sources.json}
+    volumes: [./sources.json:/sources.json:ro]
+    networks: [downloads]
+
+networks:
+  downloads: {internal: true}
