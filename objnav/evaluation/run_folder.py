@@ -116,7 +116,7 @@ def _decode(text: bytes, shape: type[T], place: str) -> T:
 
 
 def _is_torn(line: bytes) -> bool:
-    if line.endswith(b"\n") or len(line) > MAX_DOCUMENT_BYTES:
+    if line.endswith(b"\n") or b"\r" in line or len(line) > MAX_DOCUMENT_BYTES:
         return False
     try:
         json.loads(line)

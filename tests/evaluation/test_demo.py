@@ -1,7 +1,9 @@
 import pytest
 from PIL import Image
 
+from objnav.evaluation import evaluate
 from objnav.evaluation.run_folder import load_run
+from objnav.evaluation.verify import verify
 from tests.support import run_objnav
 
 
@@ -17,6 +19,18 @@ def test_the_demo_scores_the_oracle_and_can_be_run_again(tmp_path):
     assert (run.folder / "report.html").is_file()
     with Image.open(run.folder / "episode.png") as picture:
         assert len(picture.convert("L").getcolors()) > 2
+
+
+@pytest.mark.slow
+def test_the_oracle_scores_the_same_on_habitat(shared_server, tmp_path):
+    summary = evaluate("oracle", servers=[shared_server("sample", "habitat")], out=tmp_path)
+    assert (summary["episodes"], summary["metrics"]["success"]) == (30, 1)
+    assert summary["metrics"]["spl"] >= 0.9
+    assert verify(load_run(tmp_path)).passed
+
+
+def test_the_random_agent_scores_near_nothing(random_run):
+    assert load_run(random_run).summary["metrics"]["success"] <= 0.1
 
 
 def test_the_demo_never_replaces_another_run(run_copy):

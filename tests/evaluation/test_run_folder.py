@@ -47,6 +47,13 @@ def test_a_copy_with_a_bom_and_crlf_reads_the_same(random_run, run_copy):
     assert records(run_copy) == records(random_run)
 
 
+def test_records_without_line_feeds_are_not_taken_for_one_torn_line(run_copy):
+    file = run_copy / "episodes.jsonl"
+    file.write_bytes(file.read_bytes().replace(b"\n", b"\r"))
+    with pytest.raises(DataError, match="line 1 is damaged"):
+        records(run_copy)
+
+
 @pytest.mark.parametrize(
     ("field", "value"),
     [("actions", ["left"]), ("status", "fine"), ("metrics", {"spl": float("nan")}), ("path", [[1]])],
