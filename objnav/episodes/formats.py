@@ -47,7 +47,8 @@ def _episode(path: Path, position: int, entry: dict[str, Any], document: dict[st
     category = instruction = language = None
     if "instruction" in entry:
         # Ground truth is keyed by the stored id.
-        episode_id = str(entry["episode_id"])
+        stored = entry["episode_id"]
+        episode_id = str(int(stored) if isinstance(stored, float) and stored.is_integer() else stored)
         instruction = _text(entry["instruction"], "instruction_text")
         if "language" in entry["instruction"]:
             language = _text(entry["instruction"], "language")

@@ -5,7 +5,7 @@ import pytest
 from objnav.episodes import open_split
 from objnav.errors import DataError
 from objnav.tasks.measures import ndtw
-from tests.support import real_episodes_root, write_gz
+from tests.support import read_gz, real_episodes_root, write_gz
 
 TEXTS = {"en-US": "Turn left.", "en-IN": "Go ahead.", "hi-IN": "बाएँ मुड़ें।", "te-IN": "ఎడమవైపు తిరగండి."}
 
@@ -61,6 +61,14 @@ def test_ground_truth_is_the_selected_splits(tmp_path):
     for name, offset in (("val_seen_hi", 1), ("val_unseen_hi", 2)):
         split = open_split("rxr", name, tmp_path)
         assert split.goal(split.episodes[0]).ground_truth == ((offset, 0, 12),)
+
+
+def test_an_id_that_a_data_frame_wrote_as_a_float_still_finds_its_ground_truth(tmp_path):
+    index = write_rxr(tmp_path, "val_seen")
+    document = read_gz(index)
+    document["episodes"][0]["episode_id"] = 10.0
+    split = open_split(str(write_gz(index, document)))
+    assert split.goal(split.episodes[0]).ground_truth == ((0, 0, 10),)
 
 
 def test_a_test_split_has_no_goals(tmp_path):
