@@ -53,7 +53,11 @@ services:
       args:
         - COMMIT=${OBJNAV_COMMIT:-}
         - BASE_IMAGE=${STAGING_BASE_IMAGE:-python:3.12.11-slim-bookworm}
-    command: objnav-stage --if-token
+    # Some releases of Compose keep a container's old secrets until it is made anew.
+    command:
+      - sh
+      - -c
+      - objnav-stage --if-token || { s=$$?; echo "After changing a token, run 'docker compose down'."; exit $$s; }
     environment:
       OBJNAV_CORPORA: ${OBJNAV_CORPORA:-hm3d_v1}
       OBJNAV_SPLIT:

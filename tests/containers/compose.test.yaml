@@ -6,9 +6,13 @@ services:
     command:
       - python
       - -c
-      - from tests.staging.helpers import *; ArchiveServer(served_files(), "0.0.0.0", 8000).serve_forever()
+      - |
+        from pathlib import Path
+        from tests.staging.helpers import ArchiveServer, served_path
+        files = {served_path(file.name): file.read_bytes() for file in Path("archives").iterdir()}
+        ArchiveServer(files, "0.0.0.0", 8000).serve_forever()
     working_dir: /source
-    volumes: [./tests:/source/tests:ro]
+    volumes: [./tests:/source/tests:ro, ./archives:/source/archives:ro]
     networks: [downloads]
     healthcheck:
       test: [CMD, python, -c, "import socket; socket.create_connection(('127.0.0.1', 8000))"]

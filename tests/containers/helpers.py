@@ -51,7 +51,7 @@ class Stack:
     def __init__(self, engine, folder, **settings):
         from testcontainers.compose import DockerCompose
 
-        from tests.staging.helpers import write_sources
+        from tests.staging.helpers import write_archives, write_sources
 
         self.engine, self.folder, self.name = engine, folder, f"objnav-test-{uuid.uuid4().hex[:8]}"
         for name in ("compose.yaml", "compose.cpu.yaml", "scripts/images/workers"):
@@ -60,6 +60,7 @@ class Stack:
         override = Path(__file__).with_name("compose.test.yaml").read_text()
         (folder / "compose.test.yaml").write_text(f"name: {self.name}\n{override}")
         shutil.copytree(REPOSITORY / "tests/staging", folder / "tests/staging")
+        write_archives(folder / "archives")
         write_sources(folder / "sources.json", "http://archives:8000")
         if settings:
             self.write_env(**settings)

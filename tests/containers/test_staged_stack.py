@@ -86,9 +86,11 @@ def test_a_token_that_fails_is_an_error_until_it_is_corrected(docker_engine, tmp
         assert stack.compose("up", "--detach", "objnav", check=False).returncode != 0
         assert stack.containers()["objnav"].status == "created"
         log = stack.logs("staging")
-        assert "token" in log.partition("Error:")[2]
+        assert "token was rejected" in log
+        assert "docker compose down" in log
         assert "mistyped" not in log
 
         stack.write_env(**TOKEN)
+        stack.compose("down")
         stack.compose("up", "--detach", "objnav")
         assert (stack.folder / "data/datasets/objectnav/hm3d/v1/val/val.json.gz").is_file()
