@@ -14,7 +14,7 @@ import sys
 from objnav.errors import InputError, ObjnavError
 from objnav.hosting import Hosting
 
-_PACKAGES = "msgpack numpy pillow starlette uvicorn fastdtw"
+_PACKAGES = "fastdtw httptools msgpack numpy pillow starlette uvicorn"
 
 
 def main() -> int:
