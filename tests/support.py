@@ -1,6 +1,8 @@
 """Helpers that tests of several packages share."""
 
+import base64
 import gzip
+import io
 import json
 import os
 import shutil
@@ -8,7 +10,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from objnav.episodes import SAMPLE_ROOT
 from objnav.hosting import generation_for, habitat_python
@@ -45,6 +49,10 @@ def write_gz(path, document):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(gzip.compress(json.dumps(document).encode()))
     return path
+
+
+def decode_png(text):
+    return np.array(Image.open(io.BytesIO(base64.b64decode(text))))
 
 
 def run_objnav(*arguments, cwd=None, env=None, timeout=600):

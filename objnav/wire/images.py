@@ -15,8 +15,3 @@ def encode_png(pixels: np.ndarray) -> str:
     file = io.BytesIO()
     Image.fromarray(pixels).save(file, "PNG", compress_level=1, compress_type=zlib.Z_RLE)
     return base64.b64encode(file.getbuffer()).decode()
-
-
-def decode_png(text: str) -> np.ndarray:
-    with Image.open(io.BytesIO(base64.b64decode(text))) as image:
-        return np.array(image)

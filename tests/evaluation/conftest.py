@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from objnav.evaluation import evaluate
+from objnav import evaluate
 
 
 @pytest.fixture(scope="session")

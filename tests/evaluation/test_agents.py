@@ -7,8 +7,9 @@ import sys
 import psutil
 import pytest
 
+from objnav import evaluate
 from objnav.errors import InputError, ObjnavError
-from objnav.evaluation import evaluate, servers
+from objnav.evaluation import servers
 from objnav.evaluation.run_folder import load_run
 from objnav.evaluation.verify import verify
 from objnav.storage import file_sha256
@@ -62,7 +63,7 @@ def test_a_plain_script_can_evaluate_its_own_class(shared_server, tmp_path):
     script = tmp_path / "script.py"
     script.write_text(
         "import random, sys\n"
-        "from objnav.evaluation import evaluate\n"
+        "from objnav import evaluate\n"
         "class Mine:\n"
         "    def reset(self, episode): pass\n"
         "    def act(self, observation): return random.randint(1, 3) if observation.step_count < 20 else 0\n"

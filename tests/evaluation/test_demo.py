@@ -1,7 +1,7 @@
 import pytest
 from PIL import Image
 
-from objnav.evaluation import evaluate
+from objnav import evaluate
 from objnav.evaluation.run_folder import load_run
 from objnav.evaluation.verify import verify
 from tests.support import run_objnav

@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
+from objnav import evaluate
 from objnav.errors import InputError, ObjnavError
-from objnav.evaluation import evaluate
 from objnav.evaluation.merge import merge
 from objnav.evaluation.run_folder import load_run
 from objnav.evaluation.verify import verify

@@ -5,9 +5,8 @@ import time
 import psutil
 import pytest
 
-from objnav import LocalServer
+from objnav import LocalServer, evaluate
 from objnav.errors import DataError, InputError
-from objnav.evaluation import evaluate
 from objnav.evaluation.run_folder import load_run
 from objnav.evaluation.verify import verify
 from objnav.evaluation.writer import claimed

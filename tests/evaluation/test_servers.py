@@ -6,9 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from objnav import Client, LocalServer
+from objnav import Client, LocalServer, evaluate
 from objnav.errors import ConflictError, DataError, InputError, ServerError
-from objnav.evaluation import evaluate
 from objnav.evaluation.run_folder import load_run
 from objnav.evaluation.servers import replicas
 from objnav.evaluation.verify import verify

@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
+from objnav import evaluate
 from objnav.errors import DataError
-from objnav.evaluation import evaluate
 from objnav.evaluation.replay import RunData
 from objnav.evaluation.replayers import EmbeddedReplayer
 from objnav.evaluation.run_folder import load_run

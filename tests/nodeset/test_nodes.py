@@ -7,7 +7,7 @@ import pytest
 from objnav import Action, Client
 from objnav.errors import InputError
 from objnav.geometry import heading_of
-from objnav.wire.images import decode_png
+from tests.support import decode_png
 
 
 @pytest.fixture

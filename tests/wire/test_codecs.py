@@ -11,7 +11,8 @@ from hypothesis.extra import numpy as arrays
 
 from objnav.errors import InputError
 from objnav.wire.codecs import FRAMES, JSON, MSGPACK, codec_for
-from objnav.wire.images import decode_png, encode_png
+from objnav.wire.images import encode_png
+from tests.support import decode_png
 
 every_codec = pytest.mark.parametrize("codec", [JSON, MSGPACK, FRAMES], ids=lambda codec: codec.media_type)
 
