@@ -32,6 +32,16 @@ class DeferredSim(HabitatSim):
     """The stock simulator, except that steps draw nothing and navmeshes are built once."""
 
     rebuilt_navmesh: NavmeshData | None = None
+    state_after_step: Any = None  # the backend clears it once `Env.step` returns
+
+    def step(self, action: Any) -> Any:
+        observations = super().step(action)
+        # Each sensor and measure asks for the state, which costs more to build than the move itself.
+        self.state_after_step = super().get_agent_state()
+        return observations
+
+    def get_agent_state(self, agent_id: int = 0) -> Any:
+        return self.state_after_step or super().get_agent_state(agent_id)
 
     def get_sensor_observations(self, agent_ids: int | list[int] = 0) -> dict[Any, Any]:
         if isinstance(agent_ids, int):
@@ -80,7 +90,10 @@ class ObjectNavBackend(HabitatBackend):
 
     def _act(self, action: Action) -> bool:
         with np.errstate(invalid="ignore"):
-            self._env.step(int(action))
+            try:
+                self._env.step(int(action))
+            finally:
+                self._sim.state_after_step = None
         return bool(self._sim.previous_step_collided)
 
     def distance_to_goal(self) -> float:
