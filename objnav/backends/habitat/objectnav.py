@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import logging
-from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
 import habitat
+import habitat_sim
 import numpy as np
-from habitat.core.simulator import AgentState
+from habitat.core.simulator import AgentState, SensorSuite
 from habitat.datasets.object_nav.object_nav_dataset import ObjectNavDatasetV1
 from habitat.sims.habitat_simulator.habitat_simulator import HabitatSim
 from habitat.tasks.nav.object_nav_task import ObjectGoal, ObjectGoalNavEpisode, ObjectViewLocation
@@ -35,10 +35,10 @@ class DeferredSim(HabitatSim):
     state_after_step: Any = None  # the backend clears it once `Env.step` returns
 
     def step(self, action: Any) -> Any:
-        observations = super().step(action)
-        # Each sensor and measure asks for the state, which costs more to build than the move itself.
+        self._prev_sim_obs = habitat_sim.Simulator.step(self, action)
+        # Each measure asks for the state, which costs more to build than the move itself.
         self.state_after_step = super().get_agent_state()
-        return observations
+        return {}
 
     def get_agent_state(self, agent_id: int = 0) -> Any:
         return self.state_after_step or super().get_agent_state(agent_id)
@@ -73,9 +73,10 @@ class ObjectNavBackend(HabitatBackend):
             habitat.logger.setLevel(logging.WARNING)
             dataset = ObjectNavDatasetV1()
             dataset.episodes = [_habitat_episode(episode, goal, scene)]
-            # Only the goal sensor reads this, and we report the category by name.
-            dataset.category_to_task_category_id = defaultdict(int, {episode.object_category: 0})
+            dataset.category_to_task_category_id = {episode.object_category: 0}  # sizes the goal sensor
             self._env = habitat.Env(_config(self.task, self._device), dataset)
+            # No measure reads the task's sensors, and gps and compass are worked out when they are observed.
+            self._env.task.sensor_suite = SensorSuite([])
             self._sim = self._env.sim
         else:
             self._sim.rebuilt_navmesh = None
