@@ -36,6 +36,7 @@ def _resolution(_context: click.Context, _parameter: click.Parameter, value: str
 data_root_option = click.option(
     "--data-root", metavar="DIR", help="Habitat's data folder. Default: $OBJNAV_DATA, or ./data."
 )
+dataset_option = click.option("--dataset", metavar="FILE", help="Where the run's own index file is now.")
 gpu_option = click.option(
     "--gpu", metavar="N|cpu", callback=_gpu, help="Where habitat renders. Default: a GPU if there is one."
 )

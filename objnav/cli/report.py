@@ -4,12 +4,11 @@ from pathlib import Path
 
 import click
 
-from objnav.cli.options import data_root_option
+from objnav.cli.options import data_root_option, dataset_option
 from objnav.errors import InputError
 
 _TABLES = ("scores", "radii", "outcomes", "category", "distance", "floor", "scene", "episodes")
 
-dataset_option = click.option("--dataset", metavar="FILE", help="Where the run's own index file is now.")
 format_option = click.option(
     "--format",
     "format_name",

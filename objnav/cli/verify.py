@@ -4,13 +4,13 @@ from pathlib import Path
 
 import click
 
-from objnav.cli.options import data_root_option, gpu_option
+from objnav.cli.options import data_root_option, dataset_option, gpu_option
 
 
 @click.command("verify")
 @click.argument("folder", type=Path, metavar="DIR")
 @data_root_option
-@click.option("--dataset", metavar="FILE", help="Where the run's own index file is now.")
+@dataset_option
 @click.option("--backend", type=click.Choice(["embedded", "habitat"]), default="embedded", show_default=True)
 @gpu_option
 def command(

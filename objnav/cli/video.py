@@ -4,8 +4,7 @@ from pathlib import Path
 
 import click
 
-from objnav.cli.options import data_root_option, gpu_option
-from objnav.cli.report import dataset_option
+from objnav.cli.options import data_root_option, dataset_option, gpu_option
 from objnav.errors import InputError
 from objnav.hosting import BACKENDS
 
