@@ -13,7 +13,7 @@ ROOT = Path(objnav.__file__).parents[1]
 
 # A package may import those on earlier lines only.
 LAYERS = [
-    "errors geometry storage version bootstrap",
+    "errors geometry image storage version bootstrap",
     "episodes tasks",
     "wire navmesh hosting",
     "backends",

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import platform
 from typing import Any
 
 import numpy as np
 
+from objnav.image import image_identity
 from objnav.nodeset.manager import Manager
 from objnav.version import __version__
 from objnav.wire.messages import Aid, Provenance
@@ -15,11 +15,10 @@ from objnav.wire.messages import Aid, Provenance
 
 def provenance(manager: Manager) -> Provenance:
     split, task, backend = manager.split, manager.task, manager.placement.backend
-    image = {key: os.environ.get(f"OBJNAV_IMAGE_{key.upper()}", "") for key in ("name", "version", "commit")}
     return {
         "objnav": __version__,
         "python": platform.python_version(),
-        "image": image if image["name"] else None,
+        "image": image_identity(),
         "backend": backend.name,
         "simulator": backend.provenance(),
         "task": task.to_json(),
