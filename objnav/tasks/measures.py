@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from functools import lru_cache
 from typing import Callable, Dict, Optional, Sequence
 
 from objnav.geometry import Vec3
 from objnav.tasks.settings import Task
+from objnav.tasks.warping import warping_cost
 
 Metrics = Dict[str, Optional[float]]  # None where a value does not exist
 
@@ -81,6 +83,22 @@ def ndtw(path: tuple[Vec3, ...], reference: tuple[Vec3, ...], success_radius: fl
     from fastdtw import fastdtw
 
     cost, _ = fastdtw(path, reference, dist=math.dist)
+    return _normalised(cost, reference, success_radius)
+
+
+def ndtw_of_each_build(
+    positions: Sequence[Vec3], reference: Sequence[Vec3], success_radius: float
+) -> list[float]:
+    """What `ndtw` gives with fastdtw's pure build, and with its compiled one. A run may have used either.
+
+    `positions` are the start and where each primitive ended, unrounded.
+    """
+    path = [position for position, _ in itertools.groupby(positions)]
+    costs = (warping_cost(path, reference, compiled=compiled) for compiled in (False, True))
+    return [_normalised(cost, reference, success_radius) for cost in costs]
+
+
+def _normalised(cost: float, reference: Sequence[Vec3], success_radius: float) -> float:
     return math.exp(-cost / (success_radius * len(reference)))
 
 
