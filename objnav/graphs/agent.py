@@ -31,7 +31,8 @@ def load_graph_agent(spec: str, *, model: str | None) -> GraphDriver:
     kinds = (BUILT_IN.get(node.type) for node in graphs[0].nodes.values())
     calls_model = any(kind and kind.calls_model for kind in kinds)
     name = PROBE if spec == PROBE else graphs[0].name
-    return GraphDriver(name, graphs, Model(model) if calls_model else None)
+    # Stored runs hold the hash of the probe's files, whose max_tokens a reasoning model spends on thought.
+    return GraphDriver(name, graphs, Model(model, limit_tokens=spec != PROBE) if calls_model else None)
 
 
 class GraphDriver:

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 import numpy as np
 
 from objnav.errors import InputError, ObjnavError
+from objnav.graphs.answer import Answer
 from objnav.wire.images import encode_png
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ _REMEDIES = {
 
 
 class ModelError(ObjnavError):
-    """The model gave no reply. An action is never made up in its place."""
+    """The model gave no usable reply. An action is never made up in its place."""
 
 
 @dataclass(frozen=True)
@@ -48,23 +49,16 @@ class Question:
         return [*system, {"role": "user", "content": content}]
 
 
-@dataclass
-class Answer:
-    reply: str = ""
-    finish_reason: str | None = None
-    prompt_tokens: int | None = None  # None where the endpoint does not count
-    completion_tokens: int | None = None
-
-
 class Model:
     """Its settings come from the environment, and are checked at once."""
 
-    def __init__(self, name: str | None) -> None:
+    def __init__(self, name: str | None, *, limit_tokens: bool = True) -> None:
+        """Without `limit_tokens`, a question's `max_tokens` is not sent, and the endpoint's own applies."""
         self.name = name or _variable("OBJNAV_MODEL")
         self._url, self._key = _variable("OPENAI_BASE_URL"), _variable("OPENAI_API_KEY")
         self._timeout = _whole_variable("OBJNAV_MODEL_TIMEOUT", default=120, least=1)
         self._retries = _whole_variable("OBJNAV_MODEL_RETRIES", default=4, least=0)
-        self._limit_name = "max_tokens"
+        self._limit_name, self._limit_tokens = "max_tokens", limit_tokens
         if not self.name:
             raise InputError("This graph calls a model. Name one with --model or OBJNAV_MODEL.")
         if not (self._url or self._key):
@@ -80,13 +74,13 @@ class Model:
 
     def ask(self, question: Question, on_text: Callable[[str], None] | None = None) -> Answer:
         """With `on_text`, the reply is streamed to it piece by piece."""
-        answer, was_answered = Answer(), False
+        answer = Answer()
         with contextlib.closing(self._pieces(question, answer, stream=on_text is not None)) as pieces:
             for piece in pieces:
-                answer.reply, was_answered = answer.reply + piece, True
+                answer.reply += piece
                 if on_text and piece:
                     on_text(piece)
-        if not was_answered or (on_text and answer.finish_reason is None):
+        if on_text and answer.finish_reason is None:
             raise ModelError(f"{self.name} at {self._host} did not finish a reply. Check that server's log.")
         return answer
 
@@ -100,14 +94,17 @@ class Model:
                         answer.completion_tokens = part.usage.completion_tokens
                     for choice in part.choices or ():
                         answer.finish_reason = choice.finish_reason or answer.finish_reason
-                        yield "" + ((choice.delta if stream else choice.message).content or "")
+                        message = choice.delta if stream else choice.message
+                        answer.refusal += message.refusal or ""
+                        yield "" + (message.content or "")
         except Exception as error:  # the client passes on its transport's errors, and malformed replies
             raise self._explained(error) from None
 
     def _request(self, question: Question, *, stream: bool) -> Any:
         import openai
 
-        options: dict[str, Any] = {"temperature": question.temperature, self._limit_name: question.max_tokens}
+        limit = question.max_tokens if self._limit_tokens else None
+        options: dict[str, Any] = {"temperature": question.temperature, self._limit_name: limit}
         if stream:
             options.update(stream=True, stream_options={"include_usage": True})
         given = {name: value for name, value in options.items() if value is not None}

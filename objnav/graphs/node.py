@@ -12,12 +12,16 @@ from typing import Any, Dict, Mapping, Protocol
 from objnav.agents.driver import Notes
 from objnav.client.client import Client
 from objnav.errors import InputError
+from objnav.graphs.answer import Answer, Fault
 from objnav.graphs.format import NodeSpec
-from objnav.graphs.model import Model, Question
+from objnav.graphs.model import Model, ModelError, Question
 from objnav.wire.manifest import Port
 
 Values = Mapping[str, Any]
 Outputs = Dict[str, Any]
+
+TRIES = 3  # for a usable reply
+_LIMIT_GROWTH = 4  # of max_tokens, after a reply that was cut off
 
 
 class Watcher(Protocol):
@@ -43,8 +47,25 @@ class Playthrough:
     results: Outputs = field(default_factory=dict)  # what reached each graphOut
 
     def ask(self, node: NodeSpec, question: Question) -> str:
+        """A whole reply. One that is empty, a refusal or cut off never reaches the graph."""
         if self.model is None:
             raise InputError(f"{node.id} calls a model, and this graph was given none.")
+        for _ in range(TRIES):
+            answer = self._ask_once(self.model, node, question)
+            if answer.fault is None:
+                return answer.reply
+            fault = answer.fault
+            self.notes.counters["unusable_replies"] += 1
+            if self.watcher:
+                self.watcher.on_text(self.round_number, node.label, f"\n[This reply was {fault.value}.]\n")
+            if fault is Fault.CUT_OFF and question.max_tokens:
+                question = dataclasses.replace(question, max_tokens=question.max_tokens * _LIMIT_GROWTH)
+        raise ModelError(
+            f"{self.model.name} gave {node.id} no usable reply in {TRIES} tries. "
+            f"The last was {fault.value}. {fault.remedy}"
+        )
+
+    def _ask_once(self, model: Model, node: NodeSpec, question: Question) -> Answer:
         entry: dict[str, Any] = {
             "round": self.round_number,
             "node": node.id,
@@ -60,14 +81,14 @@ class Playthrough:
         on_text = (
             functools.partial(self.watcher.on_text, self.round_number, node.label) if self.watcher else None
         )
-        answer = self.model.ask(question, on_text)
+        answer = model.ask(question, on_text)
         entry.update(dataclasses.asdict(answer))
         self.notes.counters.update(
             model_calls=1,
             prompt_tokens=answer.prompt_tokens or 0,
             completion_tokens=answer.completion_tokens or 0,
         )
-        return answer.reply
+        return answer
 
 
 class Node:

@@ -21,10 +21,16 @@ class Refusal(NamedTuple):
     error: dict
 
 
-class ScriptedModel(ThreadingHTTPServer):
-    """Captions any image alike. `decide(request)` answers the rest: text, pieces of text, or a Refusal.
+class Reply(NamedTuple):
+    content: object
+    finish_reason: str = "stop"
+    refusal: object = None
 
-    A piece that is None cuts the connection.
+
+class ScriptedModel(ThreadingHTTPServer):
+    """Captions any image alike. `decide(request)` answers the rest: text, a Reply or a Refusal.
+
+    Text may be a list of pieces. A piece that is None cuts the connection.
     """
 
     def __init__(self):
@@ -63,20 +69,26 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(reply, Refusal):
             self._begin(reply.status, "application/json")
             self.wfile.write(json.dumps({"error": reply.error}).encode())
-        elif request.get("stream"):
-            self._stream(re.findall(r"\S+\s*", reply) if isinstance(reply, str) else reply, usage)
+            return
+        reply = reply if isinstance(reply, Reply) else Reply(reply)
+        if request.get("stream"):
+            self._stream(reply, usage)
         else:
             self._begin(200, "application/json")
-            choice = {"message": {"role": "assistant", "content": reply}, "finish_reason": "stop"}
+            message = {"role": "assistant", "content": reply.content, "refusal": reply.refusal}
+            choice = {"message": message, "finish_reason": reply.finish_reason}
             self.wfile.write(json.dumps({"choices": [choice], "usage": usage}).encode())
 
-    def _stream(self, pieces, usage):
+    def _stream(self, reply, usage):
+        pieces = re.findall(r"\S+\s*", reply.content) if isinstance(reply.content, str) else reply.content
         self._begin(200, "text/event-stream")
-        for piece in pieces:
+        for piece in pieces or ():
             if piece is None:
                 return
             self._event({"choices": [{"delta": {"content": piece}}]})
-        self._event({"choices": [{"delta": {}, "finish_reason": "stop"}]})
+        self._event(
+            {"choices": [{"delta": {"refusal": reply.refusal}, "finish_reason": reply.finish_reason}]}
+        )
         self._event({"choices": [], "usage": usage})
         self.wfile.write(b"data: [DONE]\n\n")
 

@@ -6,7 +6,8 @@ import traceback
 import pytest
 
 from objnav.errors import InputError
-from objnav.graphs.model import Answer, Model, ModelError, Question
+from objnav.graphs.answer import Answer
+from objnav.graphs.model import Model, ModelError, Question
 from tests.graphs.helpers import KEY, Refusal
 
 
