@@ -13,7 +13,7 @@ ROOT = Path(objnav.__file__).parents[1]
 
 # A package may import those on earlier lines only.
 LAYERS = [
-    "errors geometry image storage version bootstrap",
+    "errors geometry image storage text version bootstrap",
     "episodes tasks",
     "wire navmesh hosting",
     "backends",
@@ -59,7 +59,13 @@ def test_an_agents_side_never_imports_the_simulators(package):
 
 def test_staging_and_objnav_keep_apart():
     assert [file for file, top, _ in imports("objnav") if top == "staging"] == []
-    assert {part for _, _, part in imports("staging") if part} <= {"episodes", "errors", "storage", "version"}
+    assert {part for _, _, part in imports("staging") if part} <= {
+        "episodes",
+        "errors",
+        "storage",
+        "text",
+        "version",
+    }
 
 
 @pytest.mark.parametrize(
