@@ -56,8 +56,8 @@ def action(value: object, task: Task) -> Action:
 
 def position(name: str, value: object) -> Vec3:
     point = value.get("position") if isinstance(value, dict) else value
-    if isinstance(point, np.ndarray):
-        point = point.tolist()
+    if isinstance(point, np.ndarray) and point.size == 3:
+        point = point.ravel().tolist()
     numbers = [_as_float(item) for item in point] if isinstance(point, (list, tuple)) else []
     if len(numbers) != 3 or not all(abs(item) < _MAX_COORDINATE for item in numbers):
         raise InputError(

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import logging
 from typing import Any, Callable, Mapping
 
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import Receive, Scope, Send
 
@@ -14,10 +15,20 @@ from objnav.nodeset import inputs
 from objnav.wire.codecs import JSON, Codec, codec_for
 from objnav.wire.messages import ERROR_HEADER, ERROR_STATUS
 
+log = logging.getLogger(__name__)
+
+MAX_BODY_VALUES = 1_000_000  # a value of one byte can take a hundred once it is decoded
+
 
 async def read_body(request: Request) -> Mapping[str, Any]:
     # Anything unlabelled is taken as JSON, which is what `curl -d` users mean.
     codec, data = codec_for(request.headers.get("content-type")) or JSON, await request.body()
+    if codec.holds_more_than(data, MAX_BODY_VALUES):
+        raise HTTPException(
+            413,
+            f"A request's body may hold {MAX_BODY_VALUES:,} values at most. "
+            "Send images as arrays, not as lists of numbers.",
+        )
     return inputs.mapping("The body", codec.decode(data) if data else None)
 
 
@@ -51,6 +62,11 @@ async def _http_error(_request: Request, error: Any) -> Response:
     return JSONResponse({"detail": error.detail}, error.status_code, error.headers)
 
 
+async def _hung_up(request: Request, _error: Exception) -> Response:
+    log.warning("A client hung up in the middle of its request to %.100r.", request.scope["path"])
+    return Response(status_code=400)
+
+
 async def _crash(_request: Request, error: Exception) -> Response:
     return JSONResponse({"detail": f"The server failed with {error!r:.300}. Its log has the traceback."}, 500)
 
@@ -58,5 +74,6 @@ async def _crash(_request: Request, error: Exception) -> Response:
 ERROR_HANDLERS: dict[Any, Callable[[Request, Any], Any]] = {
     ObjnavError: _objnav_error,
     HTTPException: _http_error,
+    ClientDisconnect: _hung_up,
     Exception: _crash,
 }

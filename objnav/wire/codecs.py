@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import base64
+import contextlib
+import io
 import json
 import math
 import struct
@@ -12,6 +14,7 @@ import msgpack
 import numpy as np
 
 from objnav.errors import InputError
+from objnav.storage import json_values
 
 Buffer = Union[bytes, bytearray, memoryview]
 
@@ -19,12 +22,20 @@ _INLINE_ARRAY, _APPENDED_ARRAY = 1, 2  # msgpack extension types
 _INLINE_HEADER = struct.Struct(">BI")  # the array's origin (numpy, torch or PIL), the length of its metadata
 _DOCUMENT_LENGTH = struct.Struct(">I")
 _ALIGNMENT = 16
+_MAX_DESCRIPTION_BYTES = 256  # of an array's dtype and shape
+
+# The first bytes of msgpack's types.
+_LISTS = {*range(0x90, 0xA0), 0xDC, 0xDD}
+_MAPS = {*range(0x80, 0x90), 0xDE, 0xDF}
+_EXTENSIONS = {*range(0xC7, 0xCA), *range(0xD4, 0xD9)}
+_VALUES_PER_ARRAY = 100  # about what one costs to decode
 
 
 class Codec(NamedTuple):
     media_type: str
     encode: Callable[[Any], Sequence[Buffer]]  # the message in pieces, to be sent in order
     load: Callable[[Buffer], Any]
+    holds_more_than: Callable[[bytes, int], bool]  # that many values; found without decoding them
 
     def decode(self, data: Buffer) -> Any:
         try:
@@ -53,21 +64,33 @@ def _bytes_of(array: np.ndarray) -> memoryview:
     return np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
 
 
+def _unpack_description(packed: Buffer) -> Any:
+    if len(packed) > _MAX_DESCRIPTION_BYTES:
+        raise ValueError("an array's description is too long")
+    return msgpack.unpackb(packed)
+
+
 def _array(data: Buffer, description: dict[str, Any]) -> np.ndarray:
     return np.frombuffer(data, np.dtype(description["dtype"])).reshape(description["shape"])
 
 
-def _scalar(value: object) -> Any:
-    if isinstance(value, np.generic):
-        return value.item()
+def _as_numpy(value: Any) -> np.ndarray:
+    """An array or a tensor of any framework, none of which is imported for it."""
+    if isinstance(value, np.ndarray):
+        return value
+    # The first two lead because they work on a GPU and with gradients, where `__array__` does not.
+    for method in ("tolist", "item", "__array__", "__index__"):
+        if hasattr(value, method):
+            return np.asarray(getattr(value, method)())
     raise TypeError(f"cannot encode a {type(value).__name__}")
 
 
 def _encode_json(message: Any) -> list[Buffer]:
     def default(value: object) -> Any:
-        if isinstance(value, np.ndarray):
-            return {"__ndarray__": base64.b64encode(_bytes_of(value)).decode(), **_describe(value)}
-        return _scalar(value)
+        if isinstance(value, np.generic):
+            return value.item()
+        array = _as_numpy(value)
+        return {"__ndarray__": base64.b64encode(_bytes_of(array)).decode(), **_describe(array)}
 
     return [json.dumps(message, default=default, allow_nan=False, separators=(",", ":")).encode()]
 
@@ -79,13 +102,18 @@ def _load_json(data: Buffer) -> Any:
     return json.loads(bytes(data), object_hook=object_hook)
 
 
+def _json_exceeds(data: bytes, limit: int) -> bool:
+    return json_values(data) > limit
+
+
 def _encode_msgpack(message: Any) -> list[Buffer]:
     def default(value: object) -> Any:
-        if not isinstance(value, np.ndarray):
-            return _scalar(value)
-        metadata = msgpack.packb(_describe(value))
+        if isinstance(value, np.generic):
+            return value.item()
+        array = _as_numpy(value)
+        metadata = msgpack.packb(_describe(array))
         header = _INLINE_HEADER.pack(0, len(metadata))
-        return msgpack.ExtType(_INLINE_ARRAY, b"".join((header, metadata, _bytes_of(value))))
+        return msgpack.ExtType(_INLINE_ARRAY, b"".join((header, metadata, _bytes_of(array))))
 
     return [msgpack.packb(message, default=default)]
 
@@ -96,12 +124,34 @@ def _load_msgpack(data: Buffer) -> Any:
             return msgpack.ExtType(code, payload)
         _, length = _INLINE_HEADER.unpack_from(payload)
         view = memoryview(payload)[_INLINE_HEADER.size :]
-        return _array(view[length:], msgpack.unpackb(view[:length]))
+        return _array(view[length:], _unpack_description(view[:length]))
 
     def pairs_hook(pairs: Any) -> dict[Any, Any]:
         return {tuple(key) if isinstance(key, list) else key: value for key, value in pairs}
 
     return msgpack.unpackb(data, ext_hook=ext_hook, object_pairs_hook=pairs_hook, strict_map_key=False)
+
+
+def _msgpack_exceeds(data: bytes, limit: int, start: int = 0) -> bool:
+    """Adds up the lengths that lists and maps declare. Msgpack's own limits hold for each one alone."""
+    if len(data) * _VALUES_PER_ARRAY <= limit:
+        return False
+    file = io.BytesIO(data)
+    file.seek(start)
+    reader = msgpack.Unpacker(file)
+    counted = unread = 1
+    with contextlib.suppress(IndexError, ValueError, msgpack.OutOfData):  # decoding will name the damage
+        while unread and counted <= limit:
+            kind, inside = data[start + reader.tell()], 0
+            if kind in _LISTS:
+                inside = reader.read_array_header()
+            elif kind in _MAPS:
+                inside = 2 * reader.read_map_header()
+            else:
+                reader.skip()
+            counted += _VALUES_PER_ARRAY if kind in _EXTENSIONS else inside
+            unread += inside - 1
+    return counted > limit
 
 
 def _padding(length: int) -> bytes:
@@ -114,13 +164,14 @@ def _encode_frames(message: Any) -> list[Buffer]:
     offsets: dict[int, int] = {}
 
     def default(value: object) -> Any:
-        if not isinstance(value, np.ndarray):
-            return _scalar(value)
+        if isinstance(value, np.generic):
+            return value.item()
+        array = _as_numpy(value)
         if id(value) not in offsets:
             offsets[id(value)] = sum(map(len, arrays))
-            arrays.extend(filter(len, (_bytes_of(value), _padding(value.nbytes))))
+            arrays.extend(filter(len, (_bytes_of(array), _padding(array.nbytes))))
         return msgpack.ExtType(
-            _APPENDED_ARRAY, msgpack.packb({**_describe(value), "offset": offsets[id(value)]})
+            _APPENDED_ARRAY, msgpack.packb({**_describe(array), "offset": offsets[id(value)]})
         )
 
     document = msgpack.packb(message, default=default)
@@ -134,16 +185,20 @@ def _load_frames(data: Buffer) -> Any:
     arrays = view[end + len(_padding(end)) :]
 
     def ext_hook(_code: int, payload: bytes) -> np.ndarray:
-        description = msgpack.unpackb(payload)
+        description = _unpack_description(payload)
         size = math.prod(map(int, description["shape"])) * np.dtype(description["dtype"]).itemsize
         return _array(arrays[description["offset"] :][:size], description)
 
     return msgpack.unpackb(view[_DOCUMENT_LENGTH.size : end], ext_hook=ext_hook, strict_map_key=False)
 
 
-JSON = Codec("application/json", _encode_json, _load_json)
-MSGPACK = Codec("application/msgpack", _encode_msgpack, _load_msgpack)
-FRAMES = Codec("application/vnd.objnav.frames", _encode_frames, _load_frames)
+def _frames_exceed(data: bytes, limit: int) -> bool:
+    return _msgpack_exceeds(data, limit, _DOCUMENT_LENGTH.size)
+
+
+JSON = Codec("application/json", _encode_json, _load_json, _json_exceeds)
+MSGPACK = Codec("application/msgpack", _encode_msgpack, _load_msgpack, _msgpack_exceeds)
+FRAMES = Codec("application/vnd.objnav.frames", _encode_frames, _load_frames, _frames_exceed)
 
 
 def codec_for(media_type: str | None) -> Codec | None:

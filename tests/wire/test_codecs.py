@@ -85,6 +85,36 @@ def test_frames_send_a_repeated_array_once():
     assert sum(map(len, FRAMES.encode([pixels, pixels]))) < 11_000
 
 
+def count_values(value):
+    if isinstance(value, dict):
+        return 1 + len(value) + sum(map(count_values, value.values()))
+    if isinstance(value, list):
+        return 1 + sum(map(count_values, value))
+    return 101 if isinstance(value, np.ndarray) else 1
+
+
+@pytest.mark.parametrize("codec", [MSGPACK, FRAMES], ids=lambda codec: codec.media_type)
+@given(MESSAGES)
+def test_values_are_counted_without_decoding(codec, message):
+    data, count = b"".join(codec.encode(message)), count_values(message)
+    assert [codec.holds_more_than(data, limit) for limit in (count - 1, count)] == [True, False]
+
+
+@every_codec
+@given(st.binary(max_size=40))
+def test_counting_survives_any_bytes(codec, data):
+    assert codec.holds_more_than(data, 1000) in (True, False)
+
+
+def test_tiny_values_cannot_hide_in_the_description_of_an_array():
+    metadata = msgpack.packb({"dtype": "uint8", "shape": [0], "more": [[]] * 1000})
+    inline = msgpack.packb(msgpack.ExtType(1, struct.pack(">BI", 0, len(metadata)) + metadata))
+    appended = msgpack.packb(msgpack.ExtType(2, metadata))
+    for codec, data in ((MSGPACK, inline), (FRAMES, struct.pack(">I", len(appended)) + appended)):
+        with pytest.raises(InputError, match="description is too long"):
+            codec.decode(data)
+
+
 def test_media_types_may_carry_parameters():
     assert [codec_for(name) for name in ("Application/JSON; charset=utf-8", "text/html", None)] == [
         JSON,

@@ -1,0 +1,21 @@
+from objnav import Action, Agent, Briefing
+from objnav.agents.driver import AgentDriver, Notes
+
+
+class Scripted(Agent):
+    """Each step of the script is a decision, or a function from the observation to one."""
+
+    def __init__(self, *script):
+        self.script = iter(script)
+
+    def act(self, observation):
+        step = next(self.script, Action.STOP)
+        return step(observation) if callable(step) else step
+
+
+def play(client, agent, index=0):
+    status, notes = client.select(index), Notes()
+    known = (status[key] for key in ("scene", "episode_id", "object_category", "instruction"))
+    AgentDriver(agent).play(client, Briefing(*known, client.task(), seed=index), notes)
+    record = client.record()
+    return {**record, "aids": {*record["aids"], *notes.aids}}
