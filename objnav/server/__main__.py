@@ -6,6 +6,7 @@ it ends when stdin closes, so that it never outlives its parent.
 
 from __future__ import annotations
 
+import faulthandler
 import json
 import logging
 import os
@@ -22,6 +23,7 @@ def main() -> int:
     # Simulators print to stdout, so the report gets that descriptor to itself.
     report = os.dup(1)
     os.dup2(2, 1)
+    faulthandler.enable(all_threads=False)  # a crash in native code would otherwise leave no word
     logging.basicConfig(format="%(message)s")
     logging.getLogger("objnav").setLevel(logging.INFO)
 

@@ -36,6 +36,10 @@ def serve(hosting: Hosting, on_ready: Callable[[str], None], *, until_stdin_clos
                 server.should_exit = True
                 return
             split = future.result().split
+            if token:
+                log.info("A token is required: the one in $%s.", TOKEN_VARIABLE)
+            else:
+                log.info("No token is required, since $%s is unset or empty.", TOKEN_VARIABLE)
             log.info(
                 "Serving %s (%d episodes) on the %s backend at %s",
                 split.source,

@@ -51,6 +51,7 @@ def test_the_token_guards_all_but_the_probes(monkeypatch):
             route: requests.get(f"{server.url}/{route}").status_code
             for route in ("health", "ready", "manifest")
         }
+        assert "A token is required" in server.log_tail()
         assert statuses == {"health": 200, "ready": 200, "manifest": 401}
         with Client(server.url) as client, Client(server.url, token="guess") as stranger:
             assert "open-sesame" not in str(client.provenance()) + server.log_tail() + str(

@@ -62,12 +62,21 @@ def test_serve_listens_on_loopback_and_stops_cleanly(backend, ending, tmp_path):
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=tmp_path) as server:
         try:
             assert "built-in sample" in server.stderr.readline()
-            announcement = next(line for line in server.stderr if line.startswith("Serving"))
+            assert any(line.startswith("No token is required") for line in server.stderr)
+            announcement = server.stderr.readline()
             with Client(re.search(r"http://127\.0\.0\.1:\d+", announcement)[0]) as client:
                 assert client.step(Action.FORWARD, observe=True).snapshot.rgb.any()
         finally:
             server.send_signal(ending)
         assert (server.wait(60), server.stderr.read()) == (0, "")
+
+
+def test_a_crash_in_native_code_is_named_in_the_log(tmp_path):
+    command = plan_hosting(ServerOptions("sample", backend="embedded", port=0)).command()
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=tmp_path) as server:
+        assert any(line.startswith("Serving") for line in server.stderr)
+        server.send_signal(signal.SIGSEGV)
+        assert server.stderr.readline() == "Fatal Python error: Segmentation fault\n"
 
 
 def test_a_port_in_use_is_one_message(shared_server):
