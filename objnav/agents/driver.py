@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from objnav.agents.interface import Agent, Briefing, Decision, TurnAndWalk, Waypoint
-from objnav.agents.observation import Observation
+from objnav.agents.observation import Observation, read_bearings
 from objnav.client.client import Client
 from objnav.client.results import Step
 from objnav.errors import InputError
@@ -71,7 +71,7 @@ def _carry_out(client: Client, decision: Decision, *, observe: bool) -> Step:
 
 def _world_point(client: Client, forward: float, right: float) -> tuple[float, float, float]:
     """The point at these gps coordinates, on the agent's floor."""
-    now = client.observe()
+    now = read_bearings(client)
     start_heading = now.pose.heading - now.compass
     abreast = ahead(now.pose.position, start_heading, forward - now.gps[0])
     return ahead(abreast, start_heading - math.pi / 2, right - now.gps[1])

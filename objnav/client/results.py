@@ -16,6 +16,22 @@ def pose_from_wire(value: Mapping[str, Any]) -> Pose:
 
 
 @dataclass(frozen=True)
+class Bearings:
+    """The part of a `Snapshot` that needs no rendering."""
+
+    gps: tuple[float, float]
+    compass: float
+    intrinsics: Mapping[str, float]
+    pose: Pose
+
+    @classmethod
+    def from_outputs(cls, outputs: Mapping[str, Any]) -> Bearings:
+        return cls(
+            tuple(outputs["gps"]), outputs["compass"], outputs["intrinsics"], pose_from_wire(outputs["pose"])
+        )
+
+
+@dataclass(frozen=True)
 class Snapshot:
     """What the agent senses at one moment."""
 
@@ -29,8 +45,8 @@ class Snapshot:
 
     @classmethod
     def from_outputs(cls, outputs: Mapping[str, Any]) -> Snapshot:
-        same = {name: outputs[name] for name in ("rgb", "depth", "depth_units", "compass", "intrinsics")}
-        return cls(**same, gps=tuple(outputs["gps"]), pose=pose_from_wire(outputs["pose"]))
+        frames = {name: outputs[name] for name in ("rgb", "depth", "depth_units")}
+        return cls(**frames, **vars(Bearings.from_outputs(outputs)))
 
 
 @dataclass(frozen=True)

@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+from typing import Collection
+
 from objnav.errors import unknown_name
 from objnav.graphs.format import NodeSpec
 from objnav.graphs.node import Node, Outputs, Playthrough, Values
 from objnav.wire.manifest import Function, Port
 
 TRIGGER = "trigger"
+_RENDERED = ("rgb", "depth", "raw_obs")
 
 
 class EnvNode(Node):
-    def __init__(self, spec: NodeSpec, function: Function) -> None:
+    def __init__(self, spec: NodeSpec, function: Function, wired: Collection[str]) -> None:
+        """`wired` are the outputs that an edge leaves."""
         super().__init__(spec)
         self.inputs, self.outputs = function.input_ports, function.output_ports
         self.verb = function.name.rpartition("__")[2]
         self.moves = self.verb.startswith("step_")
         self._config = {}
+        if self.verb == "observe_egocentric" and not any(name in wired for name in _RENDERED):
+            self._config["frames"] = "skip"
         for field in function.config_fields:
             value = spec.config.values.get(field.name)
             if value in (None, ""):

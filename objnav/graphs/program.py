@@ -87,7 +87,8 @@ class _Compiler:
         if spec.type in BUILT_IN:
             return BUILT_IN[spec.type](spec)
         if spec.type in self._functions:
-            return EnvNode(spec, self._functions[spec.type])
+            wired = {edge.source.port for edge in self._graph.edges if edge.source.node == spec.id}
+            return EnvNode(spec, self._functions[spec.type], wired)
         raise unknown_name("node type", spec.type, [*self._functions, *BUILT_IN, "iterIn", "iterOut"])
 
     def _connect(self, edge: Edge, end: LoopEnd) -> None:

@@ -23,15 +23,19 @@ class Node:
     inputs: tuple[Port, ...] = (TRIGGER,)
     config: tuple[ConfigField, ...] = ()
     changes_state: bool = False
+    views: Callable[[Values], int] = lambda _config: 0  # how many it renders
 
     def call(self, manager: Manager, inputs: Values, config: Values) -> Outputs:
+        return self.run(manager, inputs, self.settled(config))
+
+    def settled(self, config: Values) -> Values:
         """Config that is missing or blank takes its default, and unknown keys are ignored."""
         settled = {}
         for field in self.config:
             given = config.get(field.name)
             is_blank = given is None or (isinstance(given, str) and not given.strip())
             settled[field.name] = field.default if is_blank else given
-        return self.run(manager, inputs, settled)
+        return settled
 
 
 def select_field(name: str, label: str, *values: str) -> ConfigField:

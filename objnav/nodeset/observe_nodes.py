@@ -14,6 +14,7 @@ from objnav.wire.manifest import ConfigField, Port
 from objnav.wire.messages import Aid
 
 _REPRESENTATIONS = ("views_rgbd", "composite", "arrays")
+_FRAMES = ("render", "skip")
 _DEPTH_UNITS = Port("depth_units", "TEXT", "metres or normalized")
 
 
@@ -26,13 +27,21 @@ def _units(config: Values) -> str:
     return inputs.choice("depth", config["depth"], (METRES, NORMALIZED))
 
 
+def _renders(config: Values) -> bool:
+    return inputs.choice("frames", config["frames"], _FRAMES) == "render"
+
+
+def _view_count(config: Values) -> int:
+    return inputs.whole_number("n_views", config["n_views"], 4, 24)
+
+
 def _observe_egocentric(manager: Manager, _inputs: Values, config: Values) -> Outputs:
     placement, task, units = manager.placement, manager.task, _units(config)
-    frame, camera = placement.frame(), task.rgb_camera
+    frame, camera = placement.frame() if _renders(config) else None, task.rgb_camera
     gps, compass = odometry(placement.episode.start, placement.pose)
     outputs: Outputs = {
-        "rgb": frame.rgb,
-        "depth": sensed_depth(frame.depth, task, units),
+        "rgb": frame and frame.rgb,
+        "depth": frame and sensed_depth(frame.depth, task, units),
         "pose": wire_pose(placement.body),
         "intrinsics": {
             "fx": camera.focal_length,
@@ -47,8 +56,10 @@ def _observe_egocentric(manager: Manager, _inputs: Values, config: Values) -> Ou
         "depth_units": units,
     }
     if task.is_vln:
-        stock_depth = sensed_depth(frame.depth, task, NORMALIZED)[..., None]
-        outputs["raw_obs"] = {"rgb": frame.rgb, "depth": stock_depth}
+        outputs["raw_obs"] = frame and {
+            "rgb": frame.rgb,
+            "depth": sensed_depth(frame.depth, task, NORMALIZED)[..., None],
+        }
         outputs["instruction_text"] = placement.episode.instruction
     return outputs
 
@@ -67,7 +78,7 @@ def _observe_camera_pose(manager: Manager, _inputs: Values, _config: Values) -> 
 
 def _observe_panorama(manager: Manager, _inputs: Values, config: Values) -> Outputs:
     representation = inputs.choice("representation", config["representation"], _REPRESENTATIONS)
-    count, units = inputs.whole_number("n_views", config["n_views"], 4, 24), _units(config)
+    count, units = _view_count(config), _units(config)
     manager.placement.aids.add(Aid.PANORAMA)
     rendered = panorama.array_views(manager.placement, count, units)
     views, composite = panorama.directions(count), None
@@ -103,7 +114,8 @@ def observe_egocentric_node(*, vln: bool) -> Node:
             Port("compass", "ANY", "Radians left of the start heading"),
             _DEPTH_UNITS,
         ),
-        config=(_depth_field(vln=vln),),
+        config=(_depth_field(vln=vln), select_field("frames", "Frames", *_FRAMES)),
+        views=_renders,
     )
 
 
@@ -137,4 +149,5 @@ def observe_panorama_node(*, vln: bool) -> Node:
             ConfigField("n_views", "slider", "Views", 12, 4, 24, 1),
             _depth_field(vln=vln),
         ),
+        views=_view_count,
     )
