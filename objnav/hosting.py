@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Mapping, NamedTuple
 
-from objnav.episodes import Split, SplitSource, resolve_source
+from objnav.episodes import RULES, Split, SplitSource, resolve_source
 from objnav.errors import InputError, unknown_name
 from objnav.tasks import TASKS
 
@@ -32,6 +32,26 @@ class ServerOptions:
     host: str = "127.0.0.1"
     port: int = DEFAULT_PORT  # 0 takes a free one
     allowed_hosts: tuple[str, ...] = ()
+    task: str | None = None  # these two are for a user's own episodes
+    ground_truth: str | None = None
+    rules: int = RULES
+
+    def source(self) -> SplitSource:
+        return resolve_source(
+            self.dataset, self.split, self.data_root, self.task, self.ground_truth, self.rules
+        )
+
+    def with_source(self, source: SplitSource) -> ServerOptions:
+        return dataclasses.replace(
+            self,
+            dataset=source.dataset,
+            split=source.split,
+            # The sample is in the package, but the panel can switch to the corpora of the user's root.
+            data_root=self.data_root if source.is_sample else str(source.data_root),
+            task=source.task,
+            ground_truth=str(source.ground_truth) if source.ground_truth else None,
+            rules=source.rules,
+        )
 
 
 class Generation(NamedTuple):
@@ -71,7 +91,7 @@ def plan_hosting(options: ServerOptions) -> Hosting:
     """Check what can be checked without a simulator, and decide where the server runs."""
     if options.backend not in BACKENDS:
         raise unknown_name("backend", options.backend, BACKENDS)
-    source = resolve_source(options.dataset, options.split, options.data_root)
+    source = options.source()
     task_name = source.corpus.task if source.corpus else Split(source).task
     TASKS[task_name].with_overrides(options.overrides)
     python = None if options.backend == "embedded" else habitat_python(task_name)
@@ -79,10 +99,8 @@ def plan_hosting(options: ServerOptions) -> Hosting:
         raise InputError(_no_habitat(task_name))
     if python is None and options.backend == "auto":
         refuse_silent_fallback(source, task_name)
-    # The sample lives in the package, but the panel can still switch to the corpora of the user's root.
-    data_root = options.data_root if source.is_sample else str(source.data_root)
-    settled = dataclasses.replace(options, dataset=source.dataset, split=source.split, data_root=data_root)
-    return Hosting(settled, task_name, "habitat" if python else "embedded", python or sys.executable)
+    backend = "habitat" if python else "embedded"
+    return Hosting(options.with_source(source), task_name, backend, python or sys.executable)
 
 
 def refuse_silent_fallback(source: SplitSource, task_name: str) -> None:

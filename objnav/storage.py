@@ -46,8 +46,8 @@ def broken_link(path: Path) -> str | None:
     for link in (path, *path.parents):
         if os.path.islink(link) and not os.path.exists(link):  # noqa: PTH110, PTH114 (these never raise)
             return (
-                f"{link} is a link to {os.path.realpath(link)}, which is not there. Mend the link or, "
-                "in a container, mount the folder that it leads to."
+                f"{link} is a link to {os.path.realpath(link)}, which is not there. Mend the link. In a "
+                "container, set OBJNAV_MOUNT in .env to the folder that it leads to (docs/shared-host.md)."
             )
     return None
 

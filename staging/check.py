@@ -98,8 +98,7 @@ def describe(target: Target, contents: Contents, record: Record) -> str:
         entry = record.files.get(path)
         archive = record.archives.get(entry.archive or "") if entry else None
         standings.add(archive.standing if archive else "adopted" if entry else "unrecorded")
-    episodes, scenes = contents.counts
-    size = f"{episodes} episodes in {scenes} scene{'s' * (scenes != 1)}" if episodes else "1 scene"
+    size = contents.counts if contents.counts.episodes else "1 scene"
     return f"{target}: {size} ({', '.join(sorted(standings))})"
 
 

@@ -8,13 +8,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path, PurePosixPath
 
 from objnav.episodes import Counts
+from objnav.episodes.catalogue import RECORD_NAME
 from objnav.storage import file_sha256, replacing
 from objnav.version import __version__
 from staging.disk import hidden_twin
 from staging.documents import FORMAT_VERSION, mapping, reading
 from staging.layouts import HM3D
-
-RECORD_NAME = "objnav-data.json"
 
 
 @dataclass(frozen=True)

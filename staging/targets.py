@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from objnav.episodes import CORPORA, Corpus, Counts, Split, SplitSource
 from objnav.episodes.catalogue import ALIASES, without_language
-from objnav.episodes.files import ground_truth_file
+from objnav.episodes.ground_truth import usual_file
 from objnav.episodes.scenes import locate
 from objnav.errors import unknown_name
 from staging.record import Record, pending
@@ -64,7 +64,7 @@ class Target:
         split = Split(SplitSource(self.corpus.name, self.split, root, stored, self.corpus))
         files = split.files
         if self.corpus.task != "objectnav" and not self.split.startswith("test"):
-            files = [*files, ground_truth_file(index)]
+            files = [*files, usual_file(index)]
         counts = Counts(len(split), len({episode.scene for episode in split.episodes}))
         scene_ids = sorted({episode.scene_id for episode in split.episodes})
         return Contents(counts, list(dict.fromkeys(files)), scene_ids)

@@ -20,6 +20,7 @@ class Briefing:
     instruction: str | None  # VLN-CE
     task: Task
     seed: int  # the same for this episode in every run with the same --seed
+    category_id: int | None = None  # ObjectNav: the id that the episode file gives the category
 
 
 @dataclass(frozen=True)

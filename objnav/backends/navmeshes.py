@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import hashlib
+import logging
+import tempfile
 from functools import lru_cache
 from pathlib import Path
 from typing import Iterator
@@ -10,14 +12,32 @@ from typing import Iterator
 from objnav.backends.interface import Scene
 from objnav.errors import DataError
 from objnav.navmesh.files import NavmeshData, read_navmesh
-from objnav.storage import cache_folder, file_sha256
+from objnav.storage import cache_folder, file_sha256, replacing
 from objnav.tasks import Task
+
+log = logging.getLogger(__name__)
 
 
 def cache_file(scene: Scene, task: Task, simulator_version: str) -> Path:
     # A scene dataset config can turn or scale the scene.
     config = f"-{file_sha256(scene.dataset_config)[:8]}" if scene.dataset_config else ""
     return _cache() / f"{_cache_prefix(scene.file, task)}-habitat{simulator_version}{config}.navmesh"
+
+
+def keep_served(content: bytes) -> None:
+    """Keep a server's navmesh for replays, under the hash that runs know it by."""
+    try:
+        with tempfile.NamedTemporaryFile() as received:
+            Path(received.name).write_bytes(content)
+            sha256 = geometry_sha256(read_navmesh(Path(received.name)))
+        with replacing(_cache() / served_name(sha256)) as temporary:
+            temporary.write_bytes(content)
+    except (OSError, DataError) as error:
+        log.warning("Cannot keep the server's navmesh for `objnav verify`: %s. Check OBJNAV_CACHE.", error)
+
+
+def served_name(sha256: str) -> str:
+    return f"{sha256}.navmesh"
 
 
 def shipped_file(scene: Path) -> Path:

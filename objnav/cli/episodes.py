@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter
+from typing import Any
 
 import click
 
@@ -12,9 +13,10 @@ from objnav.episodes import open_split
 @click.command("episodes")
 @data_options
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON list.")
-def command(dataset: str | None, split: str | None, data_root: str | None, as_json: bool) -> None:
+def command(as_json: bool, **data: Any) -> None:
     """List a split's episodes. Needs no scenes."""
-    opened = open_split(dataset, split, data_root)
+    opened = open_split(**data)
+    opened.warn()
     episodes = opened.episodes
     if as_json:
         click.echo(json.dumps([episode.listing() for episode in episodes]))

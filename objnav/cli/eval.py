@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from objnav.cli.options import server_options
+from objnav.cli.options import CHOSEN, server_options
 from objnav.errors import ObjnavError
 from objnav.hosting import ServerOptions
 
@@ -86,7 +86,7 @@ def command(options: ServerOptions, out: Path, **arguments: Any) -> None:
     from objnav.evaluation.evaluator import evaluate
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # as schedulers and `docker stop` send
-    chosen = {name: getattr(options, name) for name in ("dataset", "split", "data_root", "backend", "gpu")}
+    chosen = {name: getattr(options, name) for name in CHOSEN}
     try:
         summary = evaluate(out=out, overrides=options.overrides, **chosen, **arguments)
     except KeyboardInterrupt:

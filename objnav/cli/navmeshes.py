@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+from typing import Any
+
 import click
 
 from objnav.cli.options import data_options, gpu_option
@@ -9,16 +11,14 @@ from objnav.errors import DataError
 @click.command("navmeshes")
 @data_options
 @gpu_option
-def command(dataset: str | None, split: str | None, data_root: str | None, gpu: int | str | None) -> None:
+def command(**chosen: Any) -> None:
     """Build a split's navmeshes with habitat, for use without it."""
     from objnav.client.client import Client
     from objnav.client.local import LocalServer
     from objnav.storage import cache_folder
 
     failures = 0
-    with LocalServer(dataset, split, data_root, backend="habitat", gpu=gpu) as server, Client(
-        server.url
-    ) as client:
+    with LocalServer(backend="habitat", **chosen) as server, Client(server.url) as client:
         # Seating an episode makes habitat build its scene's navmesh and cache it.
         scenes = {episode["scene"]: episode["index"] for episode in client.episodes()}
         for scene, index in scenes.items():

@@ -7,9 +7,13 @@ from typing import Any, Callable
 
 import click
 
+from objnav.episodes.selection import TASK_NAMES
 from objnav.hosting import BACKENDS, ServerOptions
 
 Command = Callable[..., Any]
+
+# The fields of `ServerOptions` that options of the same names set.
+CHOSEN = ("dataset", "split", "data_root", "task", "ground_truth", "backend", "gpu")
 
 
 def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -37,6 +41,10 @@ data_root_option = click.option(
     "--data-root", metavar="DIR", help="Habitat's data folder. Default: $OBJNAV_DATA, or ./data."
 )
 dataset_option = click.option("--dataset", metavar="FILE", help="Where the run's own index file is now.")
+ground_truth_option = click.option(
+    "--ground-truth", metavar="FILE", help="The walks for nDTW, for your own VLN-CE episodes."
+)
+task_option = click.option("--task", type=click.Choice(TASK_NAMES), help="What your own episodes are for.")
 gpu_option = click.option(
     "--gpu", metavar="N|cpu", callback=_gpu, help="Where habitat renders. Default: a GPU if there is one."
 )
@@ -50,6 +58,8 @@ data_options = _together(
     ),
     click.option("--split", metavar="S", help="Default: the corpus's first staged split."),
     data_root_option,
+    task_option,
+    ground_truth_option,
 )
 
 _simulator_options = _together(
@@ -78,7 +88,7 @@ def server_options(command: Command) -> Command:
         overrides = {name: value for name in settings if (value := given.pop(name)) is not None}
         if resolution := given.pop("resolution"):
             overrides.update(zip(("rgb_width", "rgb_height", "depth_width", "depth_height"), resolution * 2))
-        chosen = {name: given.pop(name) for name in ("dataset", "split", "data_root", "backend", "gpu")}
+        chosen = {name: given.pop(name) for name in CHOSEN}
         return command(options=ServerOptions(**chosen, overrides=overrides), **given)
 
     return with_options

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from typing import Any, ClassVar, Dict
 
 import gymnasium
@@ -12,6 +13,8 @@ from objnav.client.client import Client
 from objnav.client.results import Snapshot
 from objnav.errors import unknown_name
 
+log = logging.getLogger(__name__)
+
 Observations = Dict[str, Any]
 
 
@@ -19,7 +22,8 @@ class NavigationEnv(gymnasium.Env[Observations, int]):
     """`reset(options={"episode": E})` takes an index or a (scene, episode_id).
 
     Without it, a seed draws an episode, and no seed takes the one after the last. The reward is always 0;
-    `info["metrics"]` comes with the last step. In ObjectNav, `objectgoal` indexes `categories`.
+    `info["metrics"]` comes with the last step. In ObjectNav, `objectgoal` is the episode file's id for
+    the category, as in habitat, and indexes `categories`.
     """
 
     metadata: ClassVar[dict[str, Any]] = {"render_modes": ["rgb_array"], "render_fps": 10}  # type: ignore[misc]
@@ -32,7 +36,9 @@ class NavigationEnv(gymnasium.Env[Observations, int]):
         self._owns_client = isinstance(server, str)
         self.client = Client(server) if isinstance(server, str) else server
         self.episodes = self.client.episodes()
-        self.categories = sorted({e["object_category"] for e in self.episodes if "object_category" in e})
+        self._category_ids = self.client.provenance().get("categories") or _alphabetical_ids(self.episodes)
+        names = {number: name for name, number in self._category_ids.items()}
+        self.categories = [names.get(number, "") for number in range(max(names, default=-1) + 1)]
         self._index = -1
 
         task = self.client.task()
@@ -82,5 +88,13 @@ class NavigationEnv(gymnasium.Env[Observations, int]):
         }
         if self.categories:
             category = self.episodes[self._index]["object_category"]
-            return {**observations, "objectgoal": np.int64(self.categories.index(category))}
+            return {**observations, "objectgoal": np.int64(self._category_ids[category])}
         return observations
+
+
+def _alphabetical_ids(episodes: list[dict[str, Any]]) -> dict[str, int]:
+    """For a server of the first release, which does not tell the file's ids."""
+    names = sorted({episode["object_category"] for episode in episodes if "object_category" in episode})
+    if names:
+        log.warning("This server is too old to give habitat's goal ids, so `objectgoal` is alphabetical.")
+    return {name: number for number, name in enumerate(names)}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import json
+import logging
 import os
 import subprocess
 import tempfile
@@ -14,6 +15,8 @@ from typing import Any, Mapping
 from objnav.errors import ServerError
 from objnav.hosting import ServerOptions, plan_hosting
 from objnav.wire.messages import error_class
+
+log = logging.getLogger(__name__)
 
 _START_SECONDS = 600
 _STOP_SECONDS = 10
@@ -35,10 +38,18 @@ class LocalServer:
         backend: str = "auto",
         gpu: int | str | None = None,
         overrides: Mapping[str, Any] | None = None,
+        task: str | None = None,
+        ground_truth: str | os.PathLike[str] | None = None,
     ) -> None:
-        dataset, data_root = (None if path is None else os.fspath(path) for path in (dataset, data_root))
-        options = ServerOptions(dataset, split, data_root, backend, gpu, dict(overrides or {}), port=0)
-        self.hosting = plan_hosting(options)
+        dataset, data_root, truth = (
+            None if path is None else os.fspath(path) for path in (dataset, data_root, ground_truth)
+        )
+        options = ServerOptions(dataset, split, data_root, backend, gpu, dict(overrides or {}))
+        self._start(dataclasses.replace(options, task=task, ground_truth=truth), warns=True)
+
+    def _start(self, options: ServerOptions, *, warns: bool) -> None:
+        self.hosting = plan_hosting(dataclasses.replace(options, host="127.0.0.1", port=0, allowed_hosts=()))
+        self._warns = warns
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed in `close`)
         self._url: str | None = None
         # In a session of its own it is spared Ctrl-C, and stops only when its parent is done with it.
@@ -51,14 +62,11 @@ class LocalServer:
         )
 
     @classmethod
-    def from_options(cls, options: ServerOptions) -> LocalServer:
-        fields = dataclasses.asdict(options)
-        return cls(
-            **{
-                name: fields[name]
-                for name in ("dataset", "split", "data_root", "backend", "gpu", "overrides")
-            }
-        )
+    def from_options(cls, options: ServerOptions, *, warns: bool = True) -> LocalServer:
+        """With `warns`, what the server has to say about its episodes is logged here."""
+        server = cls.__new__(cls)
+        server._start(options, warns=warns)
+        return server
 
     def __enter__(self) -> LocalServer:
         return self
@@ -101,4 +109,6 @@ class LocalServer:
         report = json.loads(line)
         if "error" in report:
             raise (error_class(report["error"]) or ServerError)(report["detail"])
+        for warning in report["warnings"] if self._warns else ():
+            log.warning("%s", warning)
         return str(report["url"])

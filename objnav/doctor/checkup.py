@@ -16,7 +16,7 @@ from objnav.doctor.findings import Finding, Status, ask
 from objnav.doctor.frame import check_frame
 from objnav.doctor.nvidia import check_nvidia
 from objnav.doctor.versions import check_packages
-from objnav.episodes import Split, open_split
+from objnav.episodes import Split
 from objnav.errors import DataError, InputError, ObjnavError
 from objnav.hosting import Hosting, ServerOptions, command_in, generation_for, plan_hosting
 from objnav.storage import cache_folder
@@ -37,7 +37,7 @@ def checkup(options: ServerOptions) -> Iterator[Finding]:
     yield check_nvidia()
     yield _check_cache()
     try:
-        split = open_split(options.dataset, options.split, options.data_root)
+        split = Split(options.source())
         yield _check_data(split)
     except DataError as error:
         yield Finding("data", Status.FAIL, str(error))

@@ -9,11 +9,16 @@ from typing import Mapping, NamedTuple
 from objnav.errors import unknown_name
 
 SAMPLE_ROOT = Path(__file__).resolve().parents[1] / "sample"
+RECORD_NAME = "objnav-data.json"  # in a data root: what was staged there, and from which archives
 
 
 class Counts(NamedTuple):
     episodes: int
     scenes: int
+
+    def __str__(self) -> str:
+        episodes, scenes = self
+        return f"{episodes} episode{'s' * (episodes != 1)} in {scenes} scene{'s' * (scenes != 1)}"
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,7 @@ class Corpus:
     folder: str  # under the data root
     splits: tuple[str, ...]  # the first that is staged is the default
     counts: Mapping[str, Counts] = field(default_factory=dict)  # as published, where known
+    digests: Mapping[str, str] = field(default_factory=dict)  # `content_digest` of a public copy
     is_sample: bool = False
 
     def index_file(self, data_root: Path, split: str) -> Path:
@@ -54,6 +60,7 @@ CORPORA = {
             "datasets/objectnav/hm3d/v1",
             _OBJECTNAV_SPLITS,
             {"val": Counts(2000, 20), "val_mini": Counts(30, 2)},
+            {"val_mini": "a4dbaa885b1e57b2a5efe6bf6f69f05002c2085e193be039f2284702d8fbd709"},
         ),
         Corpus(
             "hm3d_v2",
@@ -61,6 +68,7 @@ CORPORA = {
             "datasets/objectnav/hm3d/v2",
             _OBJECTNAV_SPLITS,
             {"val": Counts(1000, 36), "val_mini": Counts(30, 2)},
+            {"val_mini": "f3e4f41fae614af2eeee109e1b163d54e62587e6885c8cb93f0fb190ef27cf07"},
         ),
         Corpus(
             "mp3d_v1",
@@ -68,13 +76,19 @@ CORPORA = {
             "datasets/objectnav/mp3d/v1",
             _OBJECTNAV_SPLITS,
             {"val": Counts(2195, 11), "val_mini": Counts(30, 1)},
+            {"val_mini": "b7b3af0c99da12c045fdf1e68d393f023f75f9814416a6d83dc86391020362ce"},
         ),
         Corpus(
             "r2r",
             "r2r",
             "datasets/R2R_VLNCE_v1-3_preprocessed",
             ("val_unseen", "val_seen", "test"),
-            {"val_seen": Counts(778, 53), "val_unseen": Counts(1839, 11)},
+            {"val_seen": Counts(778, 53), "val_unseen": Counts(1839, 11), "test": Counts(3408, 18)},
+            {
+                "val_seen": "11f001d9f11331bec2708eb09d27071d065932999f8161ad15b62659065ee0ef",
+                "val_unseen": "3aaabc2bee10c7921d394b40df0ceb1173e31db5d43da321a394e27c9023201d",
+                "test": "927816d7f91b516cdb415ea01c878f75cca20677a6e42a7c7e40a034fabfec9f",
+            },
         ),
         Corpus(
             "rxr",
@@ -83,8 +97,24 @@ CORPORA = {
             _RXR_SPLITS,
             {"val_seen": Counts(6746, 57), "val_unseen": Counts(11006, 11)},
         ),
-        Corpus("sample", "objectnav", "datasets/objectnav/reference/v1", ("val",), is_sample=True),
-        Corpus("sample_vln", "r2r", "datasets/vlnce/reference", ("val",), is_sample=True),
+        Corpus(
+            "sample",
+            "objectnav",
+            "datasets/objectnav/reference/v1",
+            ("val",),
+            {"val": Counts(30, 3)},
+            {"val": "0cb14331ada3b81b0ba99c2b49f007c8c1c87a919874ec2e16fd868eda2a4c3c"},
+            is_sample=True,
+        ),
+        Corpus(
+            "sample_vln",
+            "r2r",
+            "datasets/vlnce/reference",
+            ("val",),
+            {"val": Counts(15, 3)},
+            {"val": "db15cea317e7c517b0e41b36fe14bb3a35eefed290fe138af45e9acb6f9952c7"},
+            is_sample=True,
+        ),
     )
 }
 ALIASES = {"v1": "hm3d_v1", "v2": "hm3d_v2", "R2R-CE": "r2r", "RxR-CE": "rxr"}

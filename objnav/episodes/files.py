@@ -7,11 +7,13 @@ import json
 import zlib
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Iterator
+from typing import IO, Any, Iterator, NamedTuple, cast
 
 from objnav.errors import DataError
+from objnav.storage import TooLargeError, broken_link, read_json_within
 
 MAX_FILE_BYTES = 1 << 30  # once decompressed
+MAX_FILE_VALUES = 40_000_000
 _GZIP_MAGIC = b"\x1f\x8b"
 _REMEDY = "Correct the file; for a published corpus, `objnav-stage --check` says how to restore it."
 
@@ -21,13 +23,16 @@ def load_json(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as stored:
             compressed = stored.peek(2).startswith(_GZIP_MAGIC)
-            text = (gzip.GzipFile(fileobj=stored) if compressed else stored).read(MAX_FILE_BYTES + 1)
-        if len(text) > MAX_FILE_BYTES:
-            raise DataError(f"{path} holds over 1 GiB of JSON. Split it into one file per scene in content/.")
-        document = json.loads(text)
+            stream = cast("IO[bytes]", gzip.GzipFile(fileobj=stored) if compressed else stored)
+            document = json.loads(read_json_within(stream, MAX_FILE_BYTES, MAX_FILE_VALUES))
+    except (TooLargeError, MemoryError) as error:
+        size = str(error) or "more than this process may keep in memory"
+        raise DataError(f"{path} holds {size}. Split it into one file per scene in content/.") from error
     except (OSError, EOFError, zlib.error, ValueError, RecursionError) as error:
         reason = getattr(error, "strerror", None) or error
-        raise DataError(f"Cannot read the episode file {path}: {reason}. {_REMEDY}") from error
+        raise DataError(
+            f"Cannot read the episode file {path}: {reason}. {broken_link(path) or _REMEDY}"
+        ) from error
     if not isinstance(document, dict):
         raise DataError(f"{path} is not an episode file: it does not hold a JSON object. {_REMEDY}")
     return document
@@ -44,19 +49,24 @@ def blaming(path: Path, place: str) -> Iterator[None]:
         raise DataError(f"{path}: {place} is malformed ({error}). {_REMEDY}") from error
 
 
-def content_files(index_file: Path, index: dict[str, Any]) -> list[Path]:
-    """The per-scene files that belong to an index file, by name."""
+class Content(NamedTuple):
+    """The folder of per-scene files beside an index file."""
+
+    folder: Path
+    suffix: str
+    files: list[Path]  # by name
+    unread: list[Path]  # those without the suffix, which habitat passes over too
+
+
+def content_of(index_file: Path, index: dict[str, Any]) -> Content:
     with blaming(index_file, "content_scenes_path"):
         template = index.get("content_scenes_path") or "{data_path}/content/{scene}.json.gz"
         before, suffix = template.split("{scene}")
         folder = index_file.parent / before.replace("{data_path}", ".")
-    if not folder.is_dir():
-        return []
+    if link := broken_link(folder):
+        raise DataError(f"Cannot read the episodes of {index_file}: {link}")
     # Archives made on a Mac leave a hidden "._" twin of each file.
-    files = (file for file in folder.iterdir() if file.name.endswith(suffix) and file.name[0] != ".")
-    return sorted((file for file in files if file != index_file), key=lambda file: file.name)
-
-
-def ground_truth_file(index_file: Path) -> Path:
-    stem, dot, suffixes = index_file.name.rpartition(".json")
-    return index_file.with_name(f"{stem}_gt{dot}{suffixes}")
+    present = sorted(folder.glob("[!.]*"), key=lambda file: file.name) if folder.is_dir() else []
+    files = [file for file in present if file.name.endswith(suffix) and file != index_file]
+    unread = [file for file in present if not file.name.endswith(suffix) and ".json" in file.name.lower()]
+    return Content(folder, suffix, files, unread)

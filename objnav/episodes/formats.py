@@ -6,15 +6,22 @@ import math
 from pathlib import Path, PurePosixPath
 from typing import Any, Sequence, cast
 
+from objnav.episodes.benchmarks import other_benchmark
 from objnav.episodes.files import blaming
 from objnav.episodes.model import Episode, Goal
+from objnav.errors import DataError
 from objnav.geometry import Quaternion, Vec3
 
 _MAX_COORDINATE = 1e6  # far beyond any building, and well within float32
+_MAX_CATEGORY_ID = 100_000
+_MAX_LEAN = 1e-3  # of a start rotation's x and z together; about a tenth of a degree
 
 
-def read_episodes(path: Path, document: dict[str, Any]) -> list[Episode]:
-    """The episodes of one file, without their goals. Their `index` is their position in the file."""
+def read_episodes(path: Path, document: dict[str, Any], *, lenient: bool = False) -> list[Episode]:
+    """The episodes of one file, without their goals. Their `index` is their position in the file.
+
+    `lenient` lets through what cannot be scored rightly, but may be in a stored run.
+    """
     with blaming(path, "the top level"):
         entries = document["episodes"]
         if not isinstance(entries, list):
@@ -22,8 +29,29 @@ def read_episodes(path: Path, document: dict[str, Any]) -> list[Episode]:
     episodes = []
     for position, entry in enumerate(entries):
         with blaming(path, f"episode {position}"):
+            if not lenient and (benchmark := other_benchmark(entry, document)):
+                raise DataError(
+                    f"{path} holds episodes of {benchmark}, which objnav does not support. "
+                    "It scores ObjectNav in scanned scenes such as HM3D and MP3D, R2R-CE and RxR-CE."
+                )
             episodes.append(_episode(path, position, entry, document))
+            if not lenient:
+                _require_upright(episodes[-1].start_rotation)
     return episodes
+
+
+def read_category_ids(path: Path, document: dict[str, Any]) -> dict[str, int]:
+    with blaming(path, "category_to_task_category_id"):
+        ids = dict((document.get("category_to_task_category_id") or {}).items())
+        if not all(0 <= number < _MAX_CATEGORY_ID and number % 1 == 0 for number in ids.values()):
+            raise ValueError(f"its ids must be whole numbers under {_MAX_CATEGORY_ID}")
+        return {name: int(number) for name, number in ids.items()}
+
+
+def shared_goal_key(episode: Episode, document: dict[str, Any]) -> str | None:
+    """The episode's key in `goals_by_category`, if its goals are there."""
+    key = _goal_key(document["episodes"][episode.position_in_file])
+    return key if episode.instruction is None and (document.get("goals_by_category") or {}).get(key) else None
 
 
 def read_goal(episode: Episode, document: dict[str, Any]) -> Goal:
@@ -33,10 +61,11 @@ def read_goal(episode: Episode, document: dict[str, Any]) -> Goal:
             destinations = [goal["position"] for goal in entry.get("goals") or []]
             return Goal(points(destinations), route=points(entry.get("reference_path") or []))
         objects = _objects(entry, document)
-        views = [view for goal in objects for view in goal["view_points"] or []]
+        views = [(number, view) for number, goal in enumerate(objects) for view in goal["view_points"] or []]
         if not views:
             raise ValueError("it has no view_points")
-        return Goal(points([view["agent_state"]["position"] for view in views]))
+        positions = points([view["agent_state"]["position"] for _, view in views])
+        return Goal(positions, objects=tuple(number for number, _ in views))
 
 
 def points(values: Sequence[Any]) -> tuple[Vec3, ...]:
@@ -50,7 +79,7 @@ def _episode(path: Path, position: int, entry: dict[str, Any], document: dict[st
         stored = entry["episode_id"]
         episode_id = str(int(stored) if isinstance(stored, float) and stored.is_integer() else stored)
         instruction = _text(entry["instruction"], "instruction_text")
-        if "language" in entry["instruction"]:
+        if entry["instruction"].get("language") is not None:
             language = _text(entry["instruction"], "language")
     else:
         # Habitat renumbers each file from 0, and other tools' logs use those numbers.
@@ -73,6 +102,7 @@ def _episode(path: Path, position: int, entry: dict[str, Any], document: dict[st
         language=language,
         file=path,
         position_in_file=position,
+        has_goal=instruction is None or bool(entry.get("goals")),
     )
 
 
@@ -87,10 +117,26 @@ def _rotation(values: Any) -> Quaternion:
     return (x / length, y / length, z / length, w / length)
 
 
+def _require_upright(rotation: Quaternion) -> None:
+    x, y, z, w = rotation
+    if math.hypot(x, z) <= _MAX_LEAN:
+        return
+    if math.hypot(y, w) <= _MAX_LEAN:
+        cause = "it looks like (w, x, y, z), where habitat's order is (x, y, z, w)"
+    else:
+        lean = math.degrees(2 * math.atan2(math.hypot(x, z), math.hypot(y, w)))
+        cause = f"it is pitched or rolled by {lean:.3g} degrees, as a camera's or a Z-up rotation would be"
+    raise ValueError(f"start_rotation must be upright, as (0, y, 0, w), but {cause}")
+
+
+def _goal_key(entry: dict[str, Any]) -> str:
+    return f"{_scene_file_name(entry)}_{entry.get('object_category')}"
+
+
 def _objects(entry: dict[str, Any], document: dict[str, Any]) -> list[dict[str, Any]]:
     """The instances of an episode's category: shared through `goals_by_category`, or inline."""
     shared = document.get("goals_by_category") or {}
-    key = f"{_scene_file_name(entry)}_{entry.get('object_category')}"
+    key = _goal_key(entry)
     objects = shared.get(key) or entry.get("goals")
     if not objects:
         raise ValueError(f"it has no goals, and goals_by_category has none under {key!r}")

@@ -22,7 +22,7 @@ class EpisodeKey(NamedTuple):
 @dataclass(frozen=True)
 class Episode:
     index: int  # in its split
-    scene: str  # the scene file's name up to its first dot
+    scene: str  # the scene file's name up to its first dot, after its folders if that is not unique
     episode_id: str
     scene_id: str  # the scene's path, as the episode file has it
     scene_dataset_config: str | None
@@ -33,6 +33,8 @@ class Episode:
     language: str | None  # RxR
     file: Path
     position_in_file: int
+    has_goal: bool = True  # a test split's have none
+    category_id: int | None = None  # what habitat's `objectgoal` sensor gives
 
     @property
     def key(self) -> EpisodeKey:
@@ -44,7 +46,7 @@ class Episode:
 
     def listing(self) -> dict[str, Any]:
         """What `objnav episodes --json` and the server's episode list show."""
-        fields = ("index", "scene", "episode_id", "object_category", "instruction", "language")
+        fields = ("index", "scene", "episode_id", "object_category", "category_id", "instruction", "language")
         return {name: getattr(self, name) for name in fields if getattr(self, name) is not None}
 
 
@@ -53,3 +55,4 @@ class Goal:
     points: tuple[Vec3, ...]  # every viewpoint (ObjectNav), or the destination; none in a test split
     route: tuple[Vec3, ...] = ()  # VLN-CE's reference path
     ground_truth: tuple[Vec3, ...] = ()  # the walk that nDTW compares with
+    objects: tuple[int, ...] = ()  # ObjectNav: for each point, which instance it is a view of

@@ -5,13 +5,18 @@ from __future__ import annotations
 import logging
 import os
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from objnav.episodes.catalogue import CORPORA, SAMPLE_ROOT, Corpus, find_corpus, without_language
-from objnav.errors import DataError, InputError
+from objnav.errors import DataError, InputError, unknown_name
+from objnav.storage import broken_link
 
 log = logging.getLogger(__name__)
+
+TASK_NAMES = tuple(dict.fromkeys(corpus.task for corpus in CORPORA.values()))
+# How files are read. A stored run keeps the rules that it began under: see docs/run-folder.md.
+RULES = 2
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,9 @@ class SplitSource:
     data_root: Path
     index_file: Path
     corpus: Corpus | None
+    task: str | None = None  # as the user gave it
+    ground_truth: Path | None = None  # likewise
+    rules: int = RULES
 
     def __str__(self) -> str:
         return f"{self.dataset} {self.split}" if self.corpus else self.dataset
@@ -47,12 +55,35 @@ def absolute(path: str | Path) -> Path:
 
 
 def resolve_source(
-    dataset: str | None = None, split: str | None = None, data_root: str | Path | None = None
+    dataset: str | None = None,
+    split: str | None = None,
+    data_root: str | Path | None = None,
+    task: str | None = None,
+    ground_truth: str | Path | None = None,
+    rules: int = RULES,
 ) -> SplitSource:
+    if task is not None and task not in TASK_NAMES:
+        raise unknown_name("task", task, TASK_NAMES)
+    source = _located(dataset, split, data_root)
+    if source.corpus is None:
+        return replace(
+            source, task=task, ground_truth=absolute(ground_truth) if ground_truth else None, rules=rules
+        )
+    if task not in (None, source.corpus.task):
+        raise InputError(f"{source.dataset} is for {source.corpus.task}, not {task}. Leave --task out.")
+    if ground_truth:
+        raise InputError(f"--ground-truth is for your own episodes, not for {source.dataset}. Leave it out.")
+    return replace(source, rules=rules)
+
+
+def _located(dataset: str | None, split: str | None, data_root: str | Path | None) -> SplitSource:
     root = absolute(data_root) if data_root else default_data_root()
     if dataset is None:
         dataset = "hm3d_v1" if CORPORA["hm3d_v1"].staged_splits(root) else "sample"
         if dataset == "sample":
+            for name in CORPORA["hm3d_v1"].splits:
+                if link := broken_link(CORPORA["hm3d_v1"].index_file(root, name)):
+                    raise DataError(f"Cannot tell whether hm3d_v1 is staged: {link}")
             log.warning("hm3d_v1 is not staged in %s, so the built-in sample houses are used.", root)
     if "/" in dataset or os.sep in dataset or ".json" in dataset:
         return _own_source(absolute(dataset), split, root, root_was_given=bool(data_root))
@@ -62,11 +93,14 @@ def resolve_source(
     index_file = corpus.index_file(root, split)
     source = SplitSource(corpus.name, split, SAMPLE_ROOT if corpus.is_sample else root, index_file, corpus)
     if not index_file.is_file():
-        raise DataError(f"{source} is not staged: {index_file} is missing. {source.staging_hint}")
+        remedy = broken_link(index_file) or source.staging_hint
+        raise DataError(f"{source} is not staged: {index_file} is missing. {remedy}")
     return source
 
 
 def _own_source(index_file: Path, split: str | None, root: Path, *, root_was_given: bool) -> SplitSource:
+    if link := broken_link(index_file):
+        raise DataError(f"Cannot read {index_file}: {link}")
     if not index_file.is_file():
         raise DataError(
             f"{index_file} is not a file. Give --dataset a split's index file, such as .../val/val.json.gz, "

@@ -9,13 +9,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from objnav.episodes import formats, scenes
-from objnav.episodes.catalogue import without_language
-from objnav.episodes.files import blaming, content_files, ground_truth_file, load_json
+from objnav.episodes import formats, ground_truth, scenes
+from objnav.episodes.catalogue import Counts, without_language
+from objnav.episodes.files import content_of, load_json
+from objnav.episodes.ground_truth import GroundTruth
+from objnav.episodes.guessing import guess_task, task_of
+from objnav.episodes.identity import Identity, identify
 from objnav.episodes.model import Episode, EpisodeKey, Goal
 from objnav.episodes.selection import SplitSource
 from objnav.errors import DataError, InputError
-from objnav.storage import file_sha256
+from objnav.storage import broken_link, file_sha256
+from objnav.text import counted
 
 log = logging.getLogger(__name__)
 
@@ -28,24 +32,22 @@ class Split:
 
     def __init__(self, source: SplitSource) -> None:
         self.source = source
-        index = load_json(source.index_file)
-        self._episode_files = [source.index_file, *content_files(source.index_file, index)]
-        found = formats.read_episodes(source.index_file, index)
-        del index
-        for file in self._episode_files[1:]:
-            found += formats.read_episodes(file, load_json(file))
+        self._notes: list[str] = []
+        found, ids = self._read_files()
+        self.stored_counts = Counts(len(found), len({episode.scene for episode in found}))  # in all languages
         if source.corpus and (language := without_language(source.split)[1]):
             found = [episode for episode in found if (episode.language or "").startswith(language)]
         if not found:
             raise DataError(
                 f"{source.index_file} has no episodes for split {source.split}, in itself or in the "
-                f"content/ folder beside it. {self._staging_remedy('Add them')}"
+                f"content/ folder beside it. {' '.join(self._notes) or self._staging_remedy('Add them')}"
             )
-        self.episodes = _in_stable_order(found)
-        self.task = source.corpus.task if source.corpus else _task_of(found[0])
-        if any((episode.instruction is None) != (self.task == "objectnav") for episode in found):
-            raise DataError(f"{source.index_file} must hold only {self.task} episodes. Remove the others.")
+        self.task = self._choose_task(found)
+        self.categories = _numbered_categories(found, ids)
+        self.episodes = _in_stable_order(found, self.categories)
         self._by_key = {episode.key: episode for episode in self.episodes}
+        self._with_goals = [episode for episode in self.episodes if episode.has_goal]
+        self._own_ground_truth = None if source.corpus else self._find_ground_truth()
         self._open_file: tuple[Path, dict[str, Any]] | None = None
         self._goals: dict[object, Goal] = {}
 
@@ -55,14 +57,48 @@ class Split:
     @property
     def files(self) -> list[Path]:
         """Every file that the episodes and their scores depend on, scenes apart."""
-        truth = ground_truth_file(self.source.index_file)
-        return self._episode_files + ([truth] if self.task != "objectnav" and truth.is_file() else [])
+        truth = self._own_ground_truth
+        file = truth.file if truth else ground_truth.usual_file(self.source.index_file)
+        return self._episode_files + ([file] if self.task != "objectnav" and file.is_file() else [])
 
     @cached_property
     def file_hashes(self) -> dict[str, str]:
         """The sha256 of each of `files`, by its path from the index file's folder."""
-        folder = self.source.index_file.parent
-        return {Path(os.path.relpath(file, folder)).as_posix(): file_sha256(file) for file in self.files}
+        folder, hashes = self.source.index_file.parent, {}
+        for file in self.files:
+            # Where a ground truth was put is no part of what it is.
+            place = folder / file.name if file == self.source.ground_truth else file
+            hashes[Path(os.path.relpath(place, folder)).as_posix()] = file_sha256(file)
+        return hashes
+
+    @cached_property
+    def identity(self) -> Identity:
+        return identify(self)
+
+    @cached_property
+    def caveats(self) -> list[str]:
+        """What must be said beside any score on these files."""
+        truth = self._own_ground_truth
+        misfit = truth.misfit(self._with_goals) if truth else None
+        return list(
+            filter(None, (self.identity.caveat, misfit and f"ground truth of other episodes: {misfit}"))
+        )
+
+    @property
+    def warnings(self) -> list[str]:
+        """The caveats, and whatever else was guessed or passed over in reading."""
+        remedy = "`objnav-stage --check` says how to restore it" if self.source.corpus else "Check the files"
+        said = [f"Scores on {self.source} are labelled [{caveat}]. {remedy}." for caveat in self.caveats]
+        if 0 < len(self._with_goals) < len(self):
+            said.append(
+                f"Only {len(self._with_goals)} of the {len(self)} episodes of {self.source} have a goal, "
+                "so scores are over those, and are labelled."
+            )
+        return said + self._notes
+
+    def warn(self) -> None:
+        for warning in self.warnings:
+            log.warning("%s", warning)
 
     def at(self, index: object) -> Episode:
         if isinstance(index, bool) or not isinstance(index, int) or not 0 <= index < len(self):
@@ -81,12 +117,11 @@ class Split:
         if self._open_file is None or self._open_file[0] != episode.file:
             self._open_file, self._goals = (episode.file, load_json(episode.file)), {}
         document = self._open_file[1]
-        shared = episode.object_category is not None and bool(document.get("goals_by_category"))
-        key = (episode.scene_id, episode.object_category) if shared else episode.position_in_file
+        key = formats.shared_goal_key(episode, document) or episode.position_in_file
         if key not in self._goals:
             goal = formats.read_goal(episode, document)
-            if episode.instruction is not None and goal.points:
-                goal = dataclasses.replace(goal, ground_truth=self._ground_truth_of(episode))
+            if episode.instruction is not None and goal.points and self._ground_truth:
+                goal = dataclasses.replace(goal, ground_truth=self._ground_truth.walk(episode))
             self._goals[key] = goal
         return self._goals[key]
 
@@ -100,7 +135,8 @@ class Split:
     def scene_file(self, episode: Episode) -> Path:
         scene = self.expected_scene(episode)
         if not scene.is_file():
-            remedy = self._staging_remedy(
+            places = scenes.candidates(episode.scene_id, self.source.data_root)
+            remedy = next(filter(None, map(broken_link, places)), None) or self._staging_remedy(
                 "Put it there, or point --data-root at the folder with scene_datasets/"
             )
             raise DataError(f"The scene of episode {episode.key} is missing: {scene}. {remedy}")
@@ -113,34 +149,91 @@ class Split:
             log.warning("%s is not under %s, so habitat uses its defaults.", named, self.source.data_root)
         return config
 
-    @cached_property
-    def _ground_truth(self) -> dict[str, Any] | None:
-        file = ground_truth_file(self.source.index_file)
-        if file.is_file():
-            return load_json(file)
-        if self.source.corpus:
-            raise DataError(f"nDTW's ground truth is missing: {file}. {self.source.staging_hint}")
-        log.warning("%s is missing, so nDTW and SDTW are not measured.", file)
-        return None
+    def _read_files(self) -> tuple[list[Episode], dict[str, int]]:
+        """The episodes as they are stored, and the ids that the files give to categories."""
+        index_file, lenient = self.source.index_file, self.source.rules < 2
+        document = load_json(index_file)
+        content = content_of(index_file, document)
+        self._episode_files = [index_file, *content.files]
+        found: list[Episode] = []
+        ids: dict[str, int] = {}
+        for file in self._episode_files:
+            document = document if file == index_file else load_json(file)
+            found += formats.read_episodes(file, document, lenient=lenient)
+            ids.update(formats.read_category_ids(file, document))
+        self._notes += (
+            f"{file} is not read, by habitat either: its name does not end in {content.suffix}. "
+            "Gzip or rename it if it belongs to the split."
+            for file in content.unread
+        )
+        if 0 < (own := sum(episode.file == index_file for episode in found)) < len(found):
+            self._notes.append(
+                f"{index_file} holds {counted(own, 'episode')}, and {content.folder} adds "
+                f"{len(found) - own}, as in habitat. For the file alone, move it to a folder that has no "
+                f"{content.folder.name}/."
+            )
+        if lenient:
+            return found, ids
+        names = scenes.told_apart({episode.scene_id: episode.scene for episode in found})
+        return [dataclasses.replace(episode, scene=names[episode.scene_id]) for episode in found], ids
 
-    def _ground_truth_of(self, episode: Episode) -> tuple[Any, ...]:
-        if self._ground_truth is None:
-            return ()
-        file = ground_truth_file(self.source.index_file)
-        with blaming(file, f"the ground truth of episode {episode.episode_id}"):
-            return formats.points(self._ground_truth[episode.episode_id]["locations"])
+    def _choose_task(self, found: list[Episode]) -> str:
+        source = self.source
+        task = source.corpus.task if source.corpus else source.task
+        if task is None and source.rules < 2:
+            task = task_of(found[0])
+        elif task is None:
+            task, guess = guess_task(source.index_file, found)
+            self._notes += filter(None, [guess])
+        if any((episode.instruction is None) != (task == "objectnav") for episode in found):
+            remedy = "Remove the others, or change --task" if source.task else "Remove the others"
+            raise DataError(f"{source.index_file} must hold only {task} episodes. {remedy}.")
+        return task
+
+    def _find_ground_truth(self) -> GroundTruth | None:
+        source, usual = self.source, ground_truth.usual_file(self.source.index_file)
+        if source.ground_truth and self.task == "objectnav":
+            raise InputError(
+                "--ground-truth is for VLN-CE's nDTW, and these are ObjectNav episodes. Leave it out."
+            )
+        if source.ground_truth:
+            return ground_truth.named(source.ground_truth, self._with_goals)
+        if self.task == "objectnav" or not self._with_goals:
+            return None
+        if usual.is_file():
+            return GroundTruth(usual)
+        if source.rules < 2:
+            return None
+        truth, rejections = ground_truth.search_beside(source.index_file, self._with_goals)
+        if truth:
+            self._notes.append(f"nDTW is measured against {truth.file}. --ground-truth names another.")
+        else:
+            missing = f"{usual} is missing, so nDTW and SDTW are not measured."
+            self._notes.append(" ".join((missing, *rejections, "Name the file with --ground-truth.")))
+        return truth
+
+    @cached_property
+    def _ground_truth(self) -> GroundTruth | None:
+        if self.source.corpus is None:
+            return self._own_ground_truth
+        file = ground_truth.usual_file(self.source.index_file)
+        if not file.is_file():
+            remedy = broken_link(file) or self.source.staging_hint
+            raise DataError(f"nDTW's ground truth is missing: {file}. {remedy}")
+        return GroundTruth(file)
 
     def _staging_remedy(self, for_own_episodes: str) -> str:
         return self.source.staging_hint if self.source.corpus else f"{for_own_episodes}."
 
 
-def _task_of(episode: Episode) -> str:
-    if episode.instruction is None:
-        return "objectnav"
-    return "rxr" if episode.language else "r2r"
+def _numbered_categories(found: list[Episode], ids: dict[str, int]) -> dict[str, int]:
+    """In the order of their ids. Those that the files do not number follow, alphabetically."""
+    unnumbered = sorted({episode.object_category for episode in found if episode.object_category} - set(ids))
+    added = {name: number for number, name in enumerate(unnumbered, max(ids.values(), default=-1) + 1)}
+    return dict(sorted({**ids, **added}.items(), key=lambda item: item[1]))
 
 
-def _in_stable_order(found: list[Episode]) -> list[Episode]:
+def _in_stable_order(found: list[Episode], categories: dict[str, int]) -> list[Episode]:
     ordered = []
     seen: dict[EpisodeKey, int] = {}
     for index, episode in enumerate(sorted(found, key=lambda episode: episode.scene)):
@@ -149,5 +242,8 @@ def _in_stable_order(found: list[Episode]) -> list[Episode]:
             raise DataError(f"{episode.file} has episode {episode.key} twice. Give each its own episode_id.")
         # A scene with episodes in two files has each number twice.
         episode_id = episode.episode_id if repeats == 1 else f"{episode.episode_id}-{repeats}"
-        ordered.append(dataclasses.replace(episode, index=index, episode_id=episode_id))
+        category_id = categories.get(episode.object_category or "")
+        ordered.append(
+            dataclasses.replace(episode, index=index, episode_id=episode_id, category_id=category_id)
+        )
     return ordered

@@ -11,13 +11,13 @@ from operator import methodcaller
 from pathlib import Path
 from typing import Any, Iterator, Mapping, Sequence
 
-from objnav.episodes import EpisodeKey
+from objnav.episodes import RULES, EpisodeKey
 from objnav.episodes.selection import absolute
 from objnav.errors import InputError, unknown_name
 from objnav.evaluation.agent_spec import AgentSpec
 from objnav.evaluation.crew import Crew
 from objnav.evaluation.differences import differences, listed
-from objnav.evaluation.header import command_line, experiment, new_launch
+from objnav.evaluation.header import command_line, experiment, joined_data, new_launch, served_data
 from objnav.evaluation.redaction import Redactor
 from objnav.evaluation.run_folder import HEADER_FILE, load_run
 from objnav.evaluation.schema import FORMAT_VERSION, RunHeader, Selection, Summary
@@ -55,6 +55,8 @@ def evaluate(
     server_timeout: float = 300,
     retries: int = 2,
     retry_errors: bool = False,
+    task: str | None = None,
+    ground_truth: str | os.PathLike[str] | None = None,
 ) -> Summary:
     """Play the episodes into the run folder `out`, or continue the run that is there, and summarise it.
 
@@ -70,15 +72,29 @@ def evaluate(
     selection: Selection = {"subset": subset, "limit": limit, "shard": _numbered(shard), "episodes": []}
     folder = absolute(os.fspath(out))
     spec = AgentSpec.of(agent, agent_args or {}, model)
-    dataset, data_root = (None if path is None else os.fspath(path) for path in (dataset, data_root))
+    dataset, data_root, truth = (
+        None if path is None else os.fspath(path) for path in (dataset, data_root, ground_truth)
+    )
     options = ServerOptions(dataset, split, data_root, backend, gpu, dict(overrides or {}))
+    options = dataclasses.replace(options, task=task, ground_truth=truth, rules=_rules_for(folder))
+    if servers and truth:
+        raise InputError("A server reads the ground truth. Give --ground-truth to `objnav serve` instead.")
     if servers and (workers is not None or gpu is not None or executor != "local"):
         raise InputError(
             "--server gives one worker to each server. Leave out --workers, --gpu and --executor."
         )
     if not servers and executor == "local":
         options = plan_hosting(options).options
-    plan = StationPlan(spec, options, None, folder, seconds_per_step, server_timeout, retries)
+    plan = StationPlan(
+        spec,
+        options,
+        None,
+        folder,
+        seconds_per_step,
+        server_timeout,
+        retries,
+        bool(servers) or executor != "local",
+    )
     count = min(filter(None, (workers or 1, subset, limit)))
 
     with contextlib.ExitStack() as stack:
@@ -91,6 +107,10 @@ def evaluate(
         served, *rest = crew.ask_all(lambda station: station.connect())
         for other in rest:
             require_agreement(served, other, "The servers do not serve the same thing")
+        if task not in (None, served["task"]["name"]):
+            raise InputError(f"The server's task is {served['task']['name']}. Give --task to `objnav serve`.")
+        for warning in served.get("warnings", ()):
+            log.warning("%s", warning)
         listings = {
             EpisodeKey(listing["scene"], listing["episode_id"]): listing
             for listing in crew.ask_one(lambda station: station.episodes())
@@ -109,12 +129,7 @@ def evaluate(
             "backend": served["backend"],
             "agent": identity,
             "seed": seed,
-            "data": {
-                "dataset": served["dataset"],
-                "split": served["split"],
-                "episode_count": served["episode_count"],
-                "episode_files": served["episode_files"],
-            },
+            "data": joined_data(served_data(served), earlier["data"]) if earlier else served_data(served),
             "scenes": earlier["scenes"] if earlier else {},
             "launches": [
                 *(earlier["launches"] if earlier else ()),
@@ -135,6 +150,11 @@ def evaluate(
             if not summary["complete"]:
                 log.warning("%s is %s. The same command continues it.", folder, summary["labels"][0])
     return summary
+
+
+def _rules_for(folder: Path) -> int:
+    """A run goes on reading its episodes as it began to."""
+    return load_run(folder).header["data"]["rules"] if (folder / HEADER_FILE).exists() else RULES
 
 
 @contextlib.contextmanager

@@ -9,8 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from objnav.episodes import CORPORA
-from objnav.evaluation.schema import Launch, RunHeader
+from objnav.evaluation.migrations import evident_caveats
+from objnav.evaluation.schema import Data, Launch, RunHeader
+from objnav.image import image_identity, installed_packages
 from objnav.version import __version__
+from objnav.wire.messages import Provenance
 
 
 def command_line() -> list[str]:
@@ -24,11 +27,31 @@ def new_launch(command: list[str], data_root: str | None, episode_seconds: float
         "command": command,
         "objnav": __version__,
         "python": platform.python_version(),
+        "image": image_identity(),
+        "packages": installed_packages(),
         "data_root": data_root,
         "episode_seconds": episode_seconds,
         "retried_errors": 0,
         "servers": [],
     }
+
+
+def served_data(served: Provenance) -> Data:
+    return {
+        "dataset": served["dataset"],
+        "split": served["split"],
+        "episode_count": served["episode_count"],
+        "episode_files": served["episode_files"],
+        "rules": served.get("rules", 1),
+        "ground_truth": served.get("ground_truth"),
+        "caveats": served["caveats"] if "caveats" in served else evident_caveats(served),
+    }
+
+
+def joined_data(first: Data, second: Data) -> Data:
+    """Of two parts of a run on the same files, which may have been checked by different releases."""
+    caveats = {caveat.partition(":")[0]: caveat for caveat in (*second["caveats"], *first["caveats"])}
+    return {**first, "rules": min(first["rules"], second["rules"]), "caveats": list(caveats.values())}
 
 
 def experiment(header: RunHeader) -> dict[str, Any]:

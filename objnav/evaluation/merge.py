@@ -11,7 +11,7 @@ from typing import Iterator, Sequence
 from objnav.episodes import EpisodeKey
 from objnav.errors import InputError, ObjnavError
 from objnav.evaluation.differences import differences, listed
-from objnav.evaluation.header import command_line, experiment, new_launch
+from objnav.evaluation.header import command_line, experiment, joined_data, new_launch
 from objnav.evaluation.run_folder import HEADER_FILE, SUMMARY_FILE, Run, load_run
 from objnav.evaluation.schema import EpisodeLine, RunHeader, key_of
 from objnav.evaluation.writer import claimed, transcript_name, write_episodes, write_json, writing
@@ -52,6 +52,7 @@ def _joined_header(shards: Sequence[Run]) -> RunHeader:
                 f"{first.folder} and {shard.folder} are not parts of one run:\n{listed(found)}\n"
                 "Shards must be made by the same command, apart from --shard and --out."
             )
+        header["data"] = joined_data(header["data"], shard.header["data"])
         header["launches"] += shard.header["launches"]
     header["launches"].sort(key=lambda launch: launch["started"])
     header["launches"].append(new_launch(command_line(), None, None))

@@ -50,6 +50,7 @@ def ray_stations(plan: StationPlan, count: int) -> Iterator[list[Station]]:
             options,
             dataset=str(index_file) if index_file.is_file() else options.dataset,
             data_root=options.data_root and str(absolute(options.data_root)),
+            ground_truth=options.ground_truth and str(absolute(options.ground_truth)),
             gpu="cpu" if options.gpu == "cpu" else None,
         )
         plan = dataclasses.replace(plan, options=options)

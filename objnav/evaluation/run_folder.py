@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Iterable, Iterator, TypeVar
+from typing import Any, Callable, Iterable, Iterator, TypedDict, TypeVar
 
 import msgspec
 
 from objnav.episodes import EpisodeKey
 from objnav.errors import DataError
+from objnav.evaluation import migrations
 from objnav.evaluation.schema import FORMAT_VERSION, EpisodeLine, RunHeader, Summary
 from objnav.evaluation.selection import planned
 from objnav.evaluation.summary import Tally
+from objnav.storage import json_values
 from objnav.tasks import TASKS, Task
 
 HEADER_FILE = "run.json"
@@ -24,14 +27,27 @@ REPORT_FILE = "report.html"
 TRANSCRIPTS_FOLDER = "transcripts"
 
 MAX_DOCUMENT_BYTES = 64 << 20  # of run.json, of summary.json, and of one line of episodes.jsonl
+MAX_DOCUMENT_VALUES = 5_000_000
 
 T = TypeVar("T")
+
+
+class _Versioned(TypedDict):
+    format_version: int
+
+
+_UPGRADES: dict[type, Callable[[Any], None]] = {
+    RunHeader: migrations.upgrade_header,
+    EpisodeLine: migrations.upgrade_record,
+    Summary: migrations.upgrade_summary,
+}
 
 
 @dataclass(frozen=True)
 class Run:
     folder: Path
     header: RunHeader
+    stored_version: int = FORMAT_VERSION  # of run.json, before it was migrated
 
     @cached_property
     def task(self) -> Task:
@@ -78,6 +94,7 @@ def load_run(folder: Path) -> Run:
     file = folder / HEADER_FILE
     if not file.is_file():
         raise DataError(f"{folder} is not a run: it has no {HEADER_FILE}. Name the --out of `objnav eval`.")
+    version = _read(file, _Versioned)["format_version"]
     header = _read(file, RunHeader)
     try:
         task = Task.from_json(msgspec.to_builtins(msgspec.convert(header["task"], Task)))
@@ -88,7 +105,7 @@ def load_run(folder: Path) -> Run:
             raise ValueError("it selects no episodes")
     except (ValueError, TypeError, msgspec.ValidationError) as error:
         raise _damaged(str(file), error) from error
-    return Run(folder, header)
+    return Run(folder, header, version)
 
 
 def _read(file: Path, shape: type[T]) -> T:
@@ -102,6 +119,8 @@ def _read(file: Path, shape: type[T]) -> T:
 def _decode(text: bytes, shape: type[T], place: str) -> T:
     if len(text) > MAX_DOCUMENT_BYTES:
         raise _damaged(place, f"it is over {MAX_DOCUMENT_BYTES >> 20} MiB")
+    if json_values(text) > MAX_DOCUMENT_VALUES:
+        raise _damaged(place, f"it has over {MAX_DOCUMENT_VALUES:,} values")
     try:
         document: Any = json.loads(text, parse_float=_finite, parse_constant=_finite)
         version = document.get("format_version") if isinstance(document, dict) else None
@@ -110,13 +129,23 @@ def _decode(text: bytes, shape: type[T], place: str) -> T:
                 f"{place} has format version {version}, but this objnav reads up to {FORMAT_VERSION}. "
                 "Install a newer objnav."
             )
+        if isinstance(version, int) and version < 1:
+            raise ValueError(f"there is no format version {version}")
+        if shape in _UPGRADES:
+            with contextlib.suppress(LookupError, TypeError, AttributeError):  # converting names the fault
+                _UPGRADES[shape](document)
         return msgspec.convert(document, shape)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise _damaged(place, error) from error
 
 
 def _is_torn(line: bytes) -> bool:
-    if line.endswith(b"\n") or b"\r" in line or len(line) > MAX_DOCUMENT_BYTES:
+    if (
+        line.endswith(b"\n")
+        or b"\r" in line
+        or len(line) > MAX_DOCUMENT_BYTES
+        or json_values(line) > MAX_DOCUMENT_VALUES
+    ):
         return False
     try:
         json.loads(line)

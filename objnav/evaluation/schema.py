@@ -8,7 +8,7 @@ from objnav.episodes import EpisodeKey
 from objnav.tasks import Metrics
 from objnav.wire.messages import WirePose
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 TASK_OVERRIDES = "task_overrides"  # in an episode's deviations: the task settings that its agent changed
 
 Status = Literal["ok", "agent_error", "timeout", "infrastructure_error"]
@@ -19,6 +19,9 @@ class Data(TypedDict):
     split: str
     episode_count: int  # in the whole split
     episode_files: dict[str, str]  # sha256 by path from the index file's folder; the index file is first
+    rules: int  # by which the files were read; under 1, no record says whether its goal is out of reach
+    ground_truth: str | None  # the path that --ground-truth gave
+    caveats: list[str]  # such as that these files are not the published split
 
 
 class Selection(TypedDict):
@@ -45,7 +48,7 @@ class Host(TypedDict):
 
     objnav: str  # the server's version
     python: str
-    image: dict[str, str] | None  # name, version and commit, inside one of our images
+    image: dict[str, str] | None  # what identifies it, inside one of our images
     simulator: dict[str, str | None]  # simulator, renderer, driver, gpu, and task_layer on habitat-lab
 
 
@@ -56,6 +59,8 @@ class Launch(TypedDict):
     command: list[str]  # with secrets hidden
     objnav: str  # the evaluator's version
     python: str
+    image: dict[str, str] | None  # the evaluator's, which is the agent's too
+    packages: dict[str, str]  # the versions of all that was installed there
     data_root: str | None  # where the data was, if the evaluator knew
     episode_seconds: float | None  # the time limit; None for a merge
     retried_errors: int  # how many failed episodes it threw away to play again
@@ -87,6 +92,7 @@ class EpisodeLine(TypedDict):
     object_category: str | None  # ObjectNav
     instruction: str | None  # VLN-CE
     metrics: Metrics  # unless the status is ok, scores are 0 and distances and lengths are None
+    dropped_viewpoints: Metrics  # ObjectNav, if ok: success and spl with the viewpoints on the navmesh
     terminated: bool  # by STOP
     truncated: bool  # by the step budget
     start_distance: float | None  # geodesic, to the goal; None when there is no path or it is unknown
@@ -118,12 +124,14 @@ class Summary(TypedDict):
     errors: int  # episodes whose status is not ok
     statuses: dict[str, int]  # episodes by status
     metrics: Metrics  # means over the episodes that have a value
-    standard: bool  # no deviations
+    success_ceiling: float | None  # the share of the episodes that could be won; None if it is not known
+    dropped_viewpoints: Metrics  # means of the records' re-scores; never the headline
+    standard: bool  # no deviations, and no caveats about the data
     deviations: dict[str, Any]  # task settings that are not the benchmark's, and the agent's own deviations
     aids: dict[str, int]  # episodes that used each aid
     flags: dict[str, int]  # episodes with each flag
     counters: dict[str, float]  # totals of the agent's counters
-    labels: list[str]  # the caveats to show beside every score: partial, shard, subset, non-standard
+    labels: list[str]  # the caveats to show beside every score, each as "mark: details"
 
 
 def key_of(record: EpisodeLine) -> EpisodeKey:

@@ -79,7 +79,7 @@ class LeasedServer:
     def _open(self) -> Client:
         self.close()
         if self._url is None:
-            self._local = self._held.enter_context(LocalServer.from_options(self._options))
+            self._local = self._held.enter_context(LocalServer.from_options(self._options, warns=False))
         if self._interrupted.is_set():
             raise CancelledError
         client = self._held.enter_context(

@@ -41,12 +41,14 @@ class StationPlan:
     seconds_per_step: float
     server_timeout: float
     retries: int
+    is_remote: bool = False  # the servers' cache may not be the evaluator's
 
 
 class Played(NamedTuple):
     line: EpisodeLine
     transcript: list[dict[str, Any]]
     host: Host
+    navmesh: bytes | None = None  # with the first episode on it, from a remote server
 
 
 class Station:
@@ -59,6 +61,7 @@ class Station:
         self._identities: list[AgentIdentity] = []  # of each process that the agent has had
         self._interrupted = threading.Event()
         self._task_was_changed = False
+        self._fetched_navmeshes: set[str] = set()
 
     def load_agent(self) -> AgentIdentity:
         self._live_agent()
@@ -81,7 +84,9 @@ class Station:
     def play(self, listing: dict[str, Any], seed: int) -> Played:
         """Raises `DataError` if the episode cannot be seated, and `ServerError` if the server is lost."""
         goal = (listing.get("object_category"), listing.get("instruction"))
-        episode = Briefing(listing["scene"], listing["episode_id"], *goal, self._task, seed)
+        episode = Briefing(
+            listing["scene"], listing["episode_id"], *goal, self._task, seed, listing.get("category_id")
+        )
         for attempt in range(1, self._plan.retries + 2):
             agent, client = self._live_agent(), self._server.connect()
             started = time.monotonic()
@@ -99,7 +104,7 @@ class Station:
             "simulator": served["simulator"],
         }
         line = _line(episode, outcome, record, attempt, time.monotonic() - started)
-        return Played(line, outcome.transcript, host)
+        return Played(line, outcome.transcript, host, self._new_navmesh(client, line["navmesh_sha256"]))
 
     def interrupt(self) -> None:
         self._interrupted.set()
@@ -137,6 +142,20 @@ class Station:
             self._server.drop()
             return Outcome("infrastructure_error", str(error)), None
         return outcome, record
+
+    def _new_navmesh(self, client: Client, sha256: str | None) -> bytes | None:
+        """Read after the episode's record, so it is no aid."""
+        if not self._plan.is_remote or sha256 is None or sha256 in self._fetched_navmeshes:
+            return None
+        try:
+            navmesh = bytes(client.request("GET", "/episode/navmesh")["navmesh"])
+        except ServerError:
+            return None  # the next episode asks again
+        except ObjnavError as error:
+            log.warning("To verify this run here, copy the server's navmeshes to the cache. %s", error)
+            navmesh = None
+        self._fetched_navmeshes.add(sha256)
+        return navmesh
 
     def _live_agent(self) -> AgentProcess:
         return self._agent if self._agent and self._agent.is_alive else self._despite_kills(self._new_agent)
@@ -177,6 +196,7 @@ def _line(
         "object_category": episode.object_category,
         "instruction": episode.instruction,
         "metrics": seen["metrics"] if outcome.status == "ok" else error_metrics(episode.task),
+        "dropped_viewpoints": seen.get("dropped_viewpoints", {}) if outcome.status == "ok" else {},
         "terminated": seen.get("terminated", False),
         "truncated": seen.get("truncated", False),
         "start_distance": seen.get("start_distance"),

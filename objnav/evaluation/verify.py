@@ -13,6 +13,7 @@ from tqdm import tqdm
 from objnav.episodes import Episode, EpisodeKey
 from objnav.errors import DataError, InputError
 from objnav.evaluation.differences import differences
+from objnav.evaluation.migrations import summary_in_version
 from objnav.evaluation.record_checks import faults_against, faults_within, task_of
 from objnav.evaluation.replay import RunData
 from objnav.evaluation.replayers import EmbeddedReplayer, HabitatReplayer, Replayer
@@ -96,6 +97,7 @@ def _coverage_and_summary_faults(run: Run, offsets: dict[EpisodeKey, list[int]])
     elif 0 <= stored["episodes"] < actual["episodes"]:
         # A run that was killed has records beyond its last summary.
         actual = Tally(run.header, itertools.islice(run.episodes(), stored["episodes"])).summary()
+    actual = summary_in_version(stored["format_version"], actual)
     return faults + differences(stored, actual, "summary.json: {} is {}, but the records give {}")
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Iterable, Iterator
 from urllib.parse import quote
 
+from objnav.backends.navmeshes import keep_served
 from objnav.episodes import EpisodeKey
 from objnav.errors import DataError, InputError, ObjnavError
 from objnav.evaluation.differences import differences, listed
@@ -85,8 +86,12 @@ class RunWriter:
             self.tally = Tally(header, self._run.episodes())
             self._write_summary()
 
-    def add(self, line: EpisodeLine, transcript: list[dict[str, Any]], host: Host) -> None:
+    def add(
+        self, line: EpisodeLine, transcript: list[dict[str, Any]], host: Host, navmesh: bytes | None = None
+    ) -> None:
         """Returns once the record is on disk."""
+        if navmesh:
+            keep_served(navmesh)
         folder, key = self._run.folder, key_of(line)
         with writing(folder):
             self._note_provenance(line, host)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Protocol, Sequence
+from typing import Hashable, Protocol, Sequence
 
 from objnav.geometry import Vec3
 
@@ -21,7 +21,7 @@ class GoalSearch(Protocol):
         """The corners from `start` to the nearest point, both included. Empty when there is no path."""
 
 
-class Pathfinder(Protocol):
+class Pathfinder(Hashable, Protocol):
     def try_step(self, start: Vec3, end: Vec3, *, sliding: bool) -> Vec3:
         """Where a body that sets off for `end` comes to rest."""
 

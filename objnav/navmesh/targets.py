@@ -7,6 +7,7 @@ from typing import Sequence
 
 from objnav.geometry import Vec3, ahead
 from objnav.navmesh.pathfinder import Pathfinder
+from objnav.navmesh.reach import floor_of, path_end
 
 _MARGIN = 0.005  # metres inside the radius, for the backend's own rounding
 _NEARBY = 1.0  # metres; goals this near the chosen one are as good to arrive at
@@ -47,22 +48,18 @@ def choose_target(pathfinder: Pathfinder, start: Vec3, goals: Sequence[Vec3], ra
     if _is_grounded(pathfinder, goal, radius):
         return Target(pathfinder, goal, goals, radius, is_goal=True)
     grounded = [other for other in goals if _is_grounded(pathfinder, other, radius)]
-    if pathfinder.search(grounded).path(start):
+    if grounded and pathfinder.search(grounded).path(start):
         return choose_target(pathfinder, start, grounded, radius)
-    return Target(pathfinder, _floor(pathfinder, goal), (), radius, is_goal=False)
+    return Target(pathfinder, floor_of(pathfinder, goal), (), radius, is_goal=False)
 
 
 def _inside(radius: float) -> float:
     return max(radius - _MARGIN, radius / 2)
 
 
-def _floor(pathfinder: Pathfinder, point: Vec3) -> Vec3:
-    return pathfinder.try_step(point, point, sliding=True)
-
-
 def _is_grounded(pathfinder: Pathfinder, goal: Vec3, radius: float) -> bool:
-    """Geodesic distance counts a goal's height above the floor, and no walking reduces that."""
-    return pathfinder.search([goal]).distance(_floor(pathfinder, goal)) < _inside(radius)
+    floor = floor_of(pathfinder, goal)
+    return math.dist(path_end(pathfinder, goal, floor), floor) < _inside(radius)
 
 
 def _stand_in(pathfinder: Pathfinder, start: Vec3, goals: Sequence[Vec3], radius: float) -> Target | None:
@@ -79,7 +76,7 @@ def _stand_in(pathfinder: Pathfinder, start: Vec3, goals: Sequence[Vec3], radius
 
 def _is_in_a_room(pathfinder: Pathfinder, goal: Vec3) -> bool:
     """Whether the goal's island stretches further than a piece of furniture does."""
-    floor = _floor(pathfinder, goal)
+    floor = floor_of(pathfinder, goal)
     paths = (
         pathfinder.search([spot]).path(floor) for spot in _ring(pathfinder, floor, _FURNITURE_SIZE + 0.5)
     )
@@ -88,4 +85,4 @@ def _is_in_a_room(pathfinder: Pathfinder, goal: Vec3) -> bool:
 
 def _ring(pathfinder: Pathfinder, centre: Vec3, radius: float) -> list[Vec3]:
     headings = (math.tau * index / _RING_POINTS for index in range(_RING_POINTS))
-    return [_floor(pathfinder, ahead(centre, heading, radius)) for heading in headings]
+    return [floor_of(pathfinder, ahead(centre, heading, radius)) for heading in headings]

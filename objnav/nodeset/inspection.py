@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from objnav.errors import DataError
 from objnav.image import image_identity
 from objnav.nodeset.manager import Manager
 from objnav.version import __version__
@@ -28,7 +29,24 @@ def provenance(manager: Manager) -> Provenance:
         "split": split.source.split,
         "episode_count": len(split),
         "episode_files": split.file_hashes,
+        "rules": split.source.rules,
+        "ground_truth": str(split.source.ground_truth) if split.source.ground_truth else None,
+        "categories": split.categories,
+        "caveats": split.caveats,
+        "warnings": split.warnings,
     }
+
+
+def navmesh_file(manager: Manager) -> dict[str, Any]:
+    """The bytes of the navmesh that is being walked on, which is all that a replay needs of the scene."""
+    manager.placement.aids.add(Aid.MAP)
+    file = manager.placement.backend.navmesh.path
+    try:
+        return {"navmesh": np.fromfile(file, np.uint8)}
+    except OSError as error:
+        raise DataError(
+            f"The server could not keep its navmesh ({error.strerror}). Give it a writable OBJNAV_CACHE."
+        ) from error
 
 
 def map_geometry(manager: Manager) -> dict[str, Any]:

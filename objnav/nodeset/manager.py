@@ -41,7 +41,9 @@ class Manager:
         self._backend: Backend | None = None
         self._overrides = dict(options.overrides)
         self._node_overrides: dict[str, Any] = {}
-        split = open_split(options.dataset, options.split, options.data_root)
+        split = Split(options.source())
+        split.warn()
+        self._rules = options.rules
         self._own_source = None if split.source.corpus else split.source
         self.data_root = absolute(options.data_root) if options.data_root else default_data_root()
         self.is_vln = split.task != "objectnav"
@@ -127,12 +129,17 @@ class Manager:
             )
         if split is None and self.split.source.split in self.splits(dataset):
             split = self.split.source.split
-        source = resolve_source(dataset, split, own.data_root if own else self.data_root)
+        if own:
+            source = resolve_source(dataset, split, own.data_root, own.task, own.ground_truth, own.rules)
+        else:
+            source = resolve_source(dataset, split, self.data_root, rules=self._rules)
         if source == self.split.source:
             return self.split
         if self._is_fallback:
             refuse_silent_fallback(source, self.split.task)
-        return Split(source)
+        opened = Split(source)
+        opened.warn()
+        return opened
 
     def _task_for(self, split: Split) -> Task:
         return TASKS[split.task].with_overrides({**self._overrides, **self._node_overrides})

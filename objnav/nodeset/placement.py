@@ -13,9 +13,10 @@ from objnav.episodes import Episode, Goal
 from objnav.geometry import Pose, Vec3
 from objnav.navmesh.oracle import Oracle
 from objnav.navmesh.planner import plan
+from objnav.navmesh.reach import Viewpoints, viewpoints_of
 from objnav.storage import file_sha256
 from objnav.tasks import Action, Metrics
-from objnav.tasks.measures import finite_distance
+from objnav.tasks.measures import LEAST_START_DISTANCE, finite_distance
 from objnav.wire.messages import Aid, EpisodeRecord, Flag, WirePose
 
 OTHER_FLOOR_HEIGHT = 1.0  # metres between the start and every goal point
@@ -33,7 +34,8 @@ def wire_pose(pose: Pose) -> WirePose:
 
 class Placement:
     def __init__(self, backend: Backend, episode: Episode, goal: Goal, scene: Scene) -> None:
-        self._scene_sha256 = file_sha256(scene.file)
+        """`scene.file` may be absent where `scene.navmesh` is given, as in a replay."""
+        self._scene_sha256 = "" if scene.navmesh else file_sha256(scene.file)
         backend.place(episode, goal, scene)
         self.backend, self.episode, self.goal, self.scene = backend, episode, goal, scene
         self.task = backend.task
@@ -127,9 +129,10 @@ class Placement:
             "terminated": self.terminated,
             "truncated": self.truncated,
             "metrics": self.metrics(),
+            "dropped_viewpoints": self._with_dropped_viewpoints(),
             "start_distance": finite_distance(self._start_distance),
             "closest_distance": finite_distance(self._closest_distance),
-            "flags": [flag.value for flag in self._flags()],
+            "flags": [flag.value for flag in self.flags()],
             "aids": aids,
         }
 
@@ -150,12 +153,34 @@ class Placement:
     def _oracle(self) -> Oracle:
         return Oracle(self.backend.pathfinder, self.task, self.goal.points, self.goal.route)
 
-    def _flags(self) -> list[Flag]:
+    @property
+    def viewpoints(self) -> Viewpoints:
+        backend = self.backend
+        return viewpoints_of(backend.pathfinder, backend.navmesh, self.goal.points, self.task.success_radius)
+
+    def _with_dropped_viewpoints(self) -> Metrics:
+        if self.task.is_vln:
+            return {}
+        if not (self.terminated and self.viewpoints.is_at_a_dropped_point(self.pose.position)):
+            return {"success": 0.0, "spl": 0.0}
+        search = self.backend.pathfinder.search(self.viewpoints.dropped)
+        shortest = max(search.distance(self._path[0]), LEAST_START_DISTANCE)
+        walked = sum(map(math.dist, self._path, self._path[1:]))
+        return {"success": 1.0, "spl": min(1.0, shortest / max(walked, LEAST_START_DISTANCE))}
+
+    @cached_property
+    def _is_out_of_reach(self) -> bool:
+        if math.isinf(self._start_distance) or self._start_distance < self.task.success_radius:
+            return math.isinf(self._start_distance)
+        return not self.viewpoints.can_be_won_from(self._path[0])
+
+    def flags(self) -> list[Flag]:
         if not self.goal.points:
             return [Flag.NO_GOAL]
         floor = self.episode.start_position[1]
         conditions = {
             Flag.UNREACHABLE_GOAL: math.isinf(self._start_distance),
+            Flag.GOAL_OUT_OF_REACH: self._is_out_of_reach,
             Flag.STARTS_ON_GOAL: self._start_distance < _ON_GOAL_DISTANCE,
             Flag.GOAL_ON_OTHER_FLOOR: all(
                 abs(y - floor) > OTHER_FLOOR_HEIGHT for _, y, _ in self.goal.points

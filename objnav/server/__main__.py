@@ -8,12 +8,12 @@ from __future__ import annotations
 
 import faulthandler
 import json
-import logging
 import os
 import sys
 
 from objnav.errors import InputError, ObjnavError
 from objnav.hosting import Hosting
+from objnav.text import log_to_terminal, printable
 
 _PACKAGES = "fastdtw httptools msgpack numpy pillow starlette uvicorn"
 
@@ -24,10 +24,9 @@ def main() -> int:
     report = os.dup(1)
     os.dup2(2, 1)
     faulthandler.enable(all_threads=False)  # a crash in native code would otherwise leave no word
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("objnav").setLevel(logging.INFO)
+    log_to_terminal()
 
-    def tell(**message: str) -> None:
+    def tell(**message: object) -> None:
         if supervised:
             os.write(report, json.dumps(message).encode() + b"\n")
 
@@ -43,9 +42,9 @@ def main() -> int:
                 f"{sys.executable} cannot host a server: {error}. "
                 f"Run: {sys.executable} -m pip install {_PACKAGES}"
             ) from error
-        serve(hosting, lambda url: tell(url=url), until_stdin_closes=supervised)
+        serve(hosting, lambda url, warnings: tell(url=url, warnings=warnings), until_stdin_closes=supervised)
     except ObjnavError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(printable(f"Error: {error}"), file=sys.stderr)
         tell(error=type(error).__name__, detail=str(error))
         return error.exit_status
     return 0

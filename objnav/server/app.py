@@ -51,6 +51,7 @@ def create_app(
         Route("/episode", api.seat, methods=["POST"]),
         Route("/episode/record", api.reader(lambda manager: manager.placement.record())),
         Route("/episode/map", api.reader(inspection.map_geometry)),
+        Route("/episode/navmesh", api.reader(inspection.navmesh_file)),
         Route("/episode/oracle", api.oracle, methods=["POST"]),
         Route("/configure", api.configure, methods=["POST"]),
         Route("/provenance", api.reader(inspection.provenance)),

@@ -21,7 +21,9 @@ log = logging.getLogger(__name__)
 _CLOSE_SECONDS = 5
 
 
-def serve(hosting: Hosting, on_ready: Callable[[str], None], *, until_stdin_closes: bool = False) -> None:
+def serve(
+    hosting: Hosting, on_ready: Callable[[str, list[str]], None], *, until_stdin_closes: bool = False
+) -> None:
     """Return when asked to stop. Raises what the simulator raised if it could not start."""
     options = hosting.options
     nodeset = Nodeset(vln=hosting.task_name != "objectnav")
@@ -47,7 +49,7 @@ def serve(hosting: Hosting, on_ready: Callable[[str], None], *, until_stdin_clos
                 hosting.backend,
                 url,
             )
-            on_ready(url)
+            on_ready(url, split.warnings)
 
         def follow_parent() -> None:
             while os.read(0, 1024):

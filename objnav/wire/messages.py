@@ -40,6 +40,7 @@ class Flag(str, enum.Enum):
     """Something unusual about an episode itself."""
 
     UNREACHABLE_GOAL = "unreachable_goal"
+    GOAL_OUT_OF_REACH = "goal_out_of_reach"  # no walk can end within the success radius
     STARTS_ON_GOAL = "starts_on_goal"
     GOAL_ON_OTHER_FLOOR = "goal_on_other_floor"
     NO_GOAL = "no_goal"  # a test split
@@ -83,6 +84,7 @@ class EpisodeRecord(TypedDict):
     terminated: bool
     truncated: bool
     metrics: Metrics
+    dropped_viewpoints: Metrics  # ObjectNav: success and spl, had the viewpoints been on the navmesh
     start_distance: float | None
     closest_distance: float | None  # the least distance to the goal at any step
     flags: list[str]  # `Flag` values
@@ -92,7 +94,7 @@ class EpisodeRecord(TypedDict):
 class Provenance(TypedDict):
     objnav: str  # the server's version
     python: str
-    image: dict[str, str] | None  # name, version and commit, inside one of our images
+    image: dict[str, str] | None  # what identifies it, inside one of our images
     backend: str
     simulator: dict[str, str | None]  # simulator, renderer, driver, gpu, and task_layer on habitat-lab
     task: dict[str, Any]  # every setting
@@ -102,3 +104,9 @@ class Provenance(TypedDict):
     split: str
     episode_count: int
     episode_files: dict[str, str]  # sha256 by path from the index file's folder
+    # Servers of the first release send none of the rest.
+    rules: int  # by which it read the files
+    ground_truth: str | None  # the path that --ground-truth gave
+    categories: dict[str, int]  # ObjectNav's goal ids, in their order
+    caveats: list[str]  # to be shown beside any score on this split
+    warnings: list[str]  # those, and what was guessed or passed over in reading it

@@ -67,7 +67,7 @@ def test_a_damaged_record_is_named_by_its_line(run_copy, field, value):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"format_version": 2}, "newer objnav"), ({"task": {}}, "damaged"), ({"seed": "x"}, "damaged.*seed")],
+    [({"format_version": 3}, "newer objnav"), ({"task": {}}, "damaged"), ({"seed": "x"}, "damaged.*seed")],
 )
 def test_a_header_that_cannot_be_read_is_refused(run_copy, change, message):
     with editing(run_copy / "run.json") as header:

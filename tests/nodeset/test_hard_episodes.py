@@ -75,7 +75,7 @@ def test_an_unreachable_goal_is_flagged_and_scores_zero(select):
     assert follow_oracle(client).metrics == {"distance_to_goal": None, "success": 0, "spl": 0, "soft_spl": 0}
     record = client.record()
     assert (record["flags"], record["actions"], record["start_distance"]) == (
-        ["unreachable_goal"],
+        ["unreachable_goal", "goal_out_of_reach"],
         [1, 0],
         None,
     )

@@ -82,6 +82,8 @@ def play(folder, policy, *, dataset="sample", name="scripted", only=None, overri
         "command": ["objnav", "eval", "--agent", name],
         "objnav": "0",
         "python": "3",
+        "image": None,
+        "packages": {},
         "data_root": str(split.source.data_root),
         "episode_seconds": None,
         "retried_errors": 0,
@@ -97,6 +99,9 @@ def play(folder, policy, *, dataset="sample", name="scripted", only=None, overri
             "split": split.source.split,
             "episode_count": len(split),
             "episode_files": split.file_hashes,
+            "rules": split.source.rules,
+            "ground_truth": None,
+            "caveats": split.caveats,
         },
         "selection": {"subset": None, "limit": None, "shard": None, "episodes": [e.key for e in episodes]},
         "agent": {"name": name, "kind": "class", "details": {}, "settings": {}},
@@ -117,6 +122,7 @@ def save(folder, header, records):
 def failed(run, record, status, error="It broke."):
     """The record as the evaluator writes it after an error."""
     record = {**record, "status": status, "error": error, "metrics": error_metrics(run.task)}
+    record["dropped_viewpoints"] = {}
     if status == "infrastructure_error":
         record.update(dict.fromkeys(("start_distance", "closest_distance", "final_pose", "scene_sha256")))
         record.update({name: [] for name in ("flags", "actions", "collisions", "path")}, terminated=False)

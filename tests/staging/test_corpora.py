@@ -233,4 +233,4 @@ def test_staging_imports_only_what_its_image_has():
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "numpy" not in modules.split()
     used = {name.split(".")[1] for name in modules.split() if name.startswith("objnav.")}
-    assert used <= {"episodes", "errors", "geometry", "storage", "version"}
+    assert used <= {"episodes", "errors", "geometry", "storage", "text", "version"}
