@@ -30,14 +30,16 @@ def keep_served(content: bytes) -> None:
         with tempfile.NamedTemporaryFile() as received:
             Path(received.name).write_bytes(content)
             sha256 = geometry_sha256(read_navmesh(Path(received.name)))
-        with replacing(_cache() / served_name(sha256)) as temporary:
+        with replacing(_cache() / f"{sha256}.navmesh") as temporary:
             temporary.write_bytes(content)
     except (OSError, DataError) as error:
         log.warning("Cannot keep the server's navmesh for `objnav verify`: %s. Check OBJNAV_CACHE.", error)
 
 
-def served_name(sha256: str) -> str:
-    return f"{sha256}.navmesh"
+def served_files(sha256: str) -> list[Path]:
+    """What `keep_served` kept under this hash: here, or in a Compose stack that was run from this folder."""
+    folders = (_cache(), Path("cache/navmeshes"))
+    return [file for folder in folders for file in folder.glob("*.navmesh") if file.stem == sha256]
 
 
 def shipped_file(scene: Path) -> Path:

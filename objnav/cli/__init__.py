@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import importlib
-import logging
 import pkgutil
 from typing import Any
 
 import click
 
 from objnav.errors import ObjnavError
+from objnav.text import log_to_terminal, printable
 from objnav.version import __version__
 
 
@@ -29,7 +29,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except ObjnavError as error:
-            click.echo(f"Error: {error}", err=True)
+            click.echo(printable(f"Error: {error}"), err=True)
             ctx.exit(error.exit_status)
 
 
@@ -37,5 +37,4 @@ class _Commands(click.Group):
 @click.version_option(__version__)
 def main() -> None:
     """Serve, score and verify Habitat ObjectNav and VLN-CE."""
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("objnav").setLevel(logging.INFO)
+    log_to_terminal()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from objnav.cli.options import echo
 from objnav.cli.report import format_option
 
 _WINS_SHOWN = 10  # for each run
@@ -25,11 +26,11 @@ def command(a: Path, b: Path, wins: bool, format_name: str) -> None:
 
     comparison = Comparison(*scores_of([load_run(a), load_run(b)]))
     write, won = FORMATS[format_name], comparison.wins()
-    click.echo(write(won if wins else comparison.differences()))
+    echo(write(won if wins else comparison.differences()))
     if wins or format_name != "text":
         return
-    click.echo(f"\n{textwrap.fill(comparison.tally(), 100)}")
+    echo(f"\n{textwrap.fill(comparison.tally(), 100)}")
     first = [row for winner in "AB" for row in [row for row in won.rows if row[0] == winner][:_WINS_SHOWN]]
     if first:
         notes = [f"--wins lists all {len(won.rows)}."] * (len(first) < len(won.rows))
-        click.echo(f"\n{write(dataclasses.replace(won, rows=first, notes=notes))}")
+        echo(f"\n{write(dataclasses.replace(won, rows=first, notes=notes))}")

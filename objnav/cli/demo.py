@@ -5,6 +5,8 @@ from pathlib import Path
 
 import click
 
+from objnav.cli.options import echo
+
 _PICTURE_FILE = "episode.png"
 
 
@@ -16,13 +18,13 @@ def command(out: Path) -> None:
     from objnav.evaluation.evaluator import evaluate
     from objnav.reports.pictures import episode_picture
 
-    click.echo("Scoring the oracle on the 30 sample episodes, with the embedded backend.")
+    echo("Scoring the oracle on the 30 sample episodes, with the embedded backend.")
     _forget_last_demo(out)
     evaluate("oracle", "sample", backend="embedded", out=out)
     run = conclude(out, None)
     longest = max(run.episodes(), key=lambda record: len(record["actions"]))
     episode_picture(run, longest, out / _PICTURE_FILE)
-    click.echo(f"Picture: {out / _PICTURE_FILE}\nCheck the score with: objnav verify {shlex.quote(str(out))}")
+    echo(f"Picture: {out / _PICTURE_FILE}\nCheck the score with: objnav verify {shlex.quote(str(out))}")
 
 
 def _forget_last_demo(out: Path) -> None:

@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
-from objnav.cli.options import data_options
+from objnav.cli.options import data_options, echo
 from objnav.episodes import open_split
+from objnav.text import one_line
 
 
 @click.command("episodes")
@@ -19,14 +20,14 @@ def command(as_json: bool, **data: Any) -> None:
     opened.warn()
     episodes = opened.episodes
     if as_json:
-        click.echo(json.dumps([episode.listing() for episode in episodes]))
+        echo(json.dumps([episode.listing() for episode in episodes]))
         return
     scenes = {episode.scene for episode in episodes}
     width = max(map(len, scenes))
     for episode in episodes:
-        goal = episode.object_category or " ".join((episode.instruction or "").split())
-        click.echo(f"{episode.index:>5}  {episode.scene:<{width}}  {episode.episode_id:>6}  {goal}")
-    click.echo(f"\n{opened.source}: {len(episodes)} episodes in {len(scenes)} scene{'s' * (len(scenes) > 1)}")
+        goal = one_line(episode.object_category or episode.instruction or "")
+        echo(f"{episode.index:>5}  {episode.scene:<{width}}  {episode.episode_id:>6}  {goal}")
+    echo(f"\n{opened.source}: {len(episodes)} episodes in {len(scenes)} scene{'s' * (len(scenes) > 1)}")
     kinds = Counter(filter(None, (episode.object_category or episode.language for episode in episodes)))
     if kinds:
-        click.echo(", ".join(f"{kind} {count}" for kind, count in kinds.most_common()))
+        echo(", ".join(f"{kind} {count}" for kind, count in kinds.most_common()))

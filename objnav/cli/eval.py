@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from objnav.cli.options import CHOSEN, server_options
+from objnav.cli.options import CHOSEN, echo, server_options
 from objnav.errors import ObjnavError
 from objnav.hosting import ServerOptions
 
@@ -90,13 +90,13 @@ def command(options: ServerOptions, out: Path, **arguments: Any) -> None:
     try:
         summary = evaluate(out=out, overrides=options.overrides, **chosen, **arguments)
     except KeyboardInterrupt:
-        click.echo("Interrupted.", err=True)
+        echo("Interrupted.", err=True)
         raise click.exceptions.Exit(_INTERRUPTED) from None
     conclude(out, options.data_root)
     if summary["errors"] == summary["episodes"]:
         raise ObjnavError("Every episode failed. episodes.jsonl has each error in full.")
     if summary["errors"]:
-        click.echo("Errors score 0. Add --retry-errors to play those episodes again.", err=True)
+        echo("Errors score 0. Add --retry-errors to play those episodes again.", err=True)
 
 
 def conclude(folder: Path, data_root: str | None) -> Run:
@@ -105,6 +105,6 @@ def conclude(folder: Path, data_root: str | None) -> Run:
     from objnav.reports.report import score_table, write_report
 
     run = load_run(folder)
-    click.echo(score_table([run]))
-    click.echo(f"Report: {write_report(run, data_root)}")
+    echo(score_table([run]))
+    echo(f"Report: {write_report(run, data_root)}")
     return run

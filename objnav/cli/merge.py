@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from objnav.cli.options import data_root_option
+from objnav.cli.options import data_root_option, echo
 
 
 @click.command("merge")
@@ -17,5 +17,5 @@ def command(shards: tuple[Path, ...], out: Path, data_root: str | None) -> None:
     from objnav.evaluation.merge import merge
 
     run = merge(shards, out)
-    click.echo(f"Each of the {len(run.planned)} episodes is there exactly once.")
+    echo(f"Each of the {len(run.planned)} episodes is there exactly once.")
     conclude(out, data_root)

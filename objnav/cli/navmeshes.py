@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from objnav.cli.options import data_options, gpu_option
+from objnav.cli.options import data_options, echo, gpu_option
 from objnav.errors import DataError
 
 
@@ -24,14 +24,14 @@ def command(**chosen: Any) -> None:
         for scene, index in scenes.items():
             try:
                 client.select(index)
-                click.echo(f"{client.record()['navmesh_sha256']}  {scene}")
+                echo(f"{client.record()['navmesh_sha256']}  {scene}")
             except DataError as error:
                 failures += 1
-                click.echo(error, err=True)
+                echo(error, err=True)
         is_shipped = client.task().name == "r2r"
     if failures:
         raise DataError(f"{failures} of {len(scenes)} scenes have no navmesh, for the reasons above.")
     place = (
         "beside their scenes, as R2R-CE ships them" if is_shipped else f"in {cache_folder() / 'navmeshes'}"
     )
-    click.echo(f"The navmeshes are {place}. They come under the scenes' licence.")
+    echo(f"The navmeshes are {place}. They come under the scenes' licence.")

@@ -1,4 +1,4 @@
-"""The groups of options that several commands share."""
+"""What several commands share: groups of options, and the way to print."""
 
 from __future__ import annotations
 
@@ -9,11 +9,17 @@ import click
 
 from objnav.episodes.selection import TASK_NAMES
 from objnav.hosting import BACKENDS, ServerOptions
+from objnav.text import printable
 
 Command = Callable[..., Any]
 
 # The fields of `ServerOptions` that options of the same names set.
 CHOSEN = ("dataset", "split", "data_root", "task", "ground_truth", "backend", "gpu")
+
+
+def echo(message: object, *, err: bool = False) -> None:
+    """Paths, categories, instructions and errors are other people's text, which a terminal must not obey."""
+    click.echo(printable(str(message)), err=err)
 
 
 def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:

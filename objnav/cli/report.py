@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from objnav.cli.options import data_root_option, dataset_option
+from objnav.cli.options import data_root_option, dataset_option, echo
 from objnav.errors import InputError
 
 _TABLES = ("scores", "radii", "outcomes", "category", "distance", "floor", "scene", "episodes")
@@ -56,7 +56,7 @@ def command(
     if html and html.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--html would overwrite {html} with a web page. Give a name that ends in .html.")
     runs = scores_of([load_run(folder) for folder in folders])
-    click.echo(FORMATS[format_name](TABLES[table](runs)))
+    echo(FORMATS[format_name](TABLES[table](runs)))
     for scores in [] if no_html else runs:
         atlas = None if no_maps else Atlas(scores.run, data_root, dataset)
-        click.echo(f"Wrote {write_page(scores, html or scores.run.folder / REPORT_FILE, atlas)}", err=True)
+        echo(f"Wrote {write_page(scores, html or scores.run.folder / REPORT_FILE, atlas)}", err=True)

@@ -4,7 +4,7 @@ import contextlib
 
 import click
 
-from objnav.cli.options import server_options
+from objnav.cli.options import echo, server_options
 from objnav.errors import InputError
 from objnav.hosting import ServerOptions
 
@@ -35,9 +35,9 @@ def command(
     with contextlib.ExitStack() as stack:
         listener = stack.enter_context(listen(host, port))
         if server is None:
-            click.echo("Starting a simulator...", err=True)
+            echo("Starting a simulator...", err=True)
             server = stack.enter_context(LocalServer.from_options(options)).url
         simulator_url = Client(server).url  # refuses a malformed one now, without connecting
         web = http_server(create_app(simulator_url, model, (*allow_host, host)))
-        click.echo(f"Open {url_of(listener)} to see the simulator at {simulator_url}. Ctrl-C stops this.")
+        echo(f"Open {url_of(listener)} to see the simulator at {simulator_url}. Ctrl-C stops this.")
         web.run(sockets=[listener])

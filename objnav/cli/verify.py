@@ -1,46 +1,31 @@
 from __future__ import annotations
 
+import json
 from pathlib import Path
+from typing import Any
 
 import click
 
-from objnav.cli.options import data_root_option, dataset_option, gpu_option
+from objnav.cli.options import data_root_option, dataset_option, echo, gpu_option, ground_truth_option
 
 
 @click.command("verify")
 @click.argument("folder", type=Path, metavar="DIR")
 @data_root_option
 @dataset_option
+@ground_truth_option
 @click.option("--backend", type=click.Choice(["embedded", "habitat"]), default="embedded", show_default=True)
 @gpu_option
-def command(
-    folder: Path, data_root: str | None, dataset: str | None, backend: str, gpu: int | str | None
-) -> None:
+@click.option("--strict", is_flag=True, help="Exit 1 unless every record was replayed.")
+@click.option("--json", "as_json", is_flag=True, help="Print the verdict as one JSON object.")
+def command(folder: Path, strict: bool, as_json: bool, **where: Any) -> None:
     """Check a run's score by replaying its actions. Needs no agent."""
-    from objnav.evaluation.differences import listed
     from objnav.evaluation.run_folder import load_run
     from objnav.evaluation.verify import verify
 
-    run = load_run(folder)
-    verdict = verify(run, data_root, dataset, backend=backend, gpu=gpu)
-    click.echo(f"Replayed {verdict.replayed} episodes ({verdict.steps} steps) on the {backend} backend.")
-    if verdict.unchecked:
-        click.echo(f"{verdict.unchecked_episodes} episodes are unchecked, because their scenes are absent:")
-        click.echo("".join(f"  {scene}: {lack}\n" for scene, lack in verdict.unchecked.items()), nl=False)
-        click.echo("Point --data-root at the scenes. `objnav navmeshes` builds their navmeshes.")
-    if verdict.faults:
-        click.echo(f"FAILED. What differs:\n{listed(verdict.faults)}")
-    elif not verdict.passed:
-        click.echo("NOT VERIFIED: no episode could be replayed.")
-    else:
-        summary = run.summary
-        scores = ", ".join(
-            f"{name} {mean:.3f}" for name, mean in summary["metrics"].items() if mean is not None
-        )
-        caveats = "".join(f" [{label}]" for label in summary["labels"])
-        outcome = "PARTLY VERIFIED" if verdict.unchecked else "VERIFIED"
-        click.echo(
-            f"{outcome}: {summary['episodes']} episodes, {summary['errors']} errors; {scores}{caveats}"
-        )
-    if not verdict.passed:
+    verdict = verify(load_run(folder), **where)
+    echo(json.dumps(verdict.to_json(), indent=1, allow_nan=False) if as_json else verdict.to_text())
+    if strict and verdict.passed and not verdict.is_whole:
+        echo("With --strict, that is a failure.", err=True)
+    if not (verdict.is_whole if strict else verdict.passed):
         raise click.exceptions.Exit(1)

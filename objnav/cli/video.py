@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from objnav.cli.options import data_root_option, dataset_option, gpu_option
+from objnav.cli.options import data_root_option, dataset_option, echo, gpu_option
 from objnav.errors import InputError
 from objnav.hosting import BACKENDS
 
@@ -49,10 +49,10 @@ def command(
     run = load_run(folder)
     chosen = choose(run, episodes, failures=failures)
     if not chosen:
-        click.echo(f"{folder} has no navigation failures.", err=True)
+        echo(f"{folder} has no navigation failures.", err=True)
         return
     out = out or Path(f"{absolute(folder)}-videos")
     for file in write_videos(
         run, chosen, out, data_root=data_root, dataset=dataset, backend=backend, gpu=gpu, fps=fps
     ):
-        click.echo(file)
+        echo(file)

@@ -11,6 +11,7 @@ from typing import Any
 from objnav.episodes import CORPORA
 from objnav.evaluation.migrations import evident_caveats
 from objnav.evaluation.schema import Data, Launch, RunHeader
+from objnav.evaluation.summary import mark_of
 from objnav.image import image_identity, installed_packages
 from objnav.version import __version__
 from objnav.wire.messages import Provenance
@@ -50,7 +51,7 @@ def served_data(served: Provenance) -> Data:
 
 def joined_data(first: Data, second: Data) -> Data:
     """Of two parts of a run on the same files, which may have been checked by different releases."""
-    caveats = {caveat.partition(":")[0]: caveat for caveat in (*second["caveats"], *first["caveats"])}
+    caveats = {mark_of(caveat): caveat for caveat in (*second["caveats"], *first["caveats"])}
     return {**first, "rules": min(first["rules"], second["rules"]), "caveats": list(caveats.values())}
 
 

@@ -1,27 +1,27 @@
-"""Judging one record: by itself, and against what a replay of its actions gave."""
+"""Judging a record by itself: what no play of its episode could have written."""
 
 from __future__ import annotations
 
 import math
-from typing import Iterator, NamedTuple
+from typing import Iterator
 
 from objnav.episodes import Episode
 from objnav.evaluation.differences import differences
 from objnav.evaluation.schema import TASK_OVERRIDES, EpisodeLine, RunHeader
 from objnav.evaluation.selection import episode_seed
 from objnav.evaluation.summary import error_metrics
-from objnav.geometry import Pose, heading_of, wrap_angle
-from objnav.tasks import Action, Metrics, Task
+from objnav.evaluation.writer import transcript_name
+from objnav.tasks import Action, Task
+from objnav.wire.messages import Aid, Flag
 
-# Metres, radians and scores alike.
-TOLERANCE = 1e-3
+TOLERANCE = 1e-3  # metres, radians and scores alike
 _MAX_TURN = 1000  # radians; what a server accepts
-
-
-class Replayed(NamedTuple):
-    pose: Pose
-    metrics: Metrics
-    start_distance: float | None
+_LENGTHS = ("distance_to_goal", "path_length", "steps_taken")  # every other metric is from 0 to 1
+# All that a record holds when its server could not be read.
+_UNREAD: dict[str, object] = {
+    **dict.fromkeys(("start_distance", "closest_distance", "scene_sha256", "navmesh_sha256")),
+    **{name: [] for name in ("flags", "actions", "turns", "collisions", "path")},
+}
 
 
 def task_of(record: EpisodeLine, run_task: Task) -> Task:
@@ -31,8 +31,19 @@ def task_of(record: EpisodeLine, run_task: Task) -> Task:
 
 
 def faults_within(record: EpisodeLine, episode: Episode, task: Task, header: RunHeader) -> Iterator[str]:
-    """What needs no simulator. A record with any of these faults cannot be replayed."""
-    actions, was_read = record["actions"], record["final_pose"] is not None
+    """What needs no simulator. A record with any of these faults is not replayed."""
+    yield from _stated_faults(record, episode, task, header)
+    yield from _action_faults(record, task)
+    yield from _status_faults(record, header)
+    yield from _bookkeeping_faults(record, episode, header)
+    if record["final_pose"] is not None:
+        yield from _track_faults(record, episode)
+    if record["status"] == "ok":
+        yield from _metric_faults(record, episode, task)
+
+
+def _stated_faults(record: EpisodeLine, episode: Episode, task: Task, header: RunHeader) -> Iterator[str]:
+    actions = record["actions"]
     expected: dict[str, object] = {
         "object_category": episode.object_category,
         "instruction": episode.instruction,
@@ -40,14 +51,24 @@ def faults_within(record: EpisodeLine, episode: Episode, task: Task, header: Run
         "terminated": actions[-1:] == [Action.STOP],
         "truncated": Action.STOP not in actions[-1:] and len(actions) >= task.max_steps,
     }
-    if was_read:
-        expected.update(header["scenes"].get(episode.scene, {"scene_sha256": "one that run.json has"}))
-    if record["status"] != "ok":
-        expected["metrics"] = error_metrics(task)
+    if record["final_pose"] is None and record["status"] == "infrastructure_error":
+        expected.update(_UNREAD)
+    elif record["final_pose"] is None:
+        yield "it has no final pose"
+    elif episode.scene in header["scenes"]:
+        expected.update(header["scenes"][episode.scene])
+    else:
+        yield "run.json has no hashes for its scene"
+    if record["status"] == "ok":
+        expected["error"] = None
+    else:
+        expected.update(metrics=error_metrics(task), dropped_viewpoints={})
     stated = {name: dict(record)[name] for name in expected}
     yield from differences(stated, expected, "{} is {}, but should be {}")
-    if not was_read and (record["status"] == "ok" or actions):
-        yield "it has no final pose"
+
+
+def _action_faults(record: EpisodeLine, task: Task) -> Iterator[str]:
+    actions = record["actions"]
     if len(actions) > task.max_steps:
         yield f"it has {len(actions)} actions, over the budget of {task.max_steps}"
     if unknown := set(actions) - set(task.actions):
@@ -62,28 +83,65 @@ def faults_within(record: EpisodeLine, episode: Episode, task: Task, header: Run
         previous = max(previous, index)
 
 
-def faults_against(record: EpisodeLine, replayed: Replayed) -> Iterator[str]:
-    pose = record["final_pose"]
+def _status_faults(record: EpisodeLine, header: RunHeader) -> Iterator[str]:
+    status, is_over = record["status"], record["terminated"] or record["truncated"]
+    if status != "ok" and record["error"] is None:
+        yield f"its status is {status}, but it has no error"
+    if header["agent"]["kind"] == "graph":  # which may leave its loop early, or fail after it
+        return
+    # The first release could still run out of time, or lose the agent, just after the last step.
+    may_fail_late = header["data"]["rules"] < 2 and status in ("timeout", "infrastructure_error")
+    if status == "ok" and not is_over:
+        yield "its status is ok, but its actions end neither in STOP nor at the step budget"
+    elif status != "ok" and is_over and not may_fail_late:
+        yield f"its status is {status}, but its actions play the episode to its end"
+
+
+def _bookkeeping_faults(record: EpisodeLine, episode: Episode, header: RunHeader) -> Iterator[str]:
+    for field, values, kind in (("aids", record["aids"], Aid), ("flags", record["flags"], Flag)):
+        if len(set(values) & {member.value for member in kind}) < len(values):
+            yield f"its {field} hold one twice, or one that objnav does not record"
+    is_oracle = (header["agent"]["kind"], header["agent"]["name"]) == ("built-in", "oracle")
+    if is_oracle and record["actions"] and Aid.ORACLE not in record["aids"]:
+        yield "its aids lack the oracle, which played it"
+    if record["transcript"] not in (None, transcript_name(episode.key)):
+        yield f"its transcript should be {transcript_name(episode.key)}, or null"
+    if record["seconds"] < 0 or record["attempts"] < 1:
+        yield "it took less than no time, or less than one attempt"
+
+
+def _track_faults(record: EpisodeLine, episode: Episode) -> Iterator[str]:
+    pose, path, collisions = record["final_pose"], record["path"], record["collisions"]
     if pose is None or (len(pose["position"]), len(pose["orientation"])) != (3, 4):
         yield "its final pose is malformed"
+    elif not path or math.dist(path[0], episode.start_position) > 3 * TOLERANCE:
+        yield "its path does not begin at the episode's start"
+    elif math.dist(path[-1], pose["position"]) > 3 * TOLERANCE:
+        yield "its path does not end at its final position"
+    if collisions != sorted(set(collisions) & set(range(len(record["actions"])))):
+        yield "its collisions are not indices of its actions, in order"
+    distances = (record["start_distance"], record["metrics"].get("distance_to_goal"))
+    least, closest = (
+        min((d for d in distances if d is not None), default=math.inf),
+        record["closest_distance"],
+    )
+    if closest is not None and not 0 <= closest <= least + TOLERANCE:
+        yield f"closest_distance is {closest}, which is below 0, or above its first or last distance"
+
+
+def _metric_faults(record: EpisodeLine, episode: Episode, task: Task) -> Iterator[str]:
+    metrics = record["metrics"]
+    for name in error_metrics(task).keys() ^ metrics.keys():
+        yield f"{name} is {'no metric of the task' if name in metrics else 'absent'}"
+    rescored = {f"dropped_viewpoints.{name}": value for name, value in record["dropped_viewpoints"].items()}
+    for name, value in {**metrics, **rescored}.items():
+        if value is not None and not 0 <= value <= (math.inf if name in _LENGTHS else 1):
+            yield f"{name} is {value}, which it can never be"
+    if not episode.has_goal:
         return
-    if not (gap := math.dist(pose["position"], replayed.pose.position)) <= TOLERANCE:
-        yield f"the final position is {gap:.3f} m from where the actions lead"
-    if not (turn := _angle_between(heading_of(pose["orientation"]), replayed.pose.heading)) <= TOLERANCE:
-        yield f"the final heading is {turn:.3f} rad from where the actions lead"
-    stated: Metrics = {"start_distance": record["start_distance"]}
-    found: Metrics = {"start_distance": replayed.start_distance}
-    if record["status"] == "ok":
-        stated, found = {**record["metrics"], **stated}, {**replayed.metrics, **found}
-    # Values that agree within the tolerance are made equal, so that only the others show.
-    found.update({name: value for name, value in stated.items() if _is_close(name, value, found.get(name))})
-    yield from differences(stated, found, "{} is {}, but the replay gives {}")
-
-
-def _angle_between(first: float, second: float) -> float:
-    return abs(wrap_angle(first - second))
-
-
-def _is_close(name: str, stated: float | None, found: float | None) -> bool:
-    is_exact = name in ("success", "oracle_success", "steps_taken")
-    return not is_exact and stated is not None and found is not None and abs(stated - found) <= TOLERANCE
+    distance, success = metrics.get("distance_to_goal"), metrics.get("success")
+    if success != (record["terminated"] and distance is not None and distance < task.success_radius):
+        yield f"success is {success}, which does not follow from its last action and its distance"
+    for name in ("spl", "sdtw"):
+        if (metrics.get(name) or 0) > (success or 0):
+            yield f"{name} is {metrics[name]}, which is more than its success"

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import Iterator, NamedTuple
 
 from objnav.backends.interface import Backend, Scene
-from objnav.backends.navmeshes import files_for, geometry_sha256
-from objnav.episodes import CORPORA, Episode, Goal, Split, open_split
+from objnav.backends.navmeshes import files_for, geometry_sha256, served_files
+from objnav.episodes import CORPORA, Episode, Goal, Split, SplitSource, resolve_source
 from objnav.episodes.selection import absolute, default_data_root
 from objnav.errors import DataError
 from objnav.evaluation.run_folder import Run
 from objnav.evaluation.schema import EpisodeLine, key_of
 from objnav.navmesh.files import read_navmesh
+from objnav.storage import file_sha256
 from objnav.tasks import Action
 
 log = logging.getLogger(__name__)
@@ -30,12 +32,22 @@ class Setting(NamedTuple):
 class RunData:
     """A run's episodes, scenes and navmeshes. Raises `DataError` if the episodes are not here.
 
-    `dataset` is where a user's index file is now, if it is not at the same place under `data_root`.
+    `dataset` and `ground_truth` are where a user's files are now, if not at the same place under `data_root`.
     """
 
-    def __init__(self, run: Run, data_root: str | Path | None = None, dataset: str | None = None) -> None:
+    def __init__(
+        self,
+        run: Run,
+        data_root: str | Path | None = None,
+        dataset: str | None = None,
+        ground_truth: str | None = None,
+    ) -> None:
         self.run = run
-        self.split = _find_split(run, data_root, dataset)
+        source = replace(_find_source(run, data_root, dataset), rules=run.header["data"]["rules"])
+        if source.corpus is None:
+            truth = absolute(ground_truth) if ground_truth else _find_ground_truth(run, source)
+            source = replace(source, task=run.task.name, ground_truth=truth)
+        self.split = Split(source)
         self._scenes: dict[str, Scene | None] = {}
 
     def scene(self, episode: Episode) -> Scene | None:
@@ -55,7 +67,7 @@ class RunData:
         if hashes is None:
             return None
         file = self.split.expected_scene(episode)
-        for candidate in files_for(file, self.run.task):
+        for candidate in (*files_for(file, self.run.task), *served_files(hashes["navmesh_sha256"])):
             try:
                 if geometry_sha256(read_navmesh(candidate)) == hashes["navmesh_sha256"]:
                     return Scene(file, navmesh=candidate)
@@ -75,25 +87,46 @@ def replay(backend: Backend, setting: Setting, record: EpisodeLine) -> Iterator[
         yield action, backend.act(action)
 
 
-def _find_split(run: Run, data_root: str | Path | None, dataset: str | None) -> Split:
+def _find_source(run: Run, data_root: str | Path | None, dataset: str | None) -> SplitSource:
     """Look where the user says, then in the usual place, then where the run was made."""
     data = run.header["data"]
+    corpus = CORPORA.get(data["dataset"])
     if dataset:
-        return open_split(dataset, data["split"] if dataset in CORPORA else None, data_root)
+        source = resolve_source(dataset, data["split"] if dataset in CORPORA else None, data_root)
+        if source.corpus:
+            return source if corpus else replace(source, dataset=str(source.index_file), corpus=None)
+        # Wherever the files are now, they are held to what the run says they are.
+        return replace(source, dataset=corpus.name, split=data["split"], corpus=corpus) if corpus else source
     recorded = [Path(root) for launch in reversed(run.header["launches"]) if (root := launch["data_root"])]
     roots = [absolute(data_root)] if data_root else [default_data_root(), *recorded]
-    if corpus := CORPORA.get(data["dataset"]):
+    if corpus:
         staged = (root for root in roots if corpus.index_file(root, data["split"]).is_file())
-        return open_split(corpus.name, data["split"], next(staged, roots[0]))
+        return resolve_source(corpus.name, data["split"], next(staged, roots[0]))
     original = Path(data["dataset"])
-    # Any leading part of the old path may have been the data root.
-    tails = [Path(*original.parts[start:]) for start in range(1, len(original.parts))]
-    moved = [(root / tail, root) for root in roots for tail in tails]
     unmoved = [(original, data_root or next(filter(Path.is_dir, recorded), None))]
+    moved = [(root / tail, root) for root in roots for tail in _tails(original)]
     for file, scenes_root in [*moved, *unmoved] if data_root else [*unmoved, *moved]:
         if file.is_file():
-            return open_split(str(file), None, scenes_root)
+            return resolve_source(str(file), None, scenes_root)
     raise DataError(
         f"The run's episodes were in {original}, which is neither there nor under {roots[0]}. "
         "Give the data's new folder as --data-root, or the index file's new path as --dataset."
     )
+
+
+def _find_ground_truth(run: Run, source: SplitSource) -> Path | None:
+    """The file that the run was given as --ground-truth."""
+    if not (named := run.header["data"]["ground_truth"]):
+        return None
+    original = Path(named)
+    moved = (source.data_root / tail for tail in _tails(original))
+    places = [file for file in (source.index_file.parent / original.name, *moved, original) if file.is_file()]
+    if not places:
+        raise DataError(f"The run's ground truth was {original}. Give its new path as --ground-truth.")
+    wanted = run.header["data"]["episode_files"].get(original.name)
+    return next((file for file in places if file_sha256(file) == wanted), places[0])
+
+
+def _tails(path: Path) -> list[Path]:
+    """Any leading part of an old path may have been the data root."""
+    return [Path(*path.parts[start:]) for start in range(1, len(path.parts))]

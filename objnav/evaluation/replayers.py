@@ -3,28 +3,31 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Iterator, Protocol
+from typing import Protocol
+
+import numpy as np
 
 from objnav.backends.embedded.backend import EmbeddedBackend
 from objnav.backends.navmeshes import find_navmesh
 from objnav.client.client import Client
 from objnav.client.local import LocalServer
-from objnav.client.results import pose_from_wire
 from objnav.episodes import Episode
 from objnav.errors import DataError
-from objnav.evaluation.record_checks import Replayed
-from objnav.evaluation.replay import RunData, replay
+from objnav.evaluation.replay import RunData
+from objnav.evaluation.replay_checks import Replayed
 from objnav.evaluation.schema import EpisodeLine, key_of
+from objnav.geometry import vec3
+from objnav.hosting import ServerOptions
+from objnav.nodeset.placement import Placement
 from objnav.tasks import Task
-from objnav.tasks.measures import finite_distance
 
 
 class Replayer(Protocol):
     def absence(self, episode: Episode) -> str | None:
         """What this machine lacks to replay in the episode's scene. Raises `DataError` if it has another."""
 
-    def replays(self, record: EpisodeLine, task: Task) -> Iterator[Replayed]:
-        """The quickest replay first. The last one measures exactly as the run did."""
+    def replay(self, record: EpisodeLine, task: Task) -> Replayed:
+        """Measured after every step as in the run, since habitat's distance depends on earlier queries."""
 
     def close(self) -> None: ...
 
@@ -46,22 +49,15 @@ class EmbeddedReplayer:
             raise DataError(f"its navmesh here, {other.path}, is not the one in run.json")
         return "no navmesh here has the hash in run.json"
 
-    def replays(self, record: EpisodeLine, task: Task) -> Iterator[Replayed]:
+    def replay(self, record: EpisodeLine, task: Task) -> Replayed:
         setting = self._data.setting(record)
         if setting is None:
             raise DataError("its navmesh is not here")
         if task != self._backend.task:
             self._backend = EmbeddedBackend(task)
-        backend = self._backend
-        # Habitat's distance depends a little on the queries before it. VLN-CE always makes them all.
-        for every_step in (True,) if task.is_vln else (False, True):
-            backend.measure_every_step = every_step
-            steps = replay(backend, setting, record)
-            next(steps)
-            start_distance = finite_distance(backend.distance_to_goal())
-            for _ in steps:
-                pass
-            yield Replayed(backend.pose(), backend.metrics(), start_distance)
+        placement = Placement(self._backend, *setting)
+        placement.repeat(record["actions"], record["turns"])
+        return Replayed(placement.record(), placement.path)
 
     def close(self) -> None:
         self._backend.close()
@@ -79,34 +75,29 @@ class HabitatReplayer:
         split = self._data.split
         return None if split.locate_scene(episode) else f"{split.expected_scene(episode)} is missing"
 
-    def replays(self, record: EpisodeLine, task: Task) -> Iterator[Replayed]:
+    def replay(self, record: EpisodeLine, task: Task) -> Replayed:
         client = self._client = self._client or self._start()
         if task != self._task:
             client.configure(overrides=task.deviations)
             self._task = task
         client.select(key_of(record))
         turns = dict(record["turns"])
+        positions = [
+            vec3(np.array(self._data.split.find(key_of(record)).start_position, np.float32).tolist())
+        ]
         for index, action in enumerate(record["actions"]):
-            if index in turns:
-                client.step_hightolow(turns[index], 0)  # the turn, then this one step forward
-            else:
-                client.step(action)
+            # A free turn comes with the step forward that follows it.
+            step = client.step_hightolow(turns[index], 0) if index in turns else client.step(action)
+            positions.append(step.pose.position)
         again = client.record()
         if again["navmesh_sha256"] != record["navmesh_sha256"]:
             raise DataError("the navmesh that habitat has here is not the one in run.json")
-        yield Replayed(pose_from_wire(again["final_pose"]), again["metrics"], again["start_distance"])
+        return Replayed(again, positions)
 
     def close(self) -> None:
         self._held.close()
 
     def _start(self) -> Client:
-        source = self._data.split.source
-        server = LocalServer(
-            source.dataset,
-            source.split,
-            source.data_root,
-            backend="habitat",
-            gpu=self._gpu,
-            overrides=self._task.deviations,
-        )
+        options = ServerOptions(backend="habitat", gpu=self._gpu, overrides=self._task.deviations)
+        server = LocalServer.from_options(options.with_source(self._data.split.source), warns=False)
         return self._held.enter_context(Client(self._held.enter_context(server).url))

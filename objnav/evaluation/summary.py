@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 from collections import Counter, defaultdict
 from fractions import Fraction
-from typing import Any, Iterable, get_args
+from typing import Iterable, Mapping, get_args
 
 from objnav.evaluation.schema import FORMAT_VERSION, EpisodeLine, RunHeader, Status, Summary
 from objnav.evaluation.selection import planned
 from objnav.tasks import Metrics, Task
+from objnav.text import counted
 from objnav.wire.messages import Flag
 
 _NOTABLE_SPL = 0.005  # a smaller change by the re-score is not worth a label
@@ -68,77 +69,109 @@ class Tally:
         self._unwinnable += Flag.GOAL_OUT_OF_REACH in record["flags"] and not record["metrics"].get("success")
 
     def summary(self) -> Summary:
-        episodes = sum(self._statuses.values())
-        errors = episodes - self._statuses["ok"]
         deviations = dict(sorted(self._deviations.items()))
-        # Under the first rules, records do not tell.
-        scored = self._values["success"] + errors if self._header["data"]["rules"] > 1 else 0
-        summary: Summary = {
+        return {
             "format_version": FORMAT_VERSION,
-            "episodes": episodes,
+            "episodes": self._episodes,
             "expected": self._expected,
-            "complete": episodes == self._expected,
-            "errors": errors,
+            "complete": self._episodes == self._expected,
+            "errors": self._errors,
             "statuses": dict(self._statuses),
-            "metrics": {
-                name: self._mean(name, zeros=0 if on_error is None else errors)
-                for name, on_error in error_metrics(self._task).items()
-            },
-            "success_ceiling": (scored - self._unwinnable) / scored
-            if scored and self._values["success"]
-            else None,
-            "dropped_viewpoints": {
-                name: float(total / scored) for name, total in self._rescored.items() if scored
-            },
+            "metrics": self._means(),
+            "success_ceiling": self._ceiling(),
+            "dropped_viewpoints": self._rescored_means(),
             "standard": not deviations and not self._header["data"]["caveats"],
             "deviations": deviations,
             "aids": dict(sorted(self._aids.items())),
             "flags": dict(sorted(self._flags.items())),
             "counters": {name: float(total) for name, total in sorted(self._counters.items())},
-            "labels": self._labels(episodes, deviations),
+            "labels": self.condition_labels() + self.score_labels(),
         }
-        summary["labels"] += self._score_labels(summary)
-        return summary
+
+    def condition_labels(self) -> list[str]:
+        """How the run was unlike the benchmark."""
+        selection, data = self._header["selection"], self._header["data"]
+        labels = []
+        if self._episodes != self._expected:
+            labels.append(f"partial: {self._episodes} of {self._expected} episodes")
+        if selection["shard"]:
+            labels.append("shard {}/{}".format(*selection["shard"]))
+        if len(selection["episodes"]) != data["episode_count"]:
+            labels.append(
+                f"subset: {len(selection['episodes'])} of the split's {data['episode_count']} episodes"
+            )
+        if self._deviations:
+            changes = ", ".join(
+                f"{name}={json.dumps(value)}" for name, value in sorted(self._deviations.items())
+            )
+            labels.append(f"non-standard: {changes}")
+        if unparsed := self._counters.get("unparsed_replies"):
+            labels.append(f"unparsed replies: {float(unparsed):g} of the model's fell back to a default")
+        return labels + data["caveats"]
+
+    def score_labels(self) -> list[str]:
+        """How the episodes keep the scores from meaning what they seem to."""
+        means, rescored, ceiling = self._means(), self._rescored_means(), self._ceiling()
+        labels = []
+        if (withheld := self._flags[Flag.NO_GOAL.value]) and self._values["success"]:
+            labels.append(
+                f"goals missing: {withheld} of {self._episodes} episodes have none, "
+                f"so scores are over {self._scored}"
+            )
+        if ceiling is not None and ceiling < 1:
+            labels.append(
+                f"goals out of reach: {self._unwinnable} of {self._scored} episodes cannot be won, "
+                f"so the success ceiling is {ceiling:.1%}"
+            )
+        success, spl = (rescored.get(name) or 0.0 for name in ("success", "spl"))
+        differs = success != means["success"] or abs(spl - (means["spl"] or 0.0)) > _NOTABLE_SPL
+        if rescored and (differs or self._unwinnable > self._flags[Flag.UNREACHABLE_GOAL.value]):
+            labels.append(
+                "viewpoints off the navmesh: re-scored with them dropped onto it, "
+                f"success would be {success:.1%} and SPL {spl:.1%}"
+            )
+        return labels
+
+    @property
+    def _episodes(self) -> int:
+        return sum(self._statuses.values())
+
+    @property
+    def _errors(self) -> int:
+        return self._episodes - self._statuses["ok"]
+
+    @property
+    def _scored(self) -> int:
+        """The denominator of success."""
+        return self._values["success"] + self._errors
+
+    @property
+    def _knows_reach(self) -> bool:
+        return self._header["data"]["rules"] >= 2 and self._values["success"] > 0
+
+    def _means(self) -> Metrics:
+        return {
+            name: self._mean(name, zeros=0 if on_error is None else self._errors)
+            for name, on_error in error_metrics(self._task).items()
+        }
 
     def _mean(self, name: str, zeros: int) -> float | None:
         if not self._values[name] and (self._statuses["ok"] or not zeros):
             return None  # a test split has no such measure, and errors do not give it one
         return float(self._sums[name] / (self._values[name] + zeros))
 
-    def _labels(self, episodes: int, deviations: dict[str, Any]) -> list[str]:
-        selection, whole = self._header["selection"], self._header["data"]["episode_count"]
-        labels = []
-        if episodes != self._expected:
-            labels.append(f"partial: {episodes} of {self._expected} episodes")
-        if selection["shard"]:
-            labels.append("shard {}/{}".format(*selection["shard"]))
-        if len(selection["episodes"]) != whole:
-            labels.append(f"subset: {len(selection['episodes'])} of the split's {whole} episodes")
-        if deviations:
-            changes = ", ".join(f"{name}={json.dumps(value)}" for name, value in deviations.items())
-            labels.append(f"non-standard: {changes}")
-        return labels + self._header["data"]["caveats"]
+    def _ceiling(self) -> float | None:
+        return (self._scored - self._unwinnable) / self._scored if self._knows_reach else None
 
-    def _score_labels(self, summary: Summary) -> list[str]:
-        episodes, metrics, rescored = summary["episodes"], summary["metrics"], summary["dropped_viewpoints"]
-        labels = []
-        if 0 < (withheld := self._flags[Flag.NO_GOAL.value]) < episodes and self._values["success"]:
-            scored = self._values["success"] + summary["errors"]
-            labels.append(
-                f"goals missing: {withheld} of {episodes} episodes have none, so scores are over {scored}"
-            )
-        if self._unwinnable and summary["success_ceiling"] is not None:
-            labels.append(
-                f"goals out of reach: {self._unwinnable} of {episodes} episodes cannot be won, "
-                f"so the success ceiling is {summary['success_ceiling']:.1%}"
-            )
-        success, spl = (rescored.get(name) or 0.0 for name in ("success", "spl"))
-        differs = success != metrics["success"] or abs(spl - (metrics["spl"] or 0.0)) > _NOTABLE_SPL
-        if rescored and differs:
-            labels.append(
-                "viewpoints off the navmesh: re-scored with them dropped onto it, "
-                f"success would be {success:.1%} and SPL {spl:.1%}"
-            )
-        if unparsed := self._counters.get("unparsed_replies"):
-            labels.append(f"unparsed replies: {float(unparsed):g} of the model's fell back to a default")
-        return labels
+    def _rescored_means(self) -> Metrics:
+        known = self._rescored.items() if self._knows_reach else ()
+        return {name: float(total / self._scored) for name, total in known}
+
+
+def mark_of(label: str) -> str:
+    """The label in a word or two."""
+    return label.partition(":")[0]
+
+
+def aids_in_words(aids: Mapping[str, int]) -> str:
+    return ", ".join(f"{aid.replace('_', ' ')} in {counted(count, 'episode')}" for aid, count in aids.items())

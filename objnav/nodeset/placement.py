@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import secrets
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Sequence
 
 from objnav.backends.interface import Backend, Frame, Scene
 from objnav.backends.navmeshes import geometry_sha256
@@ -46,7 +46,7 @@ class Placement:
         self.aids: set[Aid] = set()
         self.pose = backend.pose()
         self._collisions: list[int] = []
-        self._path = [self.pose.position]
+        self.path = [self.pose.position]
         self._start_distance = self._closest_distance = backend.distance_to_goal()
         self._view: tuple[Pose, Frame] | None = None
 
@@ -73,8 +73,8 @@ class Placement:
             self._collisions.append(len(self.actions))
         self.actions.append(action)
         self.pose = self.backend.pose()
-        if self.pose.position != self._path[-1]:
-            self._path.append(self.pose.position)
+        if self.pose.position != self.path[-1]:
+            self.path.append(self.pose.position)
         self._closest_distance = min(self._closest_distance, self.backend.distance_to_goal())
         return collided
 
@@ -124,7 +124,7 @@ class Placement:
             "actions": [int(action) for action in self.actions],
             "turns": list(self.turns),
             "collisions": list(self._collisions),
-            "path": [[round(value, 3) for value in position] for position in self._path],
+            "path": [[round(value, 3) for value in position] for position in self.path],
             "final_pose": wire_pose(self.body),
             "terminated": self.terminated,
             "truncated": self.truncated,
@@ -140,14 +140,18 @@ class Placement:
         """This placement as it stands, on a backend that is new or has lost it."""
         again = Placement(backend, self.episode, self.goal, self.scene)
         again.id, again.sequence, again.aids = self.id, self.sequence, self.aids
-        turns = list(reversed(self.turns))
-        for action in self.actions:
-            if again.done:
-                break
-            while turns and turns[-1][0] == len(again.actions):
-                again.turn(turns.pop()[1])
-            again.step(action)
+        again.repeat(self.actions, self.turns)
         return again
+
+    def repeat(self, actions: Sequence[int], turns: Sequence[tuple[int, float]]) -> None:
+        """Play a record's moves from the start, as far as the budget allows."""
+        pending = list(reversed(turns))
+        for action in actions:
+            if self.done:
+                break
+            while pending and pending[-1][0] == len(self.actions):
+                self.turn(pending.pop()[1])
+            self.step(Action(action))
 
     @cached_property
     def _oracle(self) -> Oracle:
@@ -164,15 +168,15 @@ class Placement:
         if not (self.terminated and self.viewpoints.is_at_a_dropped_point(self.pose.position)):
             return {"success": 0.0, "spl": 0.0}
         search = self.backend.pathfinder.search(self.viewpoints.dropped)
-        shortest = max(search.distance(self._path[0]), LEAST_START_DISTANCE)
-        walked = sum(map(math.dist, self._path, self._path[1:]))
+        shortest = max(search.distance(self.path[0]), LEAST_START_DISTANCE)
+        walked = sum(map(math.dist, self.path, self.path[1:]))
         return {"success": 1.0, "spl": min(1.0, shortest / max(walked, LEAST_START_DISTANCE))}
 
     @cached_property
     def _is_out_of_reach(self) -> bool:
         if math.isinf(self._start_distance) or self._start_distance < self.task.success_radius:
             return math.isinf(self._start_distance)
-        return not self.viewpoints.can_be_won_from(self._path[0])
+        return not self.viewpoints.can_be_won_from(self.path[0])
 
     def flags(self) -> list[Flag]:
         if not self.goal.points:

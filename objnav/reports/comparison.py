@@ -11,8 +11,9 @@ from objnav.reports.formats import Cell, Column, Table, Value
 from objnav.reports.metrics import SPL, SUCCESS, Metric
 from objnav.reports.outcomes import Outcome
 from objnav.reports.results import Result
-from objnav.reports.scores import Scores, counted
+from objnav.reports.scores import Scores
 from objnav.reports.statistics import Sample
+from objnav.text import counted
 
 _NAMED = 3  # of a list of differences
 _LEVEL = 0.05

@@ -15,7 +15,7 @@ from objnav.errors import DataError
 from objnav.evaluation.replay import RunData, replay
 from objnav.evaluation.schema import EpisodeLine, key_of
 from objnav.geometry import Pose
-from objnav.hosting import habitat_python
+from objnav.hosting import ServerOptions, habitat_python
 from objnav.nodeset.depth import METRES, sensed_depth
 from objnav.reports.maps import NO_NAVMESH
 from objnav.storage import file_sha256
@@ -43,14 +43,8 @@ def open_footage(data: RunData, backend: str, gpu: int | str | None) -> Iterator
     if backend == "embedded":
         yield partial(embedded_shots, data, EmbeddedBackend(run.task, measure_every_step=False))
         return
-    server = LocalServer(
-        source.dataset,
-        source.split,
-        source.data_root,
-        backend=backend,
-        gpu=gpu,
-        overrides=run.task.deviations,
-    )
+    options = ServerOptions(backend=backend, gpu=gpu, overrides=run.task.deviations)
+    server = LocalServer.from_options(options.with_source(source), warns=False)
     with server, Client(server.url, depth_units=METRES) as client:
         yield partial(_served_shots, data, client)
 

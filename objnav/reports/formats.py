@@ -11,13 +11,13 @@ from typing import Callable, NamedTuple, Union
 
 from objnav.reports.metrics import ROUGH_MARK, Metric
 from objnav.reports.statistics import FEW_SCENES, Estimate
+from objnav.text import one_line
 
 INTERVAL_NOTE = "Brackets are 95% intervals, clustered by scene."
 ROUGH_NOTE = f"{ROUGH_MARK} From fewer than {FEW_SCENES} scenes, so only a rough guide."
 NO_INTERVAL_NOTE = "There is none for a single scene, or for a length or difference that never varies."
 
 _TEXT_WIDTH = 100
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 _LATEX = str.maketrans(
     {
         **{character: "\\" + character for character in "&%$#_{}"},
@@ -79,11 +79,6 @@ class Table:
         about += [NO_INTERVAL_NOTE] * any(estimate.interval is None for estimate in estimates)
         about += [ROUGH_NOTE] * any(estimate.is_rough for estimate in estimates)
         return [one_line(note) for note in (*self.notes, " ".join(about)) if note]
-
-
-def one_line(text: str) -> str:
-    """Without line breaks, or anything that a terminal would obey."""
-    return _UNPRINTABLE.sub("\ufffd", " ".join(text.split()))
 
 
 def as_text(table: Table) -> str:

@@ -20,6 +20,7 @@ class Outcome(enum.Enum):
     SUCCESS = "success"
     UNSCORED = "goal withheld"
     UNREACHABLE = "goal unreachable"
+    OUT_OF_REACH = "goal out of reach"
     PASSED_GOAL = "reached the goal without stopping"
     JUST_SHORT = "stopped just short"
     STUCK = "stuck"
@@ -51,6 +52,7 @@ def outcome_of(record: EpisodeLine, task: Task) -> Outcome:
     distance, closest = record["metrics"].get("distance_to_goal"), record["closest_distance"]
     rules = {
         Outcome.UNREACHABLE: Flag.UNREACHABLE_GOAL in flags,
+        Outcome.OUT_OF_REACH: Flag.GOAL_OUT_OF_REACH in flags,
         Outcome.PASSED_GOAL: closest is not None and closest < radius,
         Outcome.JUST_SHORT: record["terminated"] and distance is not None and distance < radius + NEAR_MISS,
         Outcome.STUCK: _is_stuck(record, min(STUCK_WINDOW, task.max_steps)),

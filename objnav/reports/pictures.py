@@ -13,12 +13,12 @@ from objnav.evaluation.run_folder import Run
 from objnav.evaluation.schema import EpisodeLine
 from objnav.reports.drawing import INK, KIND_COLOURS, QUIET, WARNING, WHITE, FloorPanel, write
 from objnav.reports.footage import embedded_shots
-from objnav.reports.formats import one_line
 from objnav.reports.maps import Atlas, unchanged_data
 from objnav.reports.metrics import SPL
 from objnav.reports.results import Result
-from objnav.reports.scores import counted, marks_of
+from objnav.reports.scores import marks_of
 from objnav.storage import replacing
+from objnav.text import counted, one_line
 
 PANEL_HEIGHT = 480
 

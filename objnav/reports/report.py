@@ -18,10 +18,11 @@ from objnav.reports.metrics import SPL, SUCCESS
 from objnav.reports.outcomes import Outcome
 from objnav.reports.page_data import page_data
 from objnav.reports.results import GROUPINGS
-from objnav.reports.scores import TASK_TITLES, Scores, counted, scores_of
+from objnav.reports.scores import TASK_TITLES, Scores, scores_of
 from objnav.reports.statistics import FEW_SCENES
 from objnav.reports.tables import RADII_NOTE, scores_table
 from objnav.storage import replacing
+from objnav.text import counted
 from objnav.version import __version__
 
 log = logging.getLogger(__name__)

@@ -10,12 +10,13 @@ from objnav.episodes import EpisodeKey
 from objnav.errors import DataError
 from objnav.evaluation.run_folder import EPISODES_FILE, Run
 from objnav.evaluation.schema import Summary
-from objnav.evaluation.summary import Tally
+from objnav.evaluation.summary import Tally, aids_in_words, mark_of
 from objnav.reports.metrics import METRICS, SPL, SUCCESS, Metric
 from objnav.reports.outcomes import Outcome
 from objnav.reports.results import Grouping, Result
 from objnav.reports.statistics import Estimate, Sample
 from objnav.tasks import Metrics
+from objnav.text import counted
 
 PUBLISHED_RADII = (0.1, 0.2, 0.25, 0.3, 1.0)
 TASK_TITLES = {"objectnav": "ObjectNav", "r2r": "R2R-CE", "rxr": "RxR-CE"}
@@ -38,9 +39,15 @@ class Scores:
         self.run = run
         self.name = run.header["agent"]["name"]
         tally = Tally(run.header)
+        place = {key: index for index, key in enumerate(run.planned)}
         found: dict[EpisodeKey, Result] = {}
         for record in run.episodes():
             result = Result.of(record, run.task)
+            if result.key not in place:
+                raise DataError(
+                    f"{run.folder / EPISODES_FILE} has episode {result.key}, which is not one of the run's. "
+                    "Remove its line."
+                )
             if found.setdefault(result.key, result) is not result:
                 raise DataError(
                     f"{run.folder / EPISODES_FILE} has episode {result.key} twice. "
@@ -49,8 +56,7 @@ class Scores:
             tally.add(record)
         self.summary = tally.summary()
         self.marks = marks_of(self.summary)
-        place = {key: index for index, key in enumerate(run.planned)}
-        self.results = sorted(found.values(), key=lambda result: place.get(result.key, len(place)))
+        self.results = sorted(found.values(), key=lambda result: place[result.key])
         self.metrics = [metric for metric in METRICS if self.summary["metrics"].get(metric.name) is not None]
         self.overall = self._group("all", self.results)
         self.outcomes = Counter(result.outcome for result in self.results)
@@ -82,8 +88,7 @@ class Scores:
 
     @property
     def aids(self) -> str:
-        used = self.summary["aids"].items()
-        return ", ".join(f"{aid.replace('_', ' ')} in {counted(n, 'episode')}" for aid, n in used) or "none"
+        return aids_in_words(self.summary["aids"]) or "none"
 
     @property
     def errors(self) -> str:
@@ -130,11 +135,7 @@ def scores_of(runs: Sequence[Run]) -> list[Scores]:
 
 def marks_of(summary: Summary) -> list[str]:
     """The caveats in a word each, short enough to stand beside every score."""
-    return [label.partition(":")[0] for label in summary["labels"]] + ["privileged"] * bool(summary["aids"])
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return list(map(mark_of, summary["labels"])) + ["privileged"] * bool(summary["aids"])
 
 
 def _estimates(metrics: Sequence[Metric], episodes: Sequence[tuple[str, Metrics]]) -> Estimates:

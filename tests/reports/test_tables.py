@@ -9,10 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from objnav.cli.report import command
-from objnav.reports.formats import FORMATS, Column, Table, as_csv, as_latex, as_markdown, as_text, one_line
+from objnav.reports.formats import FORMATS, Column, Table, as_csv, as_latex, as_markdown, as_text
 from objnav.reports.report import score_table
 from objnav.reports.scores import scores_of
 from objnav.reports.tables import TABLES
+from objnav.text import one_line
 from tests.reports.helpers import MARKUP, give_up, play, save, without_goals
 
 ANY_TEXT = st.text(st.characters() | st.sampled_from('\\{}[]*|<>&%$#_^~=+-@,"\n\r\x1b\ud800'))

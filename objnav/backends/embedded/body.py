@@ -6,8 +6,6 @@ so rounding as habitat does is what lets a run made on one backend replay on the
 
 from __future__ import annotations
 
-import math
-
 from numpy import float32, sqrt
 
 from objnav.geometry import Quaternion, Vec3, heading_of, turn_rotation
@@ -51,4 +49,9 @@ class Body:
         # Habitat moves to the target and then by the correction, which rounds twice.
         a, b, c = (float(float32(aim) + float32(end - aim)) for aim, end in zip(wanted, reached))
         self.position = (a, b, c)
-        return math.dist(start, reached) ** 2 + _COLLISION_SLACK < math.dist(start, wanted) ** 2
+        return _squared_gap(start, reached) + _COLLISION_SLACK < _squared_gap(start, wanted)
+
+
+def _squared_gap(start: Vec3, end: Vec3) -> float:
+    x, y, z = (float32(there - here) for here, there in zip(start, end))
+    return float(x * x + y * y + z * z)
