@@ -24,7 +24,7 @@ LAYERS = [
     "graphs",
     "evaluation",
     "reports",
-    "ui doctor",
+    "audit ui doctor",
     "cli",
     "__main__ __init__",
 ]

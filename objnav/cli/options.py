@@ -50,6 +50,7 @@ dataset_option = click.option("--dataset", metavar="FILE", help="Where the run's
 ground_truth_option = click.option(
     "--ground-truth", metavar="FILE", help="The walks for nDTW, for your own VLN-CE episodes."
 )
+split_option = click.option("--split", metavar="S", help="Default: the corpus's first staged split.")
 task_option = click.option("--task", type=click.Choice(TASK_NAMES), help="What your own episodes are for.")
 gpu_option = click.option(
     "--gpu", metavar="N|cpu", callback=_gpu, help="Where habitat renders. Default: a GPU if there is one."
@@ -62,7 +63,7 @@ data_options = _together(
         help="hm3d_v1, hm3d_v2, mp3d_v1, r2r, rxr, sample, sample_vln, or a split's index file. "
         "Default: hm3d_v1 if it is staged, otherwise sample.",
     ),
-    click.option("--split", metavar="S", help="Default: the corpus's first staged split."),
+    split_option,
     data_root_option,
     task_option,
     ground_truth_option,

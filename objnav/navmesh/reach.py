@@ -19,6 +19,7 @@ from objnav.navmesh.pathfinder import Pathfinder
 _ROUNDING = 1e-4  # metres; a gap that is the radius but for float32's last bits leaves no room to stop in
 _OVER_THE_FLOOR = 1e-3  # metres to the side
 _STEP_BACK = 0.02  # metres
+_SNAP = 5.0  # metres; habitat moves a path's end no farther than this to put it on the navmesh
 
 
 def floor_of(pathfinder: Pathfinder, point: Vec3) -> Vec3:
@@ -41,12 +42,12 @@ class Viewpoints:
     ) -> None:
         self._pathfinder, self._navmesh, self._points, self._radius = pathfinder, navmesh, points, radius
         self.dropped = tuple(floor_of(pathfinder, point) for point in points)
+        self.points, self._floors = np.array(points), np.array(self.dropped)
 
     @cached_property
     def winnable(self) -> np.ndarray:
         """For each point, whether some spot on its own island is within the radius of it."""
-        limit, floors = self._radius - _ROUNDING, np.array(self.dropped)
-        ends = np.array(self._points)
+        limit, floors, ends = self._radius - _ROUNDING, self._floors, self.points.copy()
         for index in np.flatnonzero(np.linalg.norm(ends - floors, axis=1) >= limit).tolist():
             ends[index] = path_end(self._pathfinder, self._points[index], self.dropped[index])
         winnable = np.linalg.norm(ends - floors, axis=1) < limit
@@ -58,17 +59,18 @@ class Viewpoints:
                 winnable[index] = self._pathfinder.search([self._points[index]]).distance(spot) < limit
         return winnable
 
-    def can_be_won_from(self, start: Vec3, among: np.ndarray | bool = True) -> bool:
-        """Whether a path leads to a winnable point. `among` is a mask of those to consider."""
-        chosen = np.flatnonzero(self.winnable & among)
-        nearest_first = np.argsort(np.linalg.norm(np.array(self._points)[chosen] - start, axis=1))
-        distances = (
-            self._pathfinder.search([self._points[i]]).distance(start) for i in chosen[nearest_first]
-        )
-        return any(map(math.isfinite, distances))
+    def leads_to(self, start: Vec3, among: np.ndarray | bool = True, within: float = math.inf) -> bool:
+        """Whether a path shorter than `within` leads to any of the points that the mask `among` picks."""
+        straight = np.linalg.norm(self.points - start, axis=1)
+        chosen = np.flatnonzero(among & (straight < within + _SNAP))
+        nearest_first = chosen[np.argsort(straight[chosen])].tolist()
+        return any(self._pathfinder.search([self._points[i]]).distance(start) < within for i in nearest_first)
 
-    def is_at_a_dropped_point(self, position: Vec3) -> bool:
-        near = [point for point in self.dropped if math.dist(point, position) < self._radius + 1]
+    def is_won_at(self, position: Vec3, *, dropped: bool = False) -> bool:
+        """Whether a STOP there succeeds. With `dropped`, the points are put on the navmesh first."""
+        points = self.dropped if dropped else self._points
+        is_near = np.linalg.norm(self._floors - position, axis=1) < self._radius + 1
+        near = [points[index] for index in np.flatnonzero(is_near).tolist()]
         return bool(near) and self._pathfinder.search(near).distance(position) < self._radius
 
 

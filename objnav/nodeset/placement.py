@@ -165,7 +165,7 @@ class Placement:
     def _with_dropped_viewpoints(self) -> Metrics:
         if self.task.is_vln:
             return {}
-        if not (self.terminated and self.viewpoints.is_at_a_dropped_point(self.pose.position)):
+        if not (self.terminated and self.viewpoints.is_won_at(self.pose.position, dropped=True)):
             return {"success": 0.0, "spl": 0.0}
         search = self.backend.pathfinder.search(self.viewpoints.dropped)
         shortest = max(search.distance(self.path[0]), LEAST_START_DISTANCE)
@@ -176,7 +176,7 @@ class Placement:
     def _is_out_of_reach(self) -> bool:
         if math.isinf(self._start_distance) or self._start_distance < self.task.success_radius:
             return math.isinf(self._start_distance)
-        return not self.viewpoints.can_be_won_from(self.path[0])
+        return not self.viewpoints.leads_to(self.path[0], self.viewpoints.winnable)
 
     def flags(self) -> list[Flag]:
         if not self.goal.points:

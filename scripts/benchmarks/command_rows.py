@@ -1,4 +1,4 @@
-"""The benchmark's rows on whole commands: verify, workers, help and the demo."""
+"""The benchmark's rows on whole commands: verify, audit, workers, help and the demo."""
 
 from __future__ import annotations
 
@@ -6,16 +6,17 @@ import os
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from typing import Iterator
 
 from objnav import Action, Agent, Observation
-from objnav.episodes import SAMPLE_ROOT
+from objnav.episodes import SAMPLE_ROOT, resolve_source
 from objnav.evaluation.run_folder import load_run
 from scripts.benchmarks.rig import Row, faster, median_seconds, seconds
 from scripts.benchmarks.scaling import repeat_sample
 
-VERIFIED_EPISODES = 2000
+VERIFIED_EPISODES = AUDITED_EPISODES = 2000
 WORKERS = 8
 _EPISODES_PER_WORKER = 3
 _STEPS_PER_EPISODE = 15
@@ -47,8 +48,19 @@ def verify(scratch: Path, stock_step_seconds: float) -> Iterator[Row]:
     data = ("--dataset", index, "--data-root", SAMPLE_ROOT, "--backend", "embedded")
     objnav("eval", *data, "--agent", "oracle", "--workers", 2, "--out", run)
     steps = sum(len(record["actions"]) for record in load_run(run).episodes())
-    times = (stock_step_seconds * steps, median_seconds(lambda: objnav("verify", run)))
+    times = (stock_step_seconds * steps, median_seconds(lambda: objnav("verify", run, "--strict")))
     yield faster(f"`objnav verify`, {VERIFIED_EPISODES:,} episodes, per step", times, steps, 100)
+
+
+def audit(scratch: Path, large_index: Path | None) -> Iterator[Row]:
+    """The whole command, with sunken viewpoints, which are the dearest to judge."""
+    for name, dataset in {"sample": "sample", "large house": large_index}.items():
+        if dataset:
+            index = repeat_sample(scratch / f"audit {name}", AUDITED_EPISODES, str(dataset), sunken=True)
+            root = resolve_source(str(dataset)).data_root
+            taken = median_seconds(partial(objnav, "audit", index, "--data-root", root))
+            work = f"`objnav audit`, {AUDITED_EPISODES:,} episodes, {name}"
+            yield Row(work, "", f"{taken:.1f} s", "", "under 60 s", taken < 60)
 
 
 def workers(scratch: Path, gpu: int | str) -> Iterator[Row]:

@@ -27,14 +27,22 @@ MEMORY_LIMIT_MB = 500
 LINEARITY_LIMIT = 1.25  # the largest run's time per episode, against the smallest run's
 
 
-def repeat_sample(folder: Path, episodes: int) -> Path:
-    """Write a split of so many episodes in the sample's houses, and give its index file."""
-    index, *scene_files = open_split("sample").files
+def repeat_sample(folder: Path, episodes: int, dataset: str = "sample", *, sunken: bool = False) -> Path:
+    """Write a split of so many episodes by repeating another's, and give its index file.
+
+    `sunken` lowers two objects' viewpoints in three below the navmesh, as in HM3D v2.
+    """
+    index, *scene_files = open_split(dataset).files
     (folder / "content").mkdir(parents=True)
     for number, file in enumerate(scene_files):
         document = load_json(file)
         share = len(range(number, episodes, len(scene_files)))
         document["episodes"] = list(itertools.islice(itertools.cycle(document["episodes"]), share))
+        objects = [goal for goals in document["goals_by_category"].values() for goal in goals]
+        for view in (
+            view for number, goal in enumerate(objects) if number % 3 for view in goal["view_points"]
+        ):
+            view["agent_state"]["position"][1] -= 0.15 * sunken
         (folder / "content" / file.name).write_bytes(gzip.compress(json.dumps(document).encode()))
     (folder / index.name).write_bytes(index.read_bytes())
     return folder / index.name

@@ -16,7 +16,7 @@ from objnav.errors import ObjnavError
 from scripts.benchmarks import command_rows, simulator_rows
 from scripts.benchmarks.rig import Rig, Row
 
-PARTS = ("steps", "walks", "views", "embedded", "scenes", "verify", "workers", "commands")
+PARTS = ("steps", "walks", "views", "embedded", "scenes", "verify", "audit", "workers", "commands")
 
 
 def unpacked_index(large_house: Path, scratch: Path) -> Path:
@@ -51,6 +51,7 @@ def rows(parts: tuple[str, ...], large_index: Path | None, gpu: int | str, scrat
             yield from simulator_rows.steps(rig, rig.oracle_scripts(5, 20), "large house", speedup=2)
     command_parts = {
         "verify": command_rows.verify(scratch, stock_step_seconds),
+        "audit": command_rows.audit(scratch, large_index),
         "workers": command_rows.workers(scratch, gpu),
         "commands": command_rows.start_up(scratch),
     }

@@ -1,0 +1,1 @@
+"""What a split can and cannot measure, told before any agent plays it."""

@@ -1,0 +1,140 @@
+"""Going through a split scene by scene, and saying what was found."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import functools
+import itertools
+import logging
+from typing import Any, Callable
+
+from tqdm import tqdm
+
+from objnav.audit.episodes import Trouble, troubles_of
+from objnav.backends.navmeshes import find_navmesh
+from objnav.client.client import Client
+from objnav.client.local import LocalServer
+from objnav.episodes import Episode, Split
+from objnav.errors import DataError
+from objnav.hosting import ServerOptions, habitat_python
+from objnav.navmesh.mesh import Navmesh
+from objnav.tasks import TASKS, Task
+from objnav.text import counted, one_line
+
+log = logging.getLogger(__name__)
+
+_NAMED = 3  # of the episodes or scenes on each line of the text
+_TITLES = {
+    Trouble.CANNOT_BE_WON: "Cannot be won",
+    Trouble.NO_PATH: "  with no path to the goal",
+    Trouble.BEYOND_STEP_BUDGET: "  beyond the step budget",
+    Trouble.NEAREST_GOAL_CANNOT_BE_WON: "Nearest goal cannot be won",
+    Trouble.NEEDS_ANOTHER_FLOOR: "Need another floor",
+    Trouble.STARTS_OFF_NAVMESH: "Start off the navmesh",
+    Trouble.WON_BY_STOPPING: "Won by stopping at once",
+    Trouble.NO_GOAL: "Have no goal",
+}
+
+
+def audit(options: ServerOptions) -> dict[str, Any]:
+    """What `objnav audit --json` prints. Where habitat is installed, it builds the missing navmeshes."""
+    split = Split(options.source())
+    split.warn()
+    task = TASKS[split.task].with_overrides(options.overrides)
+    found: dict[str, list[str]] = {trouble.value: [] for trouble in Trouble}
+    missing, without_navmesh, examined = {}, {}, 0
+    with contextlib.ExitStack() as stack:
+        build = _navmesh_builder(options.with_source(split.source), split, stack)
+        progress = stack.enter_context(tqdm(total=len(split), unit="episode", disable=None, leave=False))
+        for scene, grouped in itertools.groupby(split.episodes, lambda episode: episode.scene):
+            episodes = list(grouped)
+            if not split.locate_scene(episodes[0]):
+                missing[scene] = str(split.expected_scene(episodes[0]))
+            try:
+                navmesh = _navmesh(split, episodes[0], task, None if scene in missing else build)
+            except DataError as error:
+                without_navmesh[scene] = "its scene is missing" if scene in missing else str(error)
+            else:
+                examined += len(episodes)
+                for episode in episodes:
+                    for trouble in troubles_of(episode, split.goal(episode), navmesh, task):
+                        found[trouble.value].append(str(episode.key))
+            progress.update(len(episodes))
+    scored = examined - len(found[Trouble.NO_GOAL])
+    return {
+        "dataset": split.source.dataset,
+        "split": split.source.split,
+        "data_root": str(split.source.data_root),
+        "task": task.name,
+        "deviations": task.deviations,
+        "identity": split.identity._asdict(),
+        "caveats": split.caveats,
+        "episodes": len(split),
+        "scenes": len({episode.scene for episode in split.episodes}),
+        "missing_scenes": missing,
+        "scenes_without_navmesh": without_navmesh,
+        "examined": examined,
+        **found,
+        "success_ceiling": (scored - len(found[Trouble.CANNOT_BE_WON])) / scored if scored else None,
+    }
+
+
+def as_text(found: dict[str, Any]) -> str:
+    lines = [
+        "Data: {dataset} {split}, in {data_root}".format(**found),
+        "Task: " + ", ".join([found["task"], *(f"{name}={v}" for name, v in found["deviations"].items())]),
+        "Identity: {standing}: {reason}".format(**found["identity"]),
+        f"Size: {counted(found['episodes'], 'episode')} in {counted(found['scenes'], 'scene')}",
+        f"Missing scenes: {_some(list(found['missing_scenes']))}",
+    ]
+    lines = list(map(one_line, lines))
+    if unexamined := found["episodes"] - found["examined"]:
+        lines.append(f"Not examined, for want of a navmesh: {counted(unexamined, 'episode')}")
+        lines += (f"  {one_line(f'{name}: {why}')}" for name, why in found["scenes_without_navmesh"].items())
+    if found["examined"]:
+        width = max(map(len, _TITLES.values()))
+        lines += ("", *(f"{title:<{width}}  {one_line(_some(found[t]))}" for t, title in _TITLES.items()), "")
+    return "\n".join([*lines, _ceiling_line(found)])
+
+
+def _ceiling_line(found: dict[str, Any]) -> str:
+    if found["success_ceiling"] is None:
+        reason = "no episode has a goal" if found["examined"] else "no navmesh is here"
+        return f"success_ceiling unknown: {reason}"
+    scored = found["examined"] - len(found[Trouble.NO_GOAL])
+    extent = "episodes" if scored == found["episodes"] else "episodes that could be judged"
+    labels = "".join(f" [{one_line(caveat)}]" for caveat in found["caveats"])
+    winnable = scored - len(found[Trouble.CANNOT_BE_WON])
+    return f"success_ceiling {found['success_ceiling']:.3f}: {winnable} of the {scored} {extent}{labels}"
+
+
+def _some(names: list[str]) -> str:
+    more = ", ..." * (len(names) > _NAMED)
+    return f"{len(names)} ({', '.join(names[:_NAMED])}{more})" if names else "0"
+
+
+def _navmesh(
+    split: Split, episode: Episode, task: Task, build: Callable[[Episode], object] | None
+) -> Navmesh:
+    try:
+        return Navmesh(find_navmesh(split.expected_scene(episode), task))
+    except DataError:
+        if build is None:
+            raise
+    build(episode)
+    return _navmesh(split, episode, task, None)
+
+
+def _navmesh_builder(
+    options: ServerOptions, split: Split, stack: contextlib.ExitStack
+) -> Callable[[Episode], object] | None:
+    """Seating an episode makes habitat build its scene's navmesh and cache it."""
+
+    @functools.lru_cache(maxsize=1)
+    def client() -> Client:
+        log.info("Building the missing navmeshes with habitat.")
+        server = LocalServer.from_options(dataclasses.replace(options, backend="habitat"), warns=False)
+        return stack.enter_context(Client(stack.enter_context(server).url))
+
+    return (lambda episode: client().select(episode.key)) if habitat_python(split.task) else None
