@@ -15,7 +15,7 @@ from objnav.errors import InputError
 from objnav.nodeset import inputs, inspection, panel
 from objnav.nodeset.manager import Manager
 from objnav.nodeset.nodesets import Nodeset
-from objnav.server.calls import Call, CallRunner, with_png_images
+from objnav.server.calls import Call, CallRunner, with_png_images, within_pixel_limit
 from objnav.server.guards import Guard
 from objnav.server.lease import Lease
 from objnav.server.replies import ERROR_HANDLERS, Reply, read_body, reply_codec
@@ -89,7 +89,9 @@ class Api:
         call = Call.parse(self._nodeset, request.path_params["name"], await read_body(request))
         return await self._simulate(
             request,
-            lambda manager: {"outputs": self._outputs(request, manager, call)},
+            lambda manager: {
+                "outputs": self._outputs(request, manager, next(within_pixel_limit(manager, [call])))
+            },
             changes_state=call.node.changes_state,
         )
 
@@ -101,7 +103,11 @@ class Api:
         calls = [Call.parse(self._nodeset, body.get("name"), body) for body in bodies]
         return await self._simulate(
             request,
-            lambda manager: {"outputs": [self._outputs(request, manager, call) for call in calls]},
+            lambda manager: {
+                "outputs": [
+                    self._outputs(request, manager, call) for call in within_pixel_limit(manager, calls)
+                ]
+            },
             changes_state=any(call.node.changes_state for call in calls),
         )
 

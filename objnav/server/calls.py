@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Iterator, NamedTuple, Sequence
 
 from starlette.exceptions import HTTPException
 
-from objnav.errors import ConflictError, unknown_name
+from objnav.errors import ConflictError, InputError, unknown_name
 from objnav.nodeset import inputs
 from objnav.nodeset.manager import Manager
 from objnav.nodeset.node import Node, Outputs, Values
 from objnav.nodeset.nodesets import Nodeset
+from objnav.tasks import Task
 from objnav.wire.images import encode_png
 
+MAX_REPLY_PIXELS = 64_000_000  # of colour and depth together; one view at the highest resolution fits
 _MAX_SEQUENCE = 2**53
 
 
@@ -35,6 +37,24 @@ class Call(NamedTuple):
             None if sequence is None else inputs.whole_number("sequence", sequence, 1, _MAX_SEQUENCE),
             None if placement is None else inputs.text("placement", placement),
         )
+
+    def pixels(self, task: Task) -> int:
+        views = self.node.views(self.node.settled(self.config))
+        return views * (task.rgb_width * task.rgb_height + task.depth_width * task.depth_height)
+
+
+def within_pixel_limit(manager: Manager, calls: Sequence[Call]) -> Iterator[Call]:
+    """Each call in turn. They are counted again before each, since a reset can enlarge the cameras."""
+    rendered = 0
+    for index, call in enumerate(calls):
+        total = rendered + sum(later.pixels(manager.task) for later in calls[index:])
+        if total > MAX_REPLY_PIXELS:
+            raise InputError(
+                f"This reply would hold {total:,} pixels of colour and depth, and {MAX_REPLY_PIXELS:,} is "
+                "the most. Ask for fewer views in one request, or lower the cameras' resolution."
+            )
+        rendered += call.pixels(manager.task)
+        yield call
 
 
 class CallRunner:
