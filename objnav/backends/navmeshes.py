@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Iterator
 
 from objnav.backends.interface import Scene
+from objnav.backends.stage import turn_key
 from objnav.errors import DataError
 from objnav.navmesh.files import NavmeshData, read_navmesh
 from objnav.storage import cache_folder, file_sha256, replacing
@@ -17,11 +18,13 @@ from objnav.tasks import Task
 
 log = logging.getLogger(__name__)
 
+_TURNED = "-turned-"  # in the name of a cached navmesh whose scene is not Z-up
+
 
 def cache_file(scene: Scene, task: Task, simulator_version: str) -> Path:
-    # A scene dataset config can turn or scale the scene.
     config = f"-{file_sha256(scene.dataset_config)[:8]}" if scene.dataset_config else ""
-    return _cache() / f"{_cache_prefix(scene.file, task)}-habitat{simulator_version}{config}.navmesh"
+    turn = f"{_TURNED}{key}" if (key := turn_key(scene)) else ""
+    return _cache() / f"{_cache_prefix(scene.file, task)}-habitat{simulator_version}{config}{turn}.navmesh"
 
 
 def keep_served(content: bytes) -> None:
@@ -64,9 +67,12 @@ def files_for(scene: Path, task: Task) -> Iterator[Path]:
         yield from filter(Path.is_file, [shipped_file(scene)])
 
 
-def find_navmesh(scene: Path, task: Task) -> NavmeshData:
+def find_navmesh(scene: Path, task: Task, dataset_config: Path | None = None) -> NavmeshData:
     misfit = None
     for file in files_for(scene, task):
+        built_for = file.stem.rpartition("-habitat")[2].partition(_TURNED)[2]
+        if file.parent == _cache() and built_for != turn_key(Scene(scene, dataset_config)):
+            continue
         navmesh = read_navmesh(file)
         if navmesh.fits(task.body_height, task.body_radius):
             return navmesh

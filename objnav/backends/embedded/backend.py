@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from objnav.backends.embedded.body import Body
 from objnav.backends.interface import Backend, Frame, Scene
 from objnav.backends.navmeshes import find_navmesh, read_fitting_navmesh
+from objnav.backends.stage import stage_rotation
 from objnav.episodes import Episode, Goal
 from objnav.geometry import Pose
 from objnav.navmesh.mesh import Navmesh
@@ -29,14 +30,16 @@ class EmbeddedBackend(Backend):
         self._renderer: Renderer | None = None
 
     def place(self, episode: Episode, goal: Goal, scene: Scene) -> None:
+        if self.task.is_vln:  # habitat-sim 0.1.7 is given no dataset config
+            scene = scene._replace(dataset_config=None)
         if scene != self._scene:
             self.navmesh = (
                 read_fitting_navmesh(scene.navmesh, scene.file, self.task)
                 if scene.navmesh
-                else find_navmesh(scene.file, self.task)
+                else find_navmesh(scene.file, self.task, scene.dataset_config)
             )
             self.pathfinder = Navmesh(self.navmesh)
-            self._scene, self._scene_file, self._renderer = scene, scene.file, None
+            self._scene, self._drawn_scene, self._renderer = scene, scene, None
         self._body = Body(
             episode.start_position, episode.start_rotation, self.pathfinder, sliding=self.task.sliding
         )
@@ -71,7 +74,7 @@ class EmbeddedBackend(Backend):
         if self._renderer is None:
             from objnav.backends.embedded.renderer import Renderer
 
-            self._renderer = Renderer(self._scene_file)
+            self._renderer = Renderer(self._drawn_scene.file, stage_rotation(self._drawn_scene))
         eye = self.pose().raised(self.task.camera_height)
         eye = eye._replace(heading=eye.heading + turn)
         return Frame(*self._renderer.render(eye, self.task.rgb_camera, self.task.depth_camera))

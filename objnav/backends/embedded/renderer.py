@@ -10,6 +10,7 @@ import numpy as np
 from objnav.backends.embedded.raster import CHUNK_SIZE, FAR, NEAR, rasterise
 from objnav.backends.embedded.scene import Triangles, load_scene
 from objnav.backends.embedded.shading import shade
+from objnav.backends.stage import Z_UP
 from objnav.geometry import Pose
 from objnav.tasks.settings import Camera
 
@@ -17,8 +18,8 @@ from objnav.tasks.settings import Camera
 class Renderer:
     """Raises DataError for a damaged scene, and UnsupportedSceneError for one that needs habitat."""
 
-    def __init__(self, scene_file: Path) -> None:
-        triangles, self._atlas = load_scene(scene_file)
+    def __init__(self, scene_file: Path, rotation: np.ndarray = Z_UP) -> None:
+        triangles, self._atlas = load_scene(scene_file, rotation)
         order = _neighbours_together(triangles.corners)
         self._triangles = Triangles(*(column.take(order, axis=0) for column in triangles))
         points = self._triangles.corners.reshape(-1, 3)

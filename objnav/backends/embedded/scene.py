@@ -10,11 +10,11 @@ import numpy as np
 
 from objnav.backends.embedded.textures import Atlas, decode_texture, pack_textures, white_texture
 from objnav.backends.glb import SHAPE_ERRORS, Binary, damaged_scene, read_glb
+from objnav.backends.stage import Z_UP
 from objnav.errors import UnsupportedSceneError
 
 MAX_TRIANGLES = 20_000_000
 
-_Z_UP_TO_Y_UP = np.array([[1, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]], float)
 _TRIANGLE_LIST = 4
 _BARE_SURFACE: dict[str, Any] = {"baseColorFactor": (0.1, 0.1, 0.1, 1)}  # habitat's, where glTF's is white
 _UNSUPPORTED = {  # by extension name or image type
@@ -35,7 +35,7 @@ class Triangles(NamedTuple):
     textures: np.ndarray  # (N,) int32: rows of the atlas's samplers
 
 
-def load_scene(path: Path) -> tuple[Triangles, Atlas]:
+def load_scene(path: Path, rotation: np.ndarray = Z_UP) -> tuple[Triangles, Atlas]:
     document, binary_offset = read_glb(path)
     try:
         needed = next(_unsupported_features(document), None)
@@ -45,7 +45,7 @@ def load_scene(path: Path) -> tuple[Triangles, Atlas]:
                 "Use the habitat backend (--backend habitat)."
             )
         with np.errstate(all="ignore"):  # numbers that overflow are refused by name instead
-            return _Reader(document, memoryview(path.read_bytes())[binary_offset:]).read()
+            return _Reader(document, memoryview(path.read_bytes())[binary_offset:]).read(rotation)
     except SHAPE_ERRORS as error:
         raise damaged_scene(path, error) from error
 
@@ -70,8 +70,8 @@ class _Reader:
         self._textures = [white_texture()]
         self._texture_rows: dict[int, int] = {}
 
-    def read(self) -> tuple[Triangles, Atlas]:
-        placed = list(self._placed_primitives())
+    def read(self, rotation: np.ndarray) -> tuple[Triangles, Atlas]:
+        placed = list(self._placed_primitives(rotation))
         accessors = self._document["accessors"]
         count = sum(accessors[p.get("indices", p["attributes"]["POSITION"])]["count"] for p, _ in placed) // 3
         if not 0 < count <= MAX_TRIANGLES:
@@ -82,9 +82,11 @@ class _Reader:
             raise ValueError("a vertex is not a finite number")
         return triangles, pack_textures(self._textures)
 
-    def _placed_primitives(self) -> Iterator[tuple[dict[str, Any], np.ndarray]]:
+    def _placed_primitives(self, rotation: np.ndarray) -> Iterator[tuple[dict[str, Any], np.ndarray]]:
         roots = self._document["scenes"][self._document.get("scene", 0)]["nodes"]
-        pending = [(index, _Z_UP_TO_Y_UP) for index in roots]
+        to_world = np.eye(4)
+        to_world[:3, :3] = rotation
+        pending = [(index, to_world) for index in roots]
         while pending:
             index, parent = pending.pop()
             node = self._document["nodes"][index]

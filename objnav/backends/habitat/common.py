@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import math
 from abc import abstractmethod
 
@@ -20,6 +21,8 @@ from objnav.errors import DataError
 from objnav.geometry import Pose, heading_of, turn_rotation, vec3
 from objnav.navmesh.files import NavmeshData, read_navmesh
 from objnav.tasks import Action, Task
+
+log = logging.getLogger(__name__)
 
 
 class HabitatBackend(Backend):
@@ -96,6 +99,7 @@ class HabitatBackend(Backend):
         # Habitat crashes on some damaged files and passes over others, so it is given only checked ones.
         check_scene(scene.file)
         shipped = read_navmesh(shipped_file(scene.file)) if shipped_file(scene.file).is_file() else None
+        log.info("Loading %s", scene.file)  # so that the log of a crash names it
         try:
             navmesh = self._load(episode, goal, scene) or shipped
             if navmesh is None:

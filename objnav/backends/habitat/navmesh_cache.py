@@ -18,12 +18,14 @@ from objnav.tasks import Task
 
 log = logging.getLogger(__name__)
 
+MAX_SCENE_AREA = 500_000  # square metres; habitat's builder allocates for each 5 cm cell of them
+
 
 def load_or_build(
-    pathfinder: habitat_sim.PathFinder, scene: Scene, task: Task, build: Callable[[], bool]
+    simulator: habitat_sim.Simulator, scene: Scene, task: Task, build: Callable[[], bool]
 ) -> NavmeshData:
-    """Give `pathfinder` the scene's navmesh for the task's body, calling `build` only if none is cached."""
-    cached = cache_file(scene, task, habitat_sim.__version__)
+    """Give `simulator` the scene's navmesh for the task's body, calling `build` only if none is cached."""
+    pathfinder, cached = simulator.pathfinder, cache_file(scene, task, habitat_sim.__version__)
     if cached.is_file():
         try:
             navmesh = read_navmesh(cached)
@@ -32,16 +34,33 @@ def load_or_build(
         else:
             if pathfinder.load_nav_mesh(str(cached)):
                 return navmesh
-    if not build():
-        raise DataError(
-            f"habitat found no floor to walk on in {scene.file}. Check that the scene is Z-up, in metres."
-        )
+    _build_floor(simulator, scene, task, build)
     try:
         return _save(pathfinder, cached)
     except OSError as error:
         log.warning("Cannot cache the navmesh (%s). Set OBJNAV_CACHE to a writable folder.", error)
         with tempfile.TemporaryDirectory() as folder:
             return _save(pathfinder, Path(folder, cached.name))
+
+
+def _build_floor(
+    simulator: habitat_sim.Simulator, scene: Scene, task: Task, build: Callable[[], bool]
+) -> None:
+    """Habitat's builder crashes on a scene with no width, and runs out of memory on a vast one."""
+    width, height, length = simulator.get_active_scene_graph().get_root_node().cumulative_bb.size()
+    size = f"{width:,.1f} m by {length:,.1f} m, and {height:,.1f} m high"
+    if width * length > MAX_SCENE_AREA:
+        raise DataError(
+            f"{scene.file} is {size}. A navmesh is built for {MAX_SCENE_AREA:,} square metres at most. "
+            "Check that the scene is in metres."
+        )
+    if min(width, length) < 2 * task.body_radius or not build():
+        config = f"{scene.file.stem}.stage_config.json" if task.is_vln else "the scene dataset config"
+        raise DataError(
+            f"habitat found no floor to walk on in {scene.file}, which it reads as {size}. "
+            "Check its up axis, and that it is in metres. "
+            f"A .glb is taken as Z-up, unless {config} gives `up` and `front`."
+        )
 
 
 def _save(pathfinder: habitat_sim.PathFinder, file: Path) -> NavmeshData:

@@ -17,6 +17,7 @@ from habitat.tasks.nav.object_nav_task import ObjectGoal, ObjectGoalNavEpisode, 
 from objnav.backends.habitat.common import HabitatBackend
 from objnav.backends.habitat.navmesh_cache import load_or_build
 from objnav.backends.interface import Scene
+from objnav.backends.stage import check_configs
 from objnav.episodes import Episode, Goal
 from objnav.navmesh.files import NavmeshData
 from objnav.tasks import OBJECTNAV, Action, Metrics, Task
@@ -29,10 +30,15 @@ _UNRENDERED = {"rgb": np.zeros((1, 1, 4), np.uint8), "depth": np.zeros((1, 1), n
 
 @habitat.registry.register_simulator(name="ObjnavSim-v0")
 class DeferredSim(HabitatSim):
-    """The stock simulator, except that steps draw nothing and navmeshes are built once."""
+    """The stock simulator, but with no semantic mesh, steps that draw nothing, and navmeshes built once."""
 
     rebuilt_navmesh: NavmeshData | None = None
     state_after_step: Any = None  # the backend clears it once `Env.step` returns
+
+    def create_sim_config(self, sensor_suite: SensorSuite) -> habitat_sim.Configuration:
+        config = super().create_sim_config(sensor_suite)
+        config.sim_cfg.load_semantic_mesh = False  # habitat-sim turns it back on for a semantic sensor
+        return config
 
     def step(self, action: Any) -> Any:
         self._prev_sim_obs = habitat_sim.Simulator.step(self, action)
@@ -52,9 +58,7 @@ class DeferredSim(HabitatSim):
         build = super().recompute_navmesh
         config = self.habitat_config.scene_dataset
         scene = Scene(Path(self.habitat_config.scene), None if config == "default" else Path(config))
-        self.rebuilt_navmesh = load_or_build(
-            pathfinder, scene, OBJECTNAV, lambda: build(pathfinder, settings)
-        )
+        self.rebuilt_navmesh = load_or_build(self, scene, OBJECTNAV, lambda: build(pathfinder, settings))
         return True
 
     def geodesic_distance(self, position_a: Any, position_b: Any, episode: Any = None) -> float:
@@ -67,6 +71,7 @@ class ObjectNavBackend(HabitatBackend):
     _env: Any = None
 
     def _load(self, episode: Episode, goal: Goal, scene: Scene) -> NavmeshData | None:
+        check_configs(scene)
         # An Env reads its scene dataset config only when it is made.
         if self._scene is None or self._scene.dataset_config != scene.dataset_config:
             self.close()

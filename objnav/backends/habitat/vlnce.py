@@ -27,9 +27,7 @@ class CachingSim(habitat_sim.Simulator):
     def recompute_navmesh(self, pathfinder: Any, settings: Any) -> bool:
         build = super().recompute_navmesh
         scene = Scene(Path(self.config.sim_cfg.scene_id))
-        self.rebuilt_navmesh = load_or_build(
-            pathfinder, scene, self.task, lambda: build(pathfinder, settings)
-        )
+        self.rebuilt_navmesh = load_or_build(self, scene, self.task, lambda: build(pathfinder, settings))
         return True
 
 
