@@ -35,7 +35,7 @@ def create_app(
     routes = [
         Route("/calls", api.calls, methods=["POST"]),
         Route("/call/{name}", api.call, methods=["POST"]),
-        Route("/health", api.constant({"status": "ok", "name": nodeset.name, "version": __version__})),
+        Route("/health", api.constant(health(nodeset))),
         Route("/ready", api.ready),
         Route("/manifest", api.constant(nodeset.manifest())),
         Route("/env-panel/info", api.constant(panel.info(nodeset))),
@@ -59,6 +59,10 @@ def create_app(
     ]
     guard = Middleware(Guard, token=token, allowed_hosts=allowed_hosts)
     return Starlette(routes=routes, middleware=[guard], exception_handlers=ERROR_HANDLERS)
+
+
+def health(nodeset: Nodeset) -> dict[str, str]:
+    return {"status": "ok", "name": nodeset.name, "version": __version__}
 
 
 class Api:
@@ -191,4 +195,5 @@ class Api:
                 if is_watcher:  # what an onlooker reads is no aid to the holder's agent
                     manager.placement.aids = aids
 
-        return await self._simulator.run(run)
+        with self._lease.paused_for(key):
+            return await self._simulator.run(run)

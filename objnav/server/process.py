@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import concurrent.futures
+import contextlib
 import logging
 import os
 import threading
@@ -12,9 +13,10 @@ from typing import Callable
 from objnav.hosting import TOKEN_VARIABLE, Hosting
 from objnav.nodeset.manager import Manager
 from objnav.nodeset.nodesets import Nodeset
-from objnav.server.app import create_app
+from objnav.server.app import create_app, health
 from objnav.server.running import http_server, listen, url_of
 from objnav.server.simulator import SimulatorThread
+from objnav.server.standby import standing_by
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +30,10 @@ def serve(
     options = hosting.options
     nodeset = Nodeset(vln=hosting.task_name != "objectnav")
     token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
-    with listen(options.host, options.port) as listener:
+    with contextlib.ExitStack() as stack:
+        listener = stack.enter_context(listen(options.host, options.port))
+        back_door = stack.enter_context(listen("127.0.0.1", 0))
+        tell_standby_ready = stack.enter_context(standing_by(listener, back_door, health(nodeset)))
         url = url_of(listener)
         simulator = SimulatorThread(lambda: Manager(options, hosting.backend))
         server = http_server(create_app(nodeset, simulator, token, (*options.allowed_hosts, options.host)))
@@ -37,6 +42,7 @@ def serve(
             if future.exception():
                 server.should_exit = True
                 return
+            tell_standby_ready()
             split = future.result().split
             if token:
                 log.info("A token is required: the one in $%s.", TOKEN_VARIABLE)
@@ -61,7 +67,7 @@ def serve(
         simulator.started.add_done_callback(started)
         if until_stdin_closes:
             threading.Thread(target=follow_parent, daemon=True).start()
-        server.run(sockets=[listener])
+        server.run(sockets=[listener, back_door])
     try:
         simulator.close(_CLOSE_SECONDS)
     except concurrent.futures.TimeoutError:
