@@ -20,6 +20,8 @@ from objnav.wire.messages import LEASE_HEADER, EpisodeRecord, EpisodeStatus, Pro
 
 Values = Mapping[str, Any]
 
+_RELEASE_SECONDS = 2  # a lease that cannot be given back lapses by itself
+
 
 class Client:
     """One server, and the episode in it.
@@ -27,6 +29,8 @@ class Client:
     Steps are numbered, so a retry never moves the agent twice, and they are tied to the episode that this
     client last selected or reset, so they never land in another.
     """
+
+    _silence_seconds: int | None = None  # see `Transport`
 
     def __init__(
         self,
@@ -42,7 +46,7 @@ class Client:
         With `lease_key`, this client acts under a lease that another one holds with that key.
         """
         self._token = token or os.environ.get(TOKEN_VARIABLE, "").strip()
-        self._transport = Transport(url, self._token, timeout)
+        self._transport = Transport(url, self._token, timeout, self._silence_seconds)
         if lease_key:
             self._transport.headers[LEASE_HEADER] = lease_key
         self.url = self._transport.url
@@ -100,14 +104,15 @@ class Client:
     def lease(self, holder: str, *, key: str | None = None, seconds: float = 30) -> Iterator[None]:
         """Keep other clients from changing anything. It lapses `seconds` after this process dies."""
         self._transport.headers[LEASE_HEADER] = key or secrets.token_hex(16)
-        renewals = Transport(self.url, self._token, seconds / 3)
-        renewals.headers = dict(self._transport.headers)
+        renewals, release = (Transport(self.url, self._token, wait) for wait in (seconds, _RELEASE_SECONDS))
+        renewals.headers = release.headers = dict(self._transport.headers)
         terms, ended = {"holder": holder, "seconds": seconds}, threading.Event()
 
         def renew() -> None:
-            while not ended.wait(seconds / 3):
-                with contextlib.suppress(ObjnavError):  # the next step will meet the same fault
-                    renewals.request("POST", "/lease", terms)
+            with contextlib.closing(renewals):
+                while not ended.wait(seconds / 3):
+                    with contextlib.suppress(ObjnavError):  # the next step will meet the same fault
+                        renewals.request("POST", "/lease", terms)
 
         renewer = threading.Thread(target=renew, daemon=True)
         try:
@@ -118,10 +123,10 @@ class Client:
             ended.set()
             del self._transport.headers[LEASE_HEADER]
             if renewer.ident:
-                renewer.join()
-                with contextlib.suppress(ObjnavError):
-                    renewals.request("DELETE", "/lease")
-            renewals.close()
+                renewer.join(_RELEASE_SECONDS / 4)  # so that a last renewal does not overtake the release
+                renewals.abort()
+                with contextlib.suppress(ObjnavError), contextlib.closing(release):
+                    release.request("DELETE", "/lease")
 
     # Episodes
 

@@ -7,12 +7,13 @@ import dataclasses
 import json
 import logging
 import os
+import signal
 import subprocess
 import tempfile
 import threading
 from typing import Any, Mapping
 
-from objnav.errors import ServerError
+from objnav.errors import ObjnavError, ServerError
 from objnav.hosting import ServerOptions, plan_hosting
 from objnav.wire.messages import error_class
 
@@ -51,7 +52,8 @@ class LocalServer:
         self.hosting = plan_hosting(dataclasses.replace(options, host="127.0.0.1", port=0, allowed_hosts=()))
         self._warns = warns
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed in `close`)
-        self._url: str | None = None
+        self._report: str | ObjnavError | None = None  # its URL, or why it has none
+        self._reading = threading.Lock()
         # In a session of its own it is spared Ctrl-C, and stops only when its parent is done with it.
         self.process = subprocess.Popen(
             self.hosting.command("--supervised"),
@@ -76,9 +78,14 @@ class LocalServer:
 
     @property
     def url(self) -> str:
-        if self._url is None:
-            self._url = self._await_report()
-        return self._url
+        with self._reading:
+            try:
+                self._report = self._report or self._await_report()
+            except ObjnavError as error:
+                self._report = error
+        if isinstance(self._report, ObjnavError):
+            raise self._report
+        return self._report
 
     def log_tail(self) -> str:
         """The end of what the server has printed."""
@@ -94,6 +101,14 @@ class LocalServer:
         self.process.kill()
         self.process.wait()
 
+    def _ending(self) -> str:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            if (status := self.process.wait(1)) == -signal.SIGKILL:
+                return "was killed, perhaps for want of memory,"
+            if status < 0:
+                return f"crashed ({signal.strsignal(-status)})"
+        return "stopped"
+
     def _await_report(self) -> str:
         watchdog = threading.Timer(_START_SECONDS, self.process.kill)
         watchdog.daemon = True
@@ -103,9 +118,8 @@ class LocalServer:
         finally:
             watchdog.cancel()
         if not line.startswith(b"{"):
-            raise ServerError(
-                f"The server in {self.hosting.python} stopped before it was ready:\n{self.log_tail()}"
-            )
+            ending = f"{self._ending()} before it was ready"
+            raise ServerError(f"The server in {self.hosting.python} {ending}:\n{self.log_tail()}")
         report = json.loads(line)
         if "error" in report:
             raise (error_class(report["error"]) or ServerError)(report["detail"])

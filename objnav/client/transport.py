@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
+import errno
 import http.client
 import json
+import socket
+import sys
 import threading
 import time
-from typing import Any
+from typing import Any, Tuple
 from urllib.parse import urlsplit
 
 from objnav.errors import InputError, ObjnavError, ServerError
@@ -14,13 +18,18 @@ from objnav.wire.codecs import FRAMES, codec_for
 from objnav.wire.messages import ERROR_HEADER, error_class
 
 _RETRY_DELAYS = (0.0, 0.2)
+_PROXY_DELAYS = (0.1, 0.2, 0.4, 0.8, 1.5, 3.0)
+_PROXY_FAULTS = (502, 503, 504)
 _CALLERS_FAULTS = (401, 403, 404, 413)
+
+_Reply = Tuple[http.client.HTTPResponse, bytearray]
 
 
 class Transport:
     """Built on `http.client`, which reads a frame straight into the arrays' memory; `requests` copies it."""
 
-    def __init__(self, url: str, token: str | None, timeout: float) -> None:
+    def __init__(self, url: str, token: str | None, timeout: float, silence: int | None = None) -> None:
+        """`silence` gives up sooner, after so many seconds, on a host whose kernel answers nothing."""
         try:
             parts = urlsplit(url if "://" in url else f"http://{url}")
             kind = {"http": http.client.HTTPConnection, "https": http.client.HTTPSConnection}[parts.scheme]
@@ -38,10 +47,12 @@ class Transport:
             if not (token.isascii() and token.isprintable()):
                 raise InputError("The server's token must be printable ASCII. Check OBJNAV_TOKEN.")
             self.headers["Authorization"] = f"Bearer {token}"
+        self._timeout, self._silence = timeout, silence
         self._lock = threading.Lock()
+        self._aborted = threading.Event()
 
     def request(self, method: str, path: str, message: Any = None) -> Any:
-        """A broken connection is tried again: with steps numbered, every route is idempotent."""
+        """Faults on the way are tried again: with steps numbered, every route is idempotent."""
         try:
             body = None if message is None else b"".join(FRAMES.encode(message))
         except TypeError as error:
@@ -49,18 +60,7 @@ class Transport:
                 f"Cannot send this to {path}: {error}. Use plain values or numpy arrays."
             ) from error
         with self._lock:
-            delays = iter(_RETRY_DELAYS)
-            while True:
-                try:
-                    response, data = self._exchange(method, path, body)
-                    break
-                except (OSError, http.client.HTTPException) as error:
-                    delay = next(delays, None)
-                    if delay is None or not isinstance(error, (ConnectionError, http.client.IncompleteRead)):
-                        raise ServerError(
-                            f"No answer from {self.url} ({error}). Check that `objnav serve` runs there."
-                        ) from error
-                    time.sleep(delay)
+            response, data = self._past_proxy_faults(method, path, body)
         if response.status != 200:
             raise self._error(response, data)
         codec = codec_for(response.getheader("Content-Type"))
@@ -71,10 +71,41 @@ class Transport:
     def close(self) -> None:
         self._connection.close()
 
-    def _exchange(
-        self, method: str, path: str, body: bytes | None
-    ) -> tuple[http.client.HTTPResponse, bytearray]:
+    def abort(self) -> None:
+        """Fail the request in progress, and all later ones. Any thread may call this."""
+        self._aborted.set()
+        if connected := self._connection.sock:
+            with contextlib.suppress(OSError):
+                connected.shutdown(socket.SHUT_RDWR)
+
+    def _past_proxy_faults(self, method: str, path: str, body: bytes | None) -> _Reply:
+        deadline = time.monotonic() + self._timeout
+        for delay in (*_PROXY_DELAYS, None):
+            response, data = self._past_broken_connections(method, path, body)
+            is_from_proxy = response.status in _PROXY_FAULTS and _detail(data) is None
+            if not is_from_proxy or delay is None or time.monotonic() + delay > deadline:
+                break
+            self._aborted.wait(delay)
+        return response, data
+
+    def _past_broken_connections(self, method: str, path: str, body: bytes | None) -> _Reply:
+        delays = iter(_RETRY_DELAYS)
+        while True:
+            try:
+                return self._exchange(method, path, body)
+            except (OSError, http.client.HTTPException) as error:
+                delay = next(delays, None)
+                if delay is None or not _is_broken(error) or self._aborted.wait(delay):
+                    raise ServerError(
+                        f"No answer from {self.url} ({error}). Check that `objnav serve` runs there."
+                    ) from error
+
+    def _exchange(self, method: str, path: str, body: bytes | None) -> _Reply:
         try:
+            if self._silence and not self._connection.sock and not self._aborted.is_set():
+                self._connect_watchfully(self._silence)
+            if self._aborted.is_set():
+                raise ConnectionAbortedError("the request was called off")
             self._connection.request(method, self._prefix + path, body, self.headers)
             response = self._connection.getresponse()
             if not response.length:
@@ -87,12 +118,36 @@ class Transport:
             self._connection.close()  # half an exchange would confuse the next one
             raise
 
+    def _connect_watchfully(self, seconds: int) -> None:
+        self._connection.timeout = min(seconds, self._timeout)
+        self._connection.connect()
+        connected = self._connection.sock
+        connected.settimeout(self._timeout)
+        connected.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        if sys.platform == "linux":
+            connected.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, 1)
+            connected.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPINTVL, 1)
+            connected.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 1000 * seconds)
+
     def _error(self, response: http.client.HTTPResponse, data: bytearray) -> ObjnavError:
-        try:
-            detail = json.loads(data)["detail"]
-        except (ValueError, KeyError, TypeError):
-            return ServerError(
-                f"{self.url} answered {response.status} {response.reason}. Is it an objnav server?"
-            )
+        if (detail := _detail(data)) is None:
+            doubt = "Is an objnav server running behind it?"
+            if response.status not in _PROXY_FAULTS:
+                doubt = "Is it an objnav server?"
+            return ServerError(f"{self.url} answered {response.status} {response.reason}. {doubt}")
         default = InputError if response.status in _CALLERS_FAULTS else ServerError
         return (error_class(response.getheader(ERROR_HEADER)) or default)(detail)
+
+
+def _detail(data: bytearray) -> Any:
+    """What an objnav server says of an error. None if something else has answered."""
+    try:
+        return json.loads(data)["detail"]
+    except (ValueError, KeyError, TypeError):
+        return None
+
+
+def _is_broken(error: Exception) -> bool:
+    """As opposed to slow, or never made. ETIMEDOUT is the kernel's verdict; our own timeout has no number."""
+    timed_out = isinstance(error, OSError) and error.errno == errno.ETIMEDOUT
+    return timed_out or isinstance(error, (ConnectionError, http.client.IncompleteRead))

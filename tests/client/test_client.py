@@ -1,13 +1,17 @@
+import contextlib
 import http.server
 import socket
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
+import requests
 
-from objnav import Action, Client
+from objnav import Action, Client, LocalServer
+from objnav.client import transport
 from objnav.errors import ConflictError, EpisodeOverError, InputError, ServerError
 
 
@@ -84,3 +88,55 @@ def test_a_local_server_does_not_outlive_its_killed_parent():
         parent.kill()
     _, alive = psutil.wait_procs([server], timeout=15)
     assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+
+
+def test_many_threads_may_ask_a_local_server_for_its_url():
+    with LocalServer("sample", backend="embedded") as server, ThreadPoolExecutor(4) as threads:
+        (url,) = set(threads.map(lambda _: server.url, range(4), timeout=120))
+        assert Client(url).status()["episode_index"] == 0
+
+
+def test_a_local_server_that_was_killed_says_so_each_time():
+    with LocalServer("sample", backend="embedded") as server:
+        server.process.kill()
+        for _ in range(2):
+            with pytest.raises(ServerError, match="was killed, perhaps for want of memory"):
+                server.url  # noqa: B018
+
+
+@contextlib.contextmanager
+def proxy_before(url, faults):
+    """Passes each request on, but answers with the statuses in `faults` until it has used them up."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            answer = requests.request(self.command, url + self.path, data=body, headers=dict(self.headers))
+            if faults:
+                return self.send_error(faults.pop())
+            self.send_response(answer.status_code)
+            self.send_header("Content-Type", answer.headers["Content-Type"])
+            self.end_headers()
+            return self.wfile.write(answer.content)
+
+        do_GET = do_POST
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as proxy:
+        threading.Thread(target=proxy.serve_forever, args=[0.01]).start()
+        try:
+            yield f"127.0.0.1:{proxy.server_port}"
+        finally:
+            proxy.shutdown()
+
+
+def test_a_proxys_fault_repeats_the_request_and_not_the_step(client, monkeypatch):
+    monkeypatch.setattr(transport, "_PROXY_DELAYS", (0, 0, 0))
+    faults = []
+    with proxy_before(client.url, faults) as url, Client(url) as proxied:
+        proxied.step(Action.LEFT)
+        faults += [502, 503, 504]
+        assert proxied.step(Action.FORWARD).step_count == 2
+        faults += [502] * 5
+        with pytest.raises(ServerError, match=r"502 Bad Gateway.*running behind it"):
+            proxied.status()
+        assert faults == [502]
