@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+import ast
+import contextlib
 import json
 import signal
 from pathlib import Path
@@ -23,11 +25,21 @@ def _settings(_context: click.Context, _parameter: click.Parameter, pairs: tuple
         name, equals, text = pair.partition("=")
         if not equals or not name.isidentifier():
             raise click.BadParameter("Write KEY=VALUE, where KEY is an argument of the agent's __init__.")
-        try:
-            settings[name] = json.loads(text, parse_constant=str)
-        except (ValueError, RecursionError):
-            settings[name] = text
+        settings[name] = _value(text)
     return settings
+
+
+def _value(text: str) -> Any:
+    """JSON, or the same as Python writes it, or else the text."""
+    with contextlib.suppress(ValueError, RecursionError):
+        return json.loads(text, parse_constant=str)
+    word = text.strip()
+    if word.lower() in ("true", "false"):
+        return word.lower() == "true"
+    if word == "None" or word.startswith(("[", "{")):
+        with contextlib.suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            return json.loads(json.dumps(ast.literal_eval(word)))
+    return text
 
 
 def _shard(_context: click.Context, _parameter: click.Parameter, value: str | None) -> tuple[int, int] | None:
@@ -52,7 +64,14 @@ def _shard(_context: click.Context, _parameter: click.Parameter, value: str | No
     multiple=True,
     metavar="KEY=VALUE",
     callback=_settings,
-    help="An argument of the agent's class. VALUE is JSON, or else text.",
+    help="An argument of the agent's class. VALUE is JSON, True, False or None, or else text.",
+)
+@click.option(
+    "--credential",
+    "credentials",
+    multiple=True,
+    metavar="KEY",
+    help="An --agent-arg that is secret, and may change between commands.",
 )
 @click.option("--model", metavar="NAME", help="The language model that a graph calls.")
 @click.option("--out", required=True, type=Path, metavar="DIR", help="The run folder. A run there continues.")
@@ -81,6 +100,7 @@ def _shard(_context: click.Context, _parameter: click.Parameter, value: str | No
 )
 @click.option("--retries", default=2, show_default=True, help="Of an episode whose server failed.")
 @click.option("--retry-errors", is_flag=True, help="Play the episodes that are recorded as errors again.")
+@click.option("--keep-errors", is_flag=True, help="Score a streak of errors as 0, instead of stopping.")
 def command(options: ServerOptions, out: Path, **arguments: Any) -> None:
     """Score an agent. The same command continues a run that was stopped."""
     from objnav.evaluation.evaluator import evaluate

@@ -3,24 +3,31 @@
 from __future__ import annotations
 
 import contextlib
+import logging
 import math
 import multiprocessing
 import os
 import signal
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from objnav.agents.interface import Briefing
 from objnav.errors import ObjnavError
 from objnav.evaluation.schema import Status
+from objnav.evaluation.supervisor import SIGNAL_STATUS, STOP_SIGNAL
 from objnav.hosting import command_in
 
-OUT_OF_TIME_SIGNAL = signal.SIGUSR1
+log = logging.getLogger(__name__)
+
+EXIT_SECONDS = 60
+_HURRIED_EXIT_SECONDS = 3  # after Ctrl-C, SIGTERM or a timeout
 _LAST_WORDS_SECONDS = 1
-_EXIT_SECONDS = 5
+_POLL_SECONDS = 0.1
 
 
 class Address(NamedTuple):
@@ -39,6 +46,7 @@ class Outcome:
     counters: dict[str, float | None] = field(default_factory=dict)
     transcript: list[dict[str, Any]] = field(default_factory=list)
     deviations: dict[str, Any] = field(default_factory=dict)
+    digests: dict[str, str] | None = None  # of the modules in use; None if the agent's side never reported
 
 
 class AgentDiedError(ObjnavError):
@@ -50,12 +58,18 @@ class AgentKilledError(AgentDiedError):
 
 
 class AgentProcess:
-    def __init__(self) -> None:
+    def __init__(self, cancelled: threading.Event) -> None:
+        """Once `cancelled` is set, a call raises `CancelledError`."""
+        self._cancelled = cancelled
         self._connection, theirs = multiprocessing.Pipe()
+        self._hurried_at = math.inf
         with theirs:
+            descriptor = str(theirs.fileno())
+            worker = command_in(sys.executable, "objnav.evaluation.worker", descriptor)
             self._process = subprocess.Popen(
-                command_in(sys.executable, "objnav.evaluation.worker", str(theirs.fileno())),
-                stdin=subprocess.PIPE,  # see the worker's guard
+                command_in(sys.executable, "objnav.evaluation.supervisor", descriptor, *worker),
+                bufsize=0,
+                stdin=subprocess.PIPE,
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
                 env={**os.environ, "PYTHONUNBUFFERED": "1"},
@@ -87,36 +101,50 @@ class AgentProcess:
             ).strip()
         return outcome
 
-    def kill(self) -> None:
-        """End the agent and all that it started. Any thread may call this."""
-        if self._process.stdin and not self._process.stdin.closed:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-            self._process.stdin.close()
+    def hurry(self) -> None:
+        """Stop what the agent is doing, and leave `close` only a moment. Any thread may call this."""
+        self._hurried_at = min(self._hurried_at, time.monotonic())
+        self._process.send_signal(STOP_SIGNAL)
+
+    def close(self, seconds: float | None = None) -> None:
+        """End the agent and all that it started, once its exit handlers have run."""
+        self._connection.close()
+        started, allowed = time.monotonic(), EXIT_SECONDS if seconds is None else seconds
+        while self.is_alive:
+            if time.monotonic() > min(started + allowed, self._hurried_at + _HURRIED_EXIT_SECONDS):
+                log.warning(
+                    "The agent had not exited after %.0f s, so it was killed. "
+                    "Its exit handlers may have left files unfinished.",
+                    time.monotonic() - started,
+                )
+                break
+            time.sleep(0.005)
+        self._kill()
+
+    def _kill(self) -> None:
+        if (request := self._process.stdin) and not request.closed:
+            with request, contextlib.suppress(BrokenPipeError):
+                request.write(b".")  # since a fork of this process may hold the pipe open
         self._process.wait()
 
-    def close(self) -> None:
-        """Let the agent's exit handlers run first."""
-        self._connection.close()
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self._process.wait(_EXIT_SECONDS)
-        self.kill()
-
     def _last_words(self) -> Outcome:
-        """Where the agent was and what it had noted, if it can still say. It is killed either way."""
-        self._process.send_signal(OUT_OF_TIME_SIGNAL)
+        """Where the agent was and what it had noted, if it can still say. It is ended either way."""
+        self._process.send_signal(STOP_SIGNAL)
         try:
             outcome: Outcome = self._answer(_LAST_WORDS_SECONDS)
         except (TimeoutError, AgentDiedError):
-            outcome = Outcome("timeout", None)
-        self.kill()
+            self._kill()
+            return Outcome("timeout", None)
+        self.close(_HURRIED_EXIT_SECONDS)
         return outcome
 
     def _answer(self, seconds: float) -> Any:
         deadline = time.monotonic() + seconds
         try:
-            # A child of the agent's can hold the connection open after the agent has died.
-            while not self._connection.poll(min(0.5, max(0, deadline - time.monotonic()))) and self.is_alive:
+            while not self._connection.poll(_POLL_SECONDS) and self.is_alive:
+                if self._cancelled.is_set():
+                    self.hurry()
+                    raise CancelledError
                 if time.monotonic() >= deadline:
                     raise TimeoutError
             if not self._connection.poll():
@@ -131,7 +159,8 @@ class AgentProcess:
     def _death(self) -> AgentDiedError:
         self.close()
         code = self._process.returncode
-        if -code in (signal.SIGKILL, signal.SIGTERM):
+        number = -code if code < 0 else code - SIGNAL_STATUS
+        if number in (signal.SIGKILL, signal.SIGTERM):
             return AgentKilledError("The agent's process was killed. If memory ran out, use fewer --workers.")
-        how = f"crashed ({signal.strsignal(-code)})" if code < 0 else f"exited with status {code}"
+        how = f"crashed ({signal.strsignal(number)})" if 0 < number < 32 else f"exited with status {code}"
         return AgentDiedError(f"The agent's process {how}. Look above for what it printed.")

@@ -10,14 +10,16 @@ import sys
 import traceback
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Callable, Mapping, NamedTuple
+from typing import Any, Callable, Mapping, NamedTuple, Sequence
 
 import cloudpickle
 
 from objnav.agents.builtin import BUILT_IN
 from objnav.agents.driver import AgentDriver, Driver
 from objnav.errors import InputError, ObjnavError, unknown_name
-from objnav.evaluation.redaction import Redactor
+from objnav.evaluation.definitions import definition_digests
+from objnav.evaluation.digests import DEFINITION, setting_digests
+from objnav.evaluation.redaction import Redactor, settings_by_path
 from objnav.evaluation.schema import AgentIdentity
 from objnav.storage import file_sha256
 from objnav.tasks import Task
@@ -43,9 +45,17 @@ class AgentSpec:
     settings: dict[str, Any]  # as plain JSON
     model: str | None
     import_path: list[str]
+    credentials: tuple[str, ...]  # settings and variables that are secret, and may change
+    definitions: dict[str, str]  # the digests of what is pickled by value
 
     @classmethod
-    def of(cls, agent: str | type, settings: Mapping[str, Any], model: str | None) -> AgentSpec:
+    def of(
+        cls,
+        agent: str | type,
+        settings: Mapping[str, Any],
+        model: str | None,
+        credentials: Sequence[str] = (),
+    ) -> AgentSpec:
         if not isinstance(agent, (str, type)):
             raise InputError(
                 "Give the agent's class, not an instance: each worker makes its own, with `agent_args`."
@@ -56,18 +66,40 @@ class AgentSpec:
             raise InputError("--agent-arg is for class agents. Put a graph's settings in its file.")
         if model and not is_graph:
             raise InputError("--model is for graphs. Give a class agent --agent-arg model=NAME.")
+        plain_settings = plain_json(dict(settings))
         try:
             # By value, so that a class from a script or a notebook arrives without that being run again.
             pickled_class = None if isinstance(agent, str) else cloudpickle.dumps(agent)
             pickled_settings = cloudpickle.dumps(dict(settings))
         except Exception as error:
+            reason = Redactor(plain_settings, credentials).hide(str(error))
             raise InputError(
-                f"The agent cannot be sent to a worker ({error}). Open files and connections in its __init__."
-            ) from error
+                f"The agent cannot be sent to a worker ({reason}). "
+                "Open files and connections in its __init__."
+            ) from None
         import_path = [str(Path(entry).absolute()) for entry in (".", *sys.path)]
         script = _source_hash(agent) if isinstance(agent, type) and agent.__module__ == "__main__" else None
-        plain_settings = plain_json(dict(settings))
-        return cls(name, pickled_class, script, pickled_settings, plain_settings, model, import_path)
+        definitions = definition_digests(agent, settings)
+        variables = [name[len(DEFINITION) :] for name in definitions]
+        names = [*dict(settings_by_path(plain_settings)), *variables]
+        for credential in credentials:
+            if credential not in names:
+                # It is not repeated, since it may be the secret itself.
+                raise InputError(
+                    f"--credential takes the name of a setting. The agent has: {', '.join(names) or 'none'}."
+                )
+            definitions.pop(DEFINITION + credential, None)
+        return cls(
+            name,
+            pickled_class,
+            script,
+            pickled_settings,
+            plain_settings,
+            model,
+            import_path,
+            tuple(credentials),
+            definitions,
+        )
 
     def load(self) -> LoadedAgent:
         sys.path[:] = dict.fromkeys([*self.import_path, *sys.path])
@@ -75,8 +107,7 @@ class AgentSpec:
             return self._graph() if _is_graph(self.name) and not self.pickled_class else self._instance()
         except (Exception, SystemExit) as error:
             reason = str(error) if isinstance(error, ObjnavError) else _in_brief(error)
-            message = Redactor(self.settings).hide(f"Cannot load the agent {self.name}. {reason}")
-            raise InputError(message) from None
+            raise InputError(f"Cannot load the agent {self.name}. {reason}") from None
 
     def _graph(self) -> LoadedAgent:
         from objnav.graphs.agent import load_graph_agent
@@ -84,9 +115,8 @@ class AgentSpec:
         graph = load_graph_agent(self.name, model=self.model)
         details = dict(graph.identity())
         name = str(details.pop("name"))
-        return LoadedAgent(
-            graph, {"name": name, "kind": "graph", "details": details, "settings": {}}, graph.check
-        )
+        identity = AgentIdentity(name=name, kind="graph", details=details, settings={}, digests={})
+        return LoadedAgent(graph, identity, graph.check)
 
     def _instance(self) -> LoadedAgent:
         kind = cloudpickle.loads(self.pickled_class) if self.pickled_class else _import_class(self.name)
@@ -103,7 +133,11 @@ class AgentSpec:
             "name": self.name if self.name in BUILT_IN else kind.__qualname__,
             "kind": "built-in" if is_built_in else "class",
             "details": {"module": kind.__module__, "class": kind.__qualname__, "sha256": digest},
-            "settings": Redactor(self.settings).settings(),
+            "settings": Redactor(self.settings, self.credentials).settings(),
+        }
+        identity["digests"] = {
+            **self.definitions,
+            **setting_digests(identity, self.settings, self.credentials),
         }
         return LoadedAgent(AgentDriver(kind(**settings)), identity, lambda functions, task: None)
 

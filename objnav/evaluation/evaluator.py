@@ -7,7 +7,6 @@ import dataclasses
 import logging
 import math
 import os
-from operator import methodcaller
 from pathlib import Path
 from typing import Any, Iterator, Mapping, Sequence
 
@@ -16,15 +15,19 @@ from objnav.episodes.selection import absolute
 from objnav.errors import InputError, unknown_name
 from objnav.evaluation.agent_spec import AgentSpec
 from objnav.evaluation.crew import Crew
-from objnav.evaluation.differences import differences, listed
-from objnav.evaluation.header import command_line, experiment, joined_data, new_launch, served_data
+from objnav.evaluation.differences import listed
+from objnav.evaluation.digests import agent_differences
+from objnav.evaluation.dispatch import Dispatcher
+from objnav.evaluation.header import command_line, new_launch, served_data
 from objnav.evaluation.redaction import Redactor
+from objnav.evaluation.resume import continued
 from objnav.evaluation.run_folder import HEADER_FILE, load_run
 from objnav.evaluation.schema import FORMAT_VERSION, RunHeader, Selection, Summary
 from objnav.evaluation.selection import planned, select
-from objnav.evaluation.servers import replicas, require_agreement
+from objnav.evaluation.servers import replicas
 from objnav.evaluation.station import Station, StationPlan
-from objnav.evaluation.writer import RunWriter, claimed, require_same_scene
+from objnav.evaluation.streaks import scattered
+from objnav.evaluation.writer import RunWriter, claimed
 from objnav.hosting import ServerOptions, nvidia_gpus, plan_hosting
 
 log = logging.getLogger(__name__)
@@ -57,6 +60,8 @@ def evaluate(
     retry_errors: bool = False,
     task: str | None = None,
     ground_truth: str | os.PathLike[str] | None = None,
+    keep_errors: bool = False,
+    credentials: Sequence[str] = (),
 ) -> Summary:
     """Play the episodes into the run folder `out`, or continue the run that is there, and summarise it.
 
@@ -71,7 +76,9 @@ def evaluate(
     _check_seconds(seconds_per_step=seconds_per_step, server_timeout=server_timeout)
     selection: Selection = {"subset": subset, "limit": limit, "shard": _numbered(shard), "episodes": []}
     folder = absolute(os.fspath(out))
-    spec = AgentSpec.of(agent, agent_args or {}, model)
+    spec = AgentSpec.of(
+        agent, agent_args or {}, model, [credentials] if isinstance(credentials, str) else credentials
+    )
     dataset, data_root, truth = (
         None if path is None else os.fspath(path) for path in (dataset, data_root, ground_truth)
     )
@@ -100,13 +107,11 @@ def evaluate(
     with contextlib.ExitStack() as stack:
         crew = stack.enter_context(Crew(stack.enter_context(_stations(plan, count, servers, executor))))
         identity, *others = crew.ask_all(lambda station: station.load_agent())
-        if found := [line for other in others for line in differences(identity, other)]:
+        if found := [line for other in others for line in agent_differences(identity, other)]:
             raise InputError(f"The workers have different agents:\n{listed(found)}\nGive them the same code.")
         stack.enter_context(claimed(folder))
         earlier = load_run(folder).header if (folder / HEADER_FILE).exists() else None
-        served, *rest = crew.ask_all(lambda station: station.connect())
-        for other in rest:
-            require_agreement(served, other, "The servers do not serve the same thing")
+        served = crew.connect()
         if task not in (None, served["task"]["name"]):
             raise InputError(f"The server's task is {served['task']['name']}. Give --task to `objnav serve`.")
         for warning in served.get("warnings", ()):
@@ -120,7 +125,7 @@ def evaluate(
             raise InputError(
                 f"This shard of {len(selection['episodes'])} episodes is empty. Use fewer shards."
             )
-        command = Redactor(spec.settings).command(command_line())
+        command = Redactor(spec.settings, spec.credentials).command(command_line())
         root = str(absolute(options.data_root)) if options.data_root else None
         header: RunHeader = {
             "format_version": FORMAT_VERSION,
@@ -129,22 +134,20 @@ def evaluate(
             "backend": served["backend"],
             "agent": identity,
             "seed": seed,
-            "data": joined_data(served_data(served), earlier["data"]) if earlier else served_data(served),
-            "scenes": earlier["scenes"] if earlier else {},
-            "launches": [
-                *(earlier["launches"] if earlier else ()),
-                new_launch(command, root, served["task"]["max_steps"] * seconds_per_step),
-            ],
+            "data": served_data(served),
+            "scenes": {},
+            "launches": [new_launch(command, root, served["task"]["max_steps"] * seconds_per_step)],
             "selection": selection,
         }
         if earlier:
-            _require_unchanged(folder, earlier, header, crew)
+            header = continued(folder, earlier, header, crew)
         writer = RunWriter(folder, header, retry_errors=retry_errors)
         remaining = {key: listings[key] for key in planned(selection) if key not in writer.done}
         if writer.done:
             log.info("Continuing %s: %d recorded, %d to play.", folder, len(writer.done), len(remaining))
+        excused = remaining if keep_errors else scattered(planned(selection), writer.discarded)
         try:
-            crew.play(remaining, seed, writer)
+            Dispatcher(crew, writer, remaining, seed=seed, retries=retries, excused=excused).run()
         finally:
             summary = writer.finish()
             if not summary["complete"]:
@@ -177,19 +180,6 @@ def spread(options: ServerOptions, count: int) -> list[ServerOptions]:
     """The options of `count` servers, which take the GPUs in turn unless one was chosen."""
     gpus = nvidia_gpus() if options.gpu is None else 0
     return [dataclasses.replace(options, gpu=index % gpus) if gpus else options for index in range(count)]
-
-
-def _require_unchanged(folder: Path, earlier: RunHeader, header: RunHeader, crew: Crew) -> None:
-    before, now = ({**experiment(h), "shard": h["selection"]["shard"]} for h in (earlier, header))
-    if found := differences(before, now):
-        raise InputError(
-            f"{folder} holds a run with other settings:\n{listed(found)}\n"
-            "Repeat those settings to continue it, or choose another --out."
-        )
-    for scene, key in {key.scene: key for key in planned(header["selection"])}.items():
-        if scene in earlier["scenes"]:
-            hashes = crew.ask_one(methodcaller("scene_hashes", key))
-            require_same_scene(scene, earlier["scenes"][scene], hashes)
 
 
 def _numbered(shard: tuple[int, int] | None) -> list[int] | None:

@@ -56,7 +56,7 @@ def joined_data(first: Data, second: Data) -> Data:
 
 
 def experiment(header: RunHeader) -> dict[str, Any]:
-    """All that decides an episode's result or the choice of episodes. Where files lie is no part of it."""
+    """All but the agent that decides a result or the choice of episodes. Where files lie is no part of it."""
     data, selection = header["data"], header["selection"]
     return {
         "task": header["task"],
@@ -64,7 +64,6 @@ def experiment(header: RunHeader) -> dict[str, Any]:
         "dataset": data["dataset"] if data["dataset"] in CORPORA else "an index file",
         "split": data["split"],
         "episode_files": data["episode_files"],
-        "agent": header["agent"],
         "seed": header["seed"],
         "subset": selection["subset"],
         "limit": selection["limit"],

@@ -11,10 +11,13 @@ from typing import Iterator, Sequence
 from objnav.episodes import EpisodeKey
 from objnav.errors import InputError, ObjnavError
 from objnav.evaluation.differences import differences, listed
+from objnav.evaluation.digests import agent_differences, as_now_recorded
 from objnav.evaluation.header import command_line, experiment, joined_data, new_launch
 from objnav.evaluation.run_folder import HEADER_FILE, SUMMARY_FILE, Run, load_run
 from objnav.evaluation.schema import EpisodeLine, RunHeader, key_of
 from objnav.evaluation.writer import claimed, transcript_name, write_episodes, write_json, writing
+
+_AGAINST = "{} is {}, against {}"
 
 
 def merge(folders: Sequence[Path], out: Path) -> Run:
@@ -43,16 +46,19 @@ def merge(folders: Sequence[Path], out: Path) -> Run:
 def _joined_header(shards: Sequence[Run]) -> RunHeader:
     first = shards[0]
     header = copy.deepcopy(first.header)
+    header["agent"] = as_now_recorded(header["agent"])
     for shard in shards[1:]:
         scenes = shard.header["scenes"]
         header["scenes"] = {**scenes, **header["scenes"]}
         ours = {**experiment(header), "scenes": {name: header["scenes"][name] for name in scenes}}
-        if found := differences(ours, {**experiment(shard.header), "scenes": scenes}, "{} is {}, against {}"):
+        found = differences(ours, {**experiment(shard.header), "scenes": scenes}, _AGAINST)
+        if found := found + agent_differences(header["agent"], shard.header["agent"], _AGAINST):
             raise InputError(
                 f"{first.folder} and {shard.folder} are not parts of one run:\n{listed(found)}\n"
                 "Shards must be made by the same command, apart from --shard and --out."
             )
         header["data"] = joined_data(header["data"], shard.header["data"])
+        header["agent"]["digests"].update(as_now_recorded(shard.header["agent"])["digests"])
         header["launches"] += shard.header["launches"]
     header["launches"].sort(key=lambda launch: launch["started"])
     header["launches"].append(new_launch(command_line(), None, None))

@@ -7,14 +7,19 @@ import dataclasses
 import functools
 import logging
 import math
+import time
 from concurrent.futures import CancelledError
 from typing import Any, Callable, Iterator, cast
 
 from objnav.episodes.selection import absolute
 from objnav.errors import InputError, ServerError
-from objnav.evaluation.differences import differences, listed
+from objnav.evaluation.agent_process import EXIT_SECONDS, Outcome
+from objnav.evaluation.differences import listed
+from objnav.evaluation.digests import agent_differences
+from objnav.evaluation.played import Played, briefing, result
 from objnav.evaluation.servers import require_agreement
 from objnav.evaluation.station import Station, StationPlan
+from objnav.tasks import Task
 
 try:
     import ray
@@ -63,52 +68,69 @@ def _share(offered: float, workers: int) -> float:
 
 
 class _ActorStation:
-    """Forwards the methods of `Station` to an actor, and replaces the actor when its node is lost."""
+    """Forwards the methods of `Station` to an actor, and replaces the actor when it is lost."""
 
     def __init__(self, actor_class: Any, plan: StationPlan) -> None:
         self._actor_class, self._plan = actor_class, plan
         self._actor = actor_class.remote(plan)
         self._answers: dict[str, Any] = {}  # the last of each method
-        self._interrupted = False
+        self._is_lost = self._interrupted = False
 
     def __getattr__(self, method: str) -> Callable[..., Any]:
         return functools.partial(self._call, method)
 
-    def interrupt(self) -> None:
+    def is_ready(self) -> bool:
+        try:
+            return bool(self._ask("is_ready"))
+        except _ActorLostError:
+            return False
+
+    def play(self, listing: dict[str, Any], seed: int, attempt: int) -> Played:
+        started = time.monotonic()
+        try:
+            return cast(Played, self._ask("play", listing, seed, attempt))
+        except _ActorLostError as error:
+            served, outcome = self._answers["connect"], Outcome("infrastructure_error", str(error))
+            episode = briefing(listing, Task.from_json(served["task"]), seed)
+            return result(episode, outcome, None, served, attempt, time.monotonic() - started)
+
+    def interrupt(self, *, hurry: bool) -> None:
         self._interrupted = True
         ray.kill(self._actor)  # its server and its agent end with it
 
     def close(self) -> None:
         with contextlib.suppress(ray.exceptions.RayError):
-            ray.get(self._actor.close.remote(), timeout=30)
+            ray.get(self._actor.close.remote(), timeout=EXIT_SECONDS + 30)
         ray.kill(self._actor)
 
     def _call(self, method: str, *arguments: Any) -> Any:
-        for attempt in range(self._plan.retries + 1):
+        for _ in range(self._plan.retries):
             try:
-                if attempt:
-                    self._replace_actor()
-                elif not self._answers:
-                    self._await_actor()
-                self._answers[method] = self._ask(method, *arguments)
-                return self._answers[method]
-            except ray.exceptions.RayActorError:
-                if self._interrupted:
-                    raise CancelledError from None
-                log.warning("A Ray worker died.")
-        raise ServerError("A Ray worker died again and again. Check the cluster with `ray status`.")
+                return self._call_once(method, *arguments)
+            except _ActorLostError as error:
+                log.warning("%s", error)
+        return self._call_once(method, *arguments)
+
+    def _call_once(self, method: str, *arguments: Any) -> Any:
+        if self._is_lost:
+            self._replace_actor()
+        elif not self._answers:
+            self._await_actor()
+        self._answers[method] = self._ask(method, *arguments)
+        return self._answers[method]
 
     def _replace_actor(self) -> None:
         ray.kill(self._actor)
-        self._actor = self._actor_class.remote(self._plan)
+        self._actor, self._is_lost = self._actor_class.remote(self._plan), False
         if self._interrupted:
+            ray.kill(self._actor)
             raise CancelledError
         self._await_actor()
         self._catch_up()
 
     def _await_actor(self) -> None:
         try:
-            ray.get(self._actor.__ray_ready__.remote(), timeout=self._plan.server_timeout)
+            self._ask("__ray_ready__", timeout=self._plan.server_timeout)
         except ray.exceptions.GetTimeoutError:
             raise ServerError(
                 f"Ray found no room for a worker in {self._plan.server_timeout:g} s. "
@@ -118,13 +140,28 @@ class _ActorStation:
     def _catch_up(self) -> None:
         """Bring a new actor to where the last one was. Another node may have other code or data."""
         identity, served = self._answers.get("load_agent"), self._answers.get("connect")
-        if identity and (found := differences(identity, self._ask("load_agent"))):
+        if identity and (found := agent_differences(identity, self._ask("load_agent"))):
             raise InputError(f"A Ray node has another agent:\n{listed(found)}\nGive all the same code.")
         if served:
             require_agreement(served, self._ask("connect"), "A Ray node serves something else")
 
-    def _ask(self, method: str, *arguments: Any) -> Any:
+    def _ask(self, method: str, *arguments: Any, timeout: float | None = None) -> Any:
         try:
-            return ray.get(getattr(self._actor, method).remote(*arguments))
+            return ray.get(getattr(self._actor, method).remote(*arguments), timeout=timeout)
         except ray.exceptions.RayTaskError as error:
             raise error.cause from None
+        except ray.exceptions.GetTimeoutError:
+            raise
+        except ray.exceptions.RayError as error:
+            if self._interrupted:
+                raise CancelledError from None
+            self._is_lost = True
+            if isinstance(error, ray.exceptions.OutOfMemoryError):
+                raise _ActorLostError(
+                    "Ray killed a worker for want of memory. Use fewer --workers."
+                ) from None
+            raise _ActorLostError("A Ray worker died. Check the cluster with `ray status`.") from None
+
+
+class _ActorLostError(ServerError):
+    pass

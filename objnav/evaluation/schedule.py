@@ -15,6 +15,9 @@ class Schedule:
             self._waiting[key.scene].append(key)
         self._scene_of: dict[Hashable, str] = {}
 
+    def __len__(self) -> int:
+        return sum(map(len, self._waiting.values()))
+
     def take(self, worker: Hashable) -> EpisodeKey | None:
         """From the worker's scene; then from a scene that nobody has; then where most is left per worker."""
         if not self._waiting:
@@ -31,7 +34,9 @@ class Schedule:
             del self._waiting[scene]
         return key
 
-    def retire(self, worker: Hashable, unplayed: EpisodeKey) -> None:
-        """Take back the episode of a worker that is gone."""
-        del self._scene_of[worker]
+    def put_back(self, unplayed: EpisodeKey) -> None:
         self._waiting[unplayed.scene].appendleft(unplayed)
+
+    def retire(self, worker: Hashable) -> None:
+        """Leave the scene of a worker that is gone to the others."""
+        self._scene_of.pop(worker, None)

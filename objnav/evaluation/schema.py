@@ -31,7 +31,11 @@ class Selection(TypedDict):
     episodes: list[list[str]]  # the [scene, episode_id] pairs that subset and limit leave, in split order
 
 
-class AgentIdentity(TypedDict):
+class _AgentDigests(TypedDict, total=False):
+    digests: dict[str, str]  # of its own modules, a notebook's definitions, and its hidden settings
+
+
+class AgentIdentity(_AgentDigests):
     name: str  # oracle, random, a class's name or a graph's
     kind: str  # built-in, class or graph
     details: dict[str, Any]  # a class's module, class and sha256; a graph's sha256 and model

@@ -10,12 +10,12 @@ import threading
 import time
 from concurrent.futures import CancelledError
 from pathlib import Path
-from typing import Any, Callable, Iterable, TypeVar
+from typing import Any, Callable, Iterable, Mapping, TypeVar
 from urllib.parse import urlsplit
 
 from objnav.client.client import Client
 from objnav.client.local import LocalServer
-from objnav.errors import InputError, ServerError
+from objnav.errors import InputError, ObjnavError, ServerError
 from objnav.evaluation.agent_process import Address
 from objnav.evaluation.differences import differences, listed
 from objnav.hosting import ServerOptions
@@ -23,7 +23,19 @@ from objnav.wire.messages import Provenance
 
 log = logging.getLogger(__name__)
 
+_PARTING_SECONDS = 1
+_KNOCK_SECONDS = 0.2
+
 T = TypeVar("T")
+
+
+class WatchfulClient(Client):
+    """Gives up on a host that has gone silent, as a killed container's does, and can be called off."""
+
+    _silence_seconds = 4
+
+    def abort(self) -> None:
+        self._transport.abort()
 
 
 class LeasedServer:
@@ -36,8 +48,9 @@ class LeasedServer:
         self._timeout, self._retries = timeout, retries
         self._local: LocalServer | None = None
         self._client: Client | None = None
+        self._newest: WatchfulClient | None = None  # which may be still connecting
         self._held = contextlib.ExitStack()
-        self._has_served = False
+        self._was_tried = self._has_served = self._has_failed = False
         self._interrupted = threading.Event()
 
     @property
@@ -46,7 +59,16 @@ class LeasedServer:
 
     def connect(self) -> Client:
         """Raises `ServerError` when the server cannot be brought back."""
+        if self._has_failed:
+            self.close()
         return self._client or self.ask(lambda client: client)
+
+    def answers(self) -> bool:
+        try:
+            self.connect().request("GET", "/health")
+        except ServerError:
+            self.note_failure()
+        return not self._has_failed
 
     def ask(self, question: Callable[[Client], T]) -> T:
         for _ in range(self._retries):
@@ -55,36 +77,53 @@ class LeasedServer:
             except ServerError as error:
                 if self._url and not self._client:  # it has been waited for already
                     raise
-                self.drop()
+                self._drop()
                 if not self._interrupted.is_set():
                     log.warning("%s\nTrying again.", error)
         return question(self._client or self._open())
 
-    def drop(self) -> None:
-        """Give up on the server as it is. The next use restarts it, or waits for its owner to."""
-        if self._local:
-            self._local.process.kill()
-        self.close()
+    def note_failure(self) -> None:
+        """Give up on the server as it is. `connect` restarts it, or waits for its owner to."""
+        self._has_failed = True
+
+    def restore(self, overrides: Mapping[str, Any]) -> None:
+        """Leave someone else's server as it was found, even after `interrupt`."""
+        if self._url and self._client:
+            timeout = _PARTING_SECONDS if self._interrupted.is_set() else self._timeout
+            parting = WatchfulClient(
+                self._url, timeout=timeout, lease_key=self._address(self._client.url).lease_key
+            )
+            with parting, contextlib.suppress(ObjnavError):
+                parting.configure(overrides=overrides)
 
     def interrupt(self) -> None:
         """Make whatever is in progress fail soon. Any thread may call this."""
         self._interrupted.set()
         if local := self._local:
             local.process.kill()
+        if client := self._newest:
+            client.abort()
 
     def close(self) -> None:
+        if self._local and self._has_failed:
+            self._local.process.kill()
         self._held.close()
         self._local = self._client = None
+        self._has_failed = False
+
+    def _drop(self) -> None:
+        self.note_failure()
+        self.close()
 
     def _open(self) -> Client:
         self.close()
         if self._url is None:
             self._local = self._held.enter_context(LocalServer.from_options(self._options, warns=False))
-        if self._interrupted.is_set():
-            raise CancelledError
-        client = self._held.enter_context(
-            Client(self._local.url if self._local else str(self._url), timeout=self._timeout)
-        )
+        self._check_not_interrupted()
+        url = self._local.url if self._local else str(self._url)
+        client = self._newest = WatchfulClient(url, timeout=self._timeout)
+        self._held.enter_context(client)
+        self._check_not_interrupted()
         if self._url:
             self._await_ready(client)
         holder = f"objnav eval of {self._folder.name} on {socket.gethostname()}"
@@ -103,16 +142,22 @@ class LeasedServer:
         return client
 
     def _await_ready(self, client: Client) -> None:
-        if not self._has_served:
+        if not self._was_tried:
+            self._was_tried = True
             client.request("GET", "/health")  # a wrong URL is told at once
         deadline = time.monotonic() + self._timeout
-        while not self._interrupted.is_set():
+        while True:
             try:
-                return client.wait_until_ready(1)
+                return client.wait_until_ready(0)
             except ServerError:
                 if time.monotonic() >= deadline:
                     raise
-        raise CancelledError
+            self._interrupted.wait(_KNOCK_SECONDS)
+            self._check_not_interrupted()
+
+    def _check_not_interrupted(self) -> None:
+        if self._interrupted.is_set():
+            raise CancelledError
 
     def _address(self, url: str) -> Address:
         """A resumed run has the same key, and so takes its lease back without waiting for it to lapse."""

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import logging
 import threading
 import time
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Callable, NamedTuple, TypeVar
+from typing import Any, Callable, TypeVar, cast
 
 from objnav.agents.interface import Briefing
 from objnav.client.client import Client
@@ -17,16 +18,17 @@ from objnav.episodes import EpisodeKey
 from objnav.errors import ConflictError, InputError, ObjnavError, ServerError
 from objnav.evaluation.agent_process import AgentKilledError, AgentProcess, Outcome
 from objnav.evaluation.agent_spec import AgentSpec
-from objnav.evaluation.differences import differences, listed
-from objnav.evaluation.schema import TASK_OVERRIDES, AgentIdentity, EpisodeLine, Host, SceneHashes
+from objnav.evaluation.digests import agent_differences, require_same_agent
+from objnav.evaluation.played import Played, briefing, result
+from objnav.evaluation.schema import TASK_OVERRIDES, AgentIdentity, SceneHashes
 from objnav.evaluation.servers import LeasedServer
-from objnav.evaluation.summary import error_metrics
 from objnav.hosting import ServerOptions
 from objnav.tasks import Task
-from objnav.wire.messages import Aid, EpisodeRecord, Provenance
+from objnav.wire.messages import EpisodeRecord, Provenance
 
 log = logging.getLogger(__name__)
 
+SIGNAL_LAG_SECONDS = 0.5
 _LOAD_SECONDS = 3600  # a large model loads slowly
 
 T = TypeVar("T")
@@ -44,13 +46,6 @@ class StationPlan:
     is_remote: bool = False  # the servers' cache may not be the evaluator's
 
 
-class Played(NamedTuple):
-    line: EpisodeLine
-    transcript: list[dict[str, Any]]
-    host: Host
-    navmesh: bytes | None = None  # with the first episode on it, from a remote server
-
-
 class Station:
     """Call `load_agent`, then `connect`, then the rest: all from one thread, except `interrupt`."""
 
@@ -58,14 +53,17 @@ class Station:
         self._plan = plan
         self._server = LeasedServer(plan.options, plan.url, plan.folder, plan.server_timeout, plan.retries)
         self._agent: AgentProcess | None = None
-        self._identities: list[AgentIdentity] = []  # of each process that the agent has had
+        self._identity: AgentIdentity | None = None  # as its first process gave it
         self._interrupted = threading.Event()
         self._task_was_changed = False
         self._fetched_navmeshes: set[str] = set()
 
     def load_agent(self) -> AgentIdentity:
         self._live_agent()
-        return self._identities[0]
+        return cast(AgentIdentity, self._identity)
+
+    def module_digests(self, names: list[str]) -> dict[str, str]:
+        return dict(self._despite_kills(lambda: self._live_agent().call("module_digests", names)))
 
     def connect(self) -> Provenance:
         self._server.connect()
@@ -81,43 +79,43 @@ class Station:
         record = self._server.ask(lambda client: (client.select(key), client.record()))[1]
         return {"scene_sha256": record["scene_sha256"], "navmesh_sha256": record["navmesh_sha256"]}
 
-    def play(self, listing: dict[str, Any], seed: int) -> Played:
-        """Raises `DataError` if the episode cannot be seated, and `ServerError` if the server is lost."""
-        goal = (listing.get("object_category"), listing.get("instruction"))
-        episode = Briefing(
-            listing["scene"], listing["episode_id"], *goal, self._task, seed, listing.get("category_id")
-        )
-        for attempt in range(1, self._plan.retries + 2):
-            agent, client = self._live_agent(), self._server.connect()
-            started = time.monotonic()
-            outcome, record = self._attempt(agent, client, episode)
-            if self._interrupted.is_set():
-                raise CancelledError
-            if outcome.status != "infrastructure_error":
-                break
-            log.warning("%s/%s, attempt %d: %s", episode.scene, episode.episode_id, attempt, outcome.error)
-        served = self._server.provenance
-        host: Host = {
-            "objnav": served["objnav"],
-            "python": served["python"],
-            "image": served["image"],
-            "simulator": served["simulator"],
-        }
-        line = _line(episode, outcome, record, attempt, time.monotonic() - started)
-        return Played(line, outcome.transcript, host, self._new_navmesh(client, line["navmesh_sha256"]))
+    def is_ready(self) -> bool:
+        """If not, and after any episode that is not ok, call `connect` again."""
+        return self._server.answers()
 
-    def interrupt(self) -> None:
+    def play(self, listing: dict[str, Any], seed: int, attempt: int) -> Played:
+        """Raises `DataError` if the episode cannot be seated."""
+        episode = briefing(listing, self._task, seed)
+        agent, client = self._live_agent(), self._server.connect()
+        started = time.monotonic()
+        outcome, record = self._attempt(agent, client, episode)
+        ended = time.monotonic()
+        if outcome.status == "agent_error":
+            agent.close()  # whatever broke it must not reach the next episode
+        if record and self._identity and self._identity["kind"] != "graph":
+            outcome, record = _reconciled(outcome, record)
+        # A scheduler's signal can reach the agent or the server a moment before it reaches the evaluator.
+        if self._interrupted.wait(
+            0 if outcome.status == "ok" else ended + SIGNAL_LAG_SECONDS - time.monotonic()
+        ):
+            raise CancelledError
+        played = result(episode, outcome, record, self._server.provenance, attempt, ended - started)
+        if outcome.status == "infrastructure_error" and attempt <= self._plan.retries:
+            return played
+        return played._replace(navmesh=self._new_navmesh(client, played.line["navmesh_sha256"]))
+
+    def interrupt(self, *, hurry: bool) -> None:
+        """Cancel what is in progress. With `hurry`, even an idle agent gets only a moment to exit."""
         self._interrupted.set()
         self._server.interrupt()
-        if agent := self._agent:
-            agent.kill()
+        if hurry and (agent := self._agent):
+            agent.hurry()
 
     def close(self) -> None:
         if self._agent:
             self._agent.close()
-        if self._task_was_changed and self._plan.url:  # leave someone else's server as it was found
-            with contextlib.suppress(ObjnavError, CancelledError):
-                self._server.connect().configure(overrides=self._task.deviations)
+        if self._task_was_changed:
+            self._server.restore(self._task.deviations)
         self._server.close()
 
     def _attempt(
@@ -128,7 +126,7 @@ class Station:
             seconds = self._task.max_steps * self._plan.seconds_per_step
             outcome = agent.play(self._server.address, episode, seconds)
             if outcome.status == "infrastructure_error" and agent.is_alive:
-                self._server.drop()
+                self._server.note_failure()
                 return outcome, None
             # Whatever the agent's side saw, a server that cannot answer now is the one at fault.
             record = client.record()
@@ -139,7 +137,7 @@ class Station:
                 settings = client.provenance()["task"].items() - self._task.to_json().items()
                 outcome.deviations[TASK_OVERRIDES] = dict(sorted(settings))
         except (ServerError, ConflictError) as error:
-            self._server.drop()
+            self._server.note_failure()
             return Outcome("infrastructure_error", str(error)), None
         return outcome, record
 
@@ -163,15 +161,22 @@ class Station:
     def _new_agent(self) -> AgentProcess:
         if self._agent:
             self._agent.close()
-        self._agent = AgentProcess()
         if self._interrupted.is_set():
             raise CancelledError
+        self._agent = AgentProcess(self._interrupted)
         try:
-            self._identities.append(self._agent.call("load", self._plan.agent, seconds=_LOAD_SECONDS))
+            identity = self._agent.call("load", self._plan.agent, seconds=_LOAD_SECONDS)
         except TimeoutError:
+            self._agent.hurry()
             raise InputError(f"The agent did not load in {_LOAD_SECONDS} s. Check its __init__.") from None
-        if found := differences(self._identities[0], self._identities[-1]):
-            raise InputError(f"The agent changed during the run:\n{listed(found)}\nRestore it to go on.")
+        except InputError as error:
+            if not self._identity:
+                raise
+            raise ObjnavError(
+                f"{error}\nIt had loaded before, and was being made anew after an error."
+            ) from None
+        self._identity = self._identity or identity
+        require_same_agent(agent_differences(self._identity, identity))
         return self._agent
 
     def _despite_kills(self, job: Callable[[], T]) -> T:
@@ -181,39 +186,10 @@ class Station:
         return job()
 
 
-def _line(
-    episode: Briefing, outcome: Outcome, record: EpisodeRecord | None, attempts: int, seconds: float
-) -> EpisodeLine:
-    seen: dict[str, Any] = dict(record or {})
-    aids = {*seen.get("aids", ()), *outcome.aids}
-    if outcome.status != "ok":  # a graph reads the metrics as it winds up after a failure
-        aids.discard(Aid.EARLY_METRICS.value)
-    return {
-        "scene": episode.scene,
-        "episode_id": episode.episode_id,
-        "status": outcome.status,
-        "error": outcome.error,
-        "object_category": episode.object_category,
-        "instruction": episode.instruction,
-        "metrics": seen["metrics"] if outcome.status == "ok" else error_metrics(episode.task),
-        "dropped_viewpoints": seen.get("dropped_viewpoints", {}) if outcome.status == "ok" else {},
-        "terminated": seen.get("terminated", False),
-        "truncated": seen.get("truncated", False),
-        "start_distance": seen.get("start_distance"),
-        "closest_distance": seen.get("closest_distance"),
-        "flags": seen.get("flags", []),
-        "aids": sorted(aids),
-        "deviations": outcome.deviations,
-        "counters": {name: count for name, count in outcome.counters.items() if count is not None},
-        "transcript": None,
-        "seed": episode.seed,
-        "seconds": round(seconds, 3),
-        "attempts": attempts,
-        "scene_sha256": seen.get("scene_sha256"),
-        "navmesh_sha256": seen.get("navmesh_sha256"),
-        "final_pose": seen.get("final_pose"),
-        "actions": seen.get("actions", []),
-        "turns": seen.get("turns", []),
-        "collisions": seen.get("collisions", []),
-        "path": seen.get("path", []),
-    }
+def _reconciled(outcome: Outcome, record: EpisodeRecord) -> tuple[Outcome, EpisodeRecord | None]:
+    """A class agent's episode is ok exactly when its actions end it, whatever befell the agent afterwards."""
+    if outcome.status == "ok" or not (record["terminated"] or record["truncated"]):
+        return outcome, record
+    if outcome.digests is None:  # the aids that only the agent's side knows of were lost with it
+        return outcome, None
+    return dataclasses.replace(outcome, status="ok", error=None), record

@@ -9,18 +9,20 @@ import signal
 import sys
 import traceback
 from multiprocessing.connection import Connection
-from typing import Any, NoReturn
+from typing import Any, Iterator, NoReturn
 
 import numpy as np
 
 from objnav.agents.driver import Notes
 from objnav.agents.interface import Briefing
-from objnav.client.client import Client
-from objnav.errors import ConflictError, ObjnavError, ServerError
-from objnav.evaluation.agent_process import OUT_OF_TIME_SIGNAL, Address, Outcome
+from objnav.errors import ConflictError, InputError, ObjnavError, ServerError
+from objnav.evaluation.agent_process import Address, Outcome
 from objnav.evaluation.agent_spec import AgentSpec, plain_json
+from objnav.evaluation.digests import OwnModules
 from objnav.evaluation.redaction import Redactor
 from objnav.evaluation.schema import AgentIdentity, Status
+from objnav.evaluation.servers import WatchfulClient
+from objnav.evaluation.supervisor import STOP_SIGNAL
 from objnav.tasks import Task
 from objnav.wire.manifest import Function
 
@@ -32,10 +34,24 @@ class OutOfTime(BaseException):
 
 
 class Worker:
+    def __init__(self) -> None:
+        self._modules = OwnModules()
+        self._namespaces: list[dict[str, Any]] = []  # the agent's own, where it may keep a secret
+
     def load(self, spec: AgentSpec) -> AgentIdentity:
-        self._agent = spec.load()
-        self._redactor = Redactor(spec.settings)
+        self._spec = spec
+        try:
+            with _stoppable():
+                self._agent = spec.load()
+        except InputError as error:
+            raise InputError(self._redactor().hide(str(error))) from None
+        if agent := getattr(self._agent.driver, "agent", None):
+            self._namespaces = [getattr(agent, "__dict__", {}), getattr(agent.act, "__globals__", {})]
+        self._agent.identity["digests"].update(self._modules.update())
         return self._agent.identity
+
+    def module_digests(self, names: list[str]) -> dict[str, str]:
+        return self._modules.including(names)
 
     def check(self, functions: list[Function], task: Task) -> None:
         self._agent.check(functions, task)
@@ -48,24 +64,33 @@ class Worker:
         status: Status = "ok"
         error = None
         try:
-            signal.signal(OUT_OF_TIME_SIGNAL, _raise_out_of_time)
-            with Client(server.url, timeout=server.timeout, lease_key=server.lease_key) as client:
+            client = WatchfulClient(server.url, timeout=server.timeout, lease_key=server.lease_key)
+            with client, _stoppable():
                 self._agent.driver.play(client, episode, notes)
-            signal.signal(OUT_OF_TIME_SIGNAL, signal.SIG_IGN)
         except (ServerError, ConflictError) as fault:
             status, error = "infrastructure_error", str(fault)
         except BaseException:
-            status, error = "agent_error", _shortened(self._redactor.hide(traceback.format_exc()))
+            status, error = "agent_error", traceback.format_exc()
         kept = {"counters": notes.counters, "transcript": notes.transcript, "deviations": notes.deviations}
-        return Outcome(status, error, sorted(notes.aids), **self._redactor.hide(plain_json(kept)))
+        shown = plain_json(kept)
+        if error or any(shown.values()):
+            error, shown = self._redactor().hide([error, shown])
+        return Outcome(
+            status, error and _shortened(error), sorted(notes.aids), **shown, digests=self._modules.update()
+        )
+
+    def _redactor(self) -> Redactor:
+        """Made when it is needed, since an agent may read its keys at any time."""
+        self._modules.update()
+        namespaces = (dict(space) for space in (*self._namespaces, *map(vars, self._modules.modules)))
+        return Redactor(self._spec.settings, self._spec.credentials, *namespaces)
 
 
 def main() -> None:
     connection = Connection(int(sys.argv[1]))
     os.set_inheritable(connection.fileno(), False)
-    _start_guard(connection)
     worker = Worker()
-    with contextlib.suppress(EOFError, ConnectionError):
+    with contextlib.suppress(EOFError, ConnectionError, OutOfTime):
         while True:
             method, arguments = connection.recv()
             answer: Any
@@ -76,16 +101,13 @@ def main() -> None:
             connection.send(answer)
 
 
-def _start_guard(connection: Connection) -> None:
-    """Kill this process group when the evaluator's end of stdin closes, as it does even after `kill -9`.
-
-    The guard is a process because a thread would never run beside an agent that is stuck in native code.
-    """
-    if os.fork() == 0:
-        connection.close()
-        os.read(0, 1)
-        os.killpg(0, signal.SIGKILL)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+@contextlib.contextmanager
+def _stoppable() -> Iterator[None]:
+    signal.signal(STOP_SIGNAL, _raise_out_of_time)
+    try:
+        yield
+    finally:
+        signal.signal(STOP_SIGNAL, signal.SIG_IGN)
 
 
 def _raise_out_of_time(*_: object) -> NoReturn:

@@ -5,16 +5,19 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import json
+import logging
 import os
 import time
 from pathlib import Path
-from typing import Any, Iterable, Iterator
+from typing import Iterable, Iterator
 from urllib.parse import quote
 
 from objnav.backends.navmeshes import keep_served
 from objnav.episodes import EpisodeKey
 from objnav.errors import DataError, InputError, ObjnavError
 from objnav.evaluation.differences import differences, listed
+from objnav.evaluation.digests import changed, require_same_agent
+from objnav.evaluation.played import Played
 from objnav.evaluation.run_folder import (
     EPISODES_FILE,
     HEADER_FILE,
@@ -34,6 +37,8 @@ from objnav.evaluation.schema import (
 )
 from objnav.evaluation.summary import Tally
 from objnav.storage import replacing
+
+log = logging.getLogger(__name__)
 
 _SUMMARY_SECONDS = 2  # between two rewrites of summary.json
 
@@ -57,6 +62,12 @@ def claimed(folder: Path) -> Iterator[None]:
             raise InputError(
                 f"Another objnav is writing to {folder}. Wait, or choose another --out."
             ) from None
+        except OSError as error:
+            log.warning(
+                "%s cannot be locked (%s), so take care that only one objnav writes to it at a time.",
+                folder,
+                error.strerror,
+            )
         yield
 
 
@@ -83,17 +94,18 @@ class RunWriter:
                 write_json(folder / SUMMARY_FILE, Tally(header).summary())  # true before and after
             write_episodes(folder, self._run.episodes_at(kept))  # which drops a torn line too
             self.done = set(self._offsets())
+            self.discarded = offsets.keys() - self.done
             self.tally = Tally(header, self._run.episodes())
             self._write_summary()
 
-    def add(
-        self, line: EpisodeLine, transcript: list[dict[str, Any]], host: Host, navmesh: bytes | None = None
-    ) -> None:
+    def add(self, played: Played) -> None:
         """Returns once the record is on disk."""
+        line, transcript, host, digests, navmesh = played
         if navmesh:
             keep_served(navmesh)
         folder, key = self._run.folder, key_of(line)
         with writing(folder):
+            self._note_modules(digests)
             self._note_provenance(line, host)
             if transcript:
                 name = line["transcript"] = transcript_name(key)
@@ -132,6 +144,13 @@ class RunWriter:
                 )
             offsets[key] = offset
         return offsets
+
+    def _note_modules(self, digests: dict[str, str]) -> None:
+        known = self._run.header["agent"].setdefault("digests", {})
+        require_same_agent(changed(known, digests))
+        if digests.keys() - known.keys():
+            known.update(digests)
+            write_json(self._run.folder / HEADER_FILE, self._run.header)
 
     def _note_provenance(self, line: EpisodeLine, host: Host) -> None:
         scenes, is_news = self._run.header["scenes"], False

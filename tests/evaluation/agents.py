@@ -1,7 +1,10 @@
 """Agents that behave, and misbehave, in the ways that the tests need."""
 
+import atexit
 import ctypes
+import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -34,6 +37,57 @@ class Scripted:
     def fail_once(self, observation):
         if self._is_first("failed"):
             self.fail(observation)
+
+    def need_quota(self, _):
+        if not (self._notes / "quota").exists():
+            with (self._notes / "refusals").open("a") as refusals:
+                refusals.write(".")
+            raise RuntimeError("out of quota")
+
+    def fail_until_kill(self, observation):
+        """Three times, and then wait."""
+        refusals = self._notes / "refusals"
+        if refusals.exists() and refusals.read_text() == "...":
+            self.wait(observation)
+        self.need_quota(observation)
+
+    def close_output(self, _):
+        sys.stdout.close()
+        self.speak(_)
+
+    def speak(self, _):
+        print(end="")
+
+    def heed_sigterm(self, observation):
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+        atexit.register((self._notes / "flushed").touch)
+        self.wait(observation)
+
+    def flush_slowly(self, _):
+        atexit.register((self._notes / "flushed").touch)
+        atexit.register(time.sleep, 1)
+
+    def start_daemon(self, _):
+        """In a session of its own, with no environment, and with its parent gone."""
+        script = f"/bin/sleep 600 & echo $! >> {shlex.quote(str(self._notes / 'daemons'))}"
+        subprocess.run(["/bin/sh", "-c", script], start_new_session=True, env={}, check=True)
+
+    def start_daemon_and_crash(self, observation):
+        self.start_daemon(observation)
+        self.leave(observation)
+
+    def fail_after_the_end(self, observation):
+        observation._client.step(Action.STOP)
+        self.fail(observation)
+
+    def leave_after_the_end(self, observation):
+        observation._client.step(Action.STOP)
+        self.leave(observation)
+
+    def doze_after_the_end(self, observation):
+        observation.pose  # noqa: B018
+        observation._client.step(Action.STOP)
+        time.sleep(600)
 
     def leave(self, _):
         os._exit(3)
@@ -94,6 +148,25 @@ class Rambler(RandomAgent):
 class Unbuildable(RandomAgent):
     def __init__(self):
         raise OSError("no checkpoint")
+
+
+class Fragile(Scripted):
+    """Cannot be made while the quota is spent."""
+
+    def __init__(self, notes):
+        super().__init__({"1": "need_quota"}, notes)
+        if (self._notes / "refusals").exists():
+            raise OSError("cannot log in")
+
+
+class Indiscreet(RandomAgent):
+    """Repeats all its settings, and the variables named LEAKY_*, in every way that an error might."""
+
+    def __init__(self, **settings):
+        self._told = [settings, [value for name, value in os.environ.items() if name.startswith("LEAKY_")]]
+
+    def act(self, observation):
+        raise RuntimeError(f"{self._told!r} {json.dumps(self._told)} {' '.join(self._told[1])}")
 
 
 class Reciter(RandomAgent):

@@ -3,6 +3,12 @@ import shutil
 import pytest
 
 from objnav import evaluate
+from objnav.evaluation import station
+
+
+@pytest.fixture(autouse=True)
+def _no_wait_for_a_signal(monkeypatch):
+    monkeypatch.setattr(station, "SIGNAL_LAG_SECONDS", 0)
 
 
 @pytest.fixture(scope="session")

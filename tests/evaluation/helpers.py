@@ -14,6 +14,15 @@ SCRIPTED = f"{AGENTS}:Scripted"
 SAMPLE = ("--dataset", "sample", "--backend", "embedded")
 
 
+def scripted(folder, plan):
+    """The settings of `Scripted`, whose notes go to `folder`."""
+    return {"plan": plan, "notes": str(folder)}
+
+
+def as_flags(settings):
+    return [f"--agent-arg={name}={json.dumps(value)}" for name, value in settings.items()]
+
+
 def records(folder):
     return list(load_run(folder).episodes())
 

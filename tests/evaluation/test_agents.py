@@ -8,7 +8,8 @@ import psutil
 import pytest
 
 from objnav import evaluate
-from objnav.errors import InputError, ObjnavError
+from objnav.cli.eval import _value
+from objnav.errors import InputError
 from objnav.evaluation import servers
 from objnav.evaluation.run_folder import load_run
 from objnav.evaluation.verify import verify
@@ -93,12 +94,6 @@ def test_each_failure_has_its_status_and_stays_in_the_denominator(play, tmp_path
     assert verify(load_run(tmp_path / "run")).passed
 
 
-def test_an_agent_that_always_raises_stops_the_run_early(play, tmp_path):
-    with pytest.raises(ObjnavError, match=r"(?s)first 5 episodes all failed.*the model refused"):
-        play(SCRIPTED, agent_args={"plan": {"*": "fail"}})
-    assert load_run(tmp_path / "run").stored_summary()["labels"] == ["partial: 5 of 30 episodes"]
-
-
 def test_a_hung_agent_is_stopped_with_its_children(play, tmp_path):
     arguments = {"plan": {"0": "doze", "1": "hang"}, "notes": str(tmp_path)}
     play(SCRIPTED, agent_args=arguments, limit=3, seconds_per_step=2.5 / 500)
@@ -128,3 +123,22 @@ def test_a_hung_agent_never_outlives_the_evaluator(shared_server, tmp_path, numb
     # Another agent is refused, but not before the evaluator has taken its own lease back and released it.
     with pytest.raises(InputError, match=r"agent\.name"):
         evaluate("random", servers=[shared_server()], limit=2, out=tmp_path / "run")
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("False", False),
+        ("True", True),
+        ("None", None),
+        ("false", False),
+        ("{'greedy': False, 'stop': [None]}", {"greedy": False, "stop": [None]}),
+        ('"False"', "False"),
+        ("none", "none"),
+        ("1,2", "1,2"),
+        ("{goal}", "{goal}"),
+        ("NaN", "NaN"),
+    ],
+)
+def test_a_setting_may_be_written_as_in_python(text, value):
+    assert repr(_value(text)) == repr(value)

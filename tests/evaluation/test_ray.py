@@ -1,17 +1,24 @@
+import contextlib
+import dataclasses
 import importlib.util
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
+from objnav import evaluate
+from objnav.evaluation import evaluator as evaluator_module
+from objnav.evaluation.station import Station
 from tests.evaluation.helpers import (
     AGENTS,
     SAMPLE,
     assert_all_end,
     children,
+    records,
     results,
     running,
     wait_for_records,
@@ -53,3 +60,32 @@ def test_a_two_node_cluster_gives_what_one_worker_gives(cluster, random_run, tmp
         assert evaluator.wait(180) == 0, evaluator.stderr.read()
     assert_all_end(started)
     assert results(folder) == results(random_run)
+
+
+def test_running_out_of_memory_is_an_infrastructure_error(shared_server, monkeypatch, tmp_path):
+    """No cluster is starved for this: the actors are stations in this process, and Ray's error is raised."""
+    import ray
+
+    from objnav.evaluation.ray_stations import _ActorStation
+
+    class Actor(SimpleNamespace):
+        def __getattr__(self, name):
+            return SimpleNamespace(remote=lambda *arguments: (self.station, name, arguments))
+
+    def get(call, timeout):
+        station, name, arguments = call
+        if name == "play" and (arguments[0]["episode_id"], arguments[2]) in (("0", 1), ("1", 1), ("1", 2)):
+            raise ray.exceptions.OutOfMemoryError("Task was killed due to the node running low on memory.")
+        return name == "__ray_ready__" or getattr(station, name)(*arguments)
+
+    def stations(plan, *_):
+        actors = SimpleNamespace(remote=lambda plan: Actor(station=Station(plan)))
+        return contextlib.nullcontext([_ActorStation(actors, dataclasses.replace(plan, url=shared_server()))])
+
+    monkeypatch.setattr(ray, "get", get)
+    monkeypatch.setattr(ray, "kill", lambda actor: actor.station.close())
+    monkeypatch.setattr(evaluator_module, "_stations", stations)
+    evaluate("random", servers=[shared_server()], limit=2, retries=1, out=tmp_path)
+    retried, lost = records(tmp_path)
+    assert (retried["status"], retried["attempts"], lost["status"]) == ("ok", 2, "infrastructure_error")
+    assert "want of memory" in lost["error"]

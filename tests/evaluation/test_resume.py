@@ -1,4 +1,6 @@
 import contextlib
+import errno
+import fcntl
 import random
 import time
 
@@ -87,6 +89,15 @@ def test_a_folder_that_is_in_use_or_foreign_is_left_alone(play, tmp_path):
     with pytest.raises(InputError, match=r"holds a summary\.json but no run\.json"):
         play("random")
     assert (tmp_path / "run/summary.json").read_text() == "mine"
+
+
+def test_a_file_system_without_locks_gets_a_warning(play, monkeypatch, caplog):
+    def refuse(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr(fcntl, "flock", refuse)
+    assert play("random", limit=1)["complete"]
+    assert "cannot be locked (No locks available)" in caplog.text
 
 
 @pytest.mark.slow

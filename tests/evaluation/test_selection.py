@@ -56,7 +56,8 @@ def test_a_retired_workers_episode_goes_to_another():
     schedule = Schedule(keys_of(a=1))
     key = schedule.take("x")
     assert schedule.take("y") is None
-    schedule.retire("x", key)
+    schedule.retire("x")
+    schedule.put_back(key)
     assert schedule.take("y") == key
 
 

@@ -1,5 +1,7 @@
 """Workers' servers: started or given, leased, lost and brought back."""
 
+import shutil
+import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,25 +10,27 @@ import pytest
 
 from objnav import Client, LocalServer, evaluate
 from objnav.errors import ConflictError, DataError, InputError, ServerError
+from objnav.evaluation import crew
 from objnav.evaluation.run_folder import load_run
 from objnav.evaluation.servers import replicas
 from objnav.evaluation.verify import verify
+from objnav.storage import file_sha256
 from tests.evaluation.helpers import (
+    AGENTS,
     SAMPLE,
     SCRIPTED,
+    as_flags,
     assert_all_end,
     children,
+    editing,
     records,
     results,
     running,
+    scripted,
     statuses,
     wait_for,
 )
 from tests.support import SAMPLE_INDEX, copy_sample, run_objnav
-
-
-def waiting_in(episode_id, folder):
-    return {"plan": {episode_id: "wait"}, "notes": str(folder)}
 
 
 def test_three_workers_give_what_one_gives(random_run, tmp_path):
@@ -38,7 +42,7 @@ def test_three_workers_give_what_one_gives(random_run, tmp_path):
 
 def test_a_second_evaluator_cannot_disturb_the_first(play, shared_server, tmp_path):
     with ThreadPoolExecutor(1) as thread:
-        first = thread.submit(play, SCRIPTED, agent_args=waiting_in("0", tmp_path), limit=1)
+        first = thread.submit(play, SCRIPTED, agent_args=scripted(tmp_path, {"0": "wait"}), limit=1)
         try:
             wait_for((tmp_path / "waiting").exists)
             with pytest.raises(ConflictError, match="leased to objnav eval of run"):
@@ -74,16 +78,49 @@ def test_a_hung_or_dead_server_is_restarted(tmp_path, fault, retries, expected):
     assert verify(load_run(tmp_path / "run")).passed
 
 
-def test_the_work_of_a_server_that_is_gone_passes_to_another(play, shared_server, tmp_path):
+def test_an_idle_worker_takes_the_episode_of_one_that_died(play, shared_server, random_run, tmp_path):
+    gate, folder = tmp_path / "gate", tmp_path / "run"
     with LocalServer("sample", backend="embedded") as doomed, ThreadPoolExecutor(1) as thread:
-        urls, arguments = [shared_server(), doomed.url], waiting_in("0", tmp_path)
-        run = thread.submit(play, SCRIPTED, agent_args=arguments, servers=urls, limit=12, server_timeout=3)
+        shutil.copytree(random_run, folder)
+        with editing(folder / "episodes.jsonl") as lines:
+            del lines[-1]
+        with editing(folder / "run.json") as header:
+            details = {"module": "agents", "class": "Gated", "sha256": file_sha256(AGENTS)}
+            header["agent"].update(name="Gated", kind="class", details=details, settings={"gate": str(gate)})
+        # The last server named gets the one episode that is left. Waiting for it would take an hour.
+        arguments = {"servers": [shared_server(), doomed.url], "seed": 7, "server_timeout": 3600}
+        run = thread.submit(play, f"{AGENTS}:Gated", agent_args={"gate": str(gate)}, **arguments)
         try:
-            wait_for(lambda: Client(doomed.url).status()["step_count"])
+            wait_for(lambda: run.done() or Client(doomed.url).status()["episode_index"] == 29)
             doomed.process.kill()
         finally:
+            gate.touch()
+        assert run.result()["errors"] == 0
+    assert results(folder) == results(random_run)
+    assert records(folder)[-1]["attempts"] == 2
+
+
+def test_a_run_starts_on_the_servers_that_answer(play, shared_server, monkeypatch, caplog):
+    monkeypatch.setattr(crew, "_STRAGGLER_SECONDS", 0.5)
+    with socket.socket() as closed, socket.create_server(("127.0.0.1", 0)) as mute:
+        closed.bind(("127.0.0.1", 0))
+        absent = [f"http://127.0.0.1:{each.getsockname()[1]}" for each in (closed, mute)]
+        assert play("random", servers=[*absent, shared_server()], limit=3, server_timeout=3600)["errors"] == 0
+    assert f"No answer from {absent[0]}" in caplog.text
+
+
+def test_sigterm_does_not_wait_for_a_hung_server(tmp_path):
+    settings = as_flags(scripted(tmp_path, {"0": "wait"}))
+    with LocalServer("sample", backend="embedded") as server:
+        command = ("eval", "--agent", SCRIPTED, *settings, "--server", server.url, "--server-timeout", 3600)
+        with running(*command, "--out", tmp_path / "run") as evaluator:
+            wait_for((tmp_path / "waiting").exists)
+            server.process.send_signal(signal.SIGSTOP)
             (tmp_path / "go").touch()
-        assert run.result()["statuses"]["ok"] == 12
+            evaluator.terminate()
+            assert evaluator.wait(15) == 130
+        server.process.kill()
+    assert records(tmp_path / "run") == []
 
 
 def test_a_url_where_nothing_answers_is_told_at_once(play):

@@ -1,0 +1,37 @@
+"""A run's progress: a bar on a terminal, and a line now and then elsewhere."""
+
+from __future__ import annotations
+
+import logging
+import time
+
+from tqdm import tqdm
+
+from objnav.evaluation.writer import RunWriter
+
+log = logging.getLogger(__name__)
+
+_LOG_SECONDS = 60
+
+
+class Progress:
+    def __init__(self, writer: RunWriter, to_play: int) -> None:
+        self._writer = writer
+        done = len(writer.done)
+        self._bar = tqdm(total=done + to_play, initial=done, unit="episode", disable=None, dynamic_ncols=True)
+        self._logged_at = time.monotonic()
+
+    def close(self) -> None:
+        self._bar.close()
+
+    def advance(self) -> None:
+        if not self._bar.disable:
+            summary = self._writer.tally.summary()
+            scores = {name: summary["metrics"][name] for name in ("success", "spl")}
+            self._bar.set_postfix({**scores, "errors": summary["errors"]}, refresh=False)
+            self._bar.update()
+        elif time.monotonic() - self._logged_at > _LOG_SECONDS:
+            self._logged_at = time.monotonic()
+            log.info(
+                "{episodes} of {expected} episodes, {errors} errors.".format(**self._writer.tally.summary())
+            )
