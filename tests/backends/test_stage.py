@@ -1,4 +1,4 @@
-"""Scenes that are not Z-up, and scenes with no floor."""
+"""How a scene is loaded: its up axis, its floor and its semantic mesh."""
 
 import json
 import shutil
@@ -173,6 +173,16 @@ def test_habitat_refuses_a_scene_without_a_floor_and_serves_on(tmp_path):
             with pytest.raises(DataError, match=message):
                 select(client, name)
             assert np.array_equal(client.observe().rgb, before.rgb)
+
+
+def test_habitat_leaves_the_semantic_mesh_unread(tmp_path):
+    """This one has no vertex colours, for which stock habitat refuses the scene."""
+    skip_without_habitat()
+    labels = Wall().save(tmp_path).rename(tmp_path / "room.semantic.glb")
+    index = write_rooms(tmp_path, {"room": (SQUARE, defaults(**Y_UP, semantic_asset=str(labels)))})
+    server = LocalServer(index, None, tmp_path, backend="habitat", gpu="cpu")
+    with server, Client(server.url) as client:
+        assert client.observe().depth.any()
 
 
 def test_a_first_scene_without_a_floor_is_one_message(tmp_path):
