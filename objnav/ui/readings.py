@@ -11,6 +11,8 @@ from PIL import Image
 
 from objnav.client.client import Client
 from objnav.client.results import pose_from_wire
+from objnav.tasks import Task
+from objnav.wire.messages import Flag
 
 _PANORAMA_VIEWS = 8
 _THUMBNAIL = (320, 320)
@@ -30,13 +32,19 @@ def catalogue(client: Client) -> dict[str, Any]:
 
 
 def progress(client: Client) -> dict[str, Any]:
-    record, task = client.record(), client.task()
+    record, served = client.record(), client.provenance()
+    task, caveats = Task.from_json(served["task"]), list(served.get("caveats", ()))
+    if served["deviations"]:
+        caveats.append(f"non-standard {', '.join(served['deviations'])}")
+    if Flag.GOAL_OUT_OF_REACH in record["flags"]:
+        caveats.append("no walk can end within the success radius of this goal")
     pose = pose_from_wire(record["final_pose"])
     return {
         **record,
         "position": pose.position,
         "heading": pose.heading,
-        "task": task.to_json(),
+        "task": served["task"],
+        "caveats": caveats,
         "action_names": [action.name for action in task.actions],
     }
 

@@ -162,6 +162,7 @@ def test_the_oracle_plays_pauses_and_stops(ui, start_ui, client):
     ui.tab.click("#play")
     ui["#status"].to_contain_text("Success")
     ui["#metrics"].to_contain_text("Success1")
+    ui["#caveats"].to_be_hidden()
     ui["#panorama-note"].to_be_empty()
     ui.keep_picture("oracle")
 
@@ -193,6 +194,14 @@ def test_the_probes_reasoning_shows_as_it_arrives_and_stop_does_not_wait_for_it(
     ui["#error"].to_contain_text("answered 429 ([key] has no quota left)")
     ui["#status"].to_have_text("Failed · step 0 of 500")
     ui["#reasoning p"].to_have_text([CAPTION])
+
+
+def test_what_makes_a_score_unlike_the_benchmarks_is_shown_beside_it(ui, start_ui, tmp_path):
+    root = copy_sample(tmp_path / "data")
+    shutil.move((root / SAMPLE_INDEX).parent, root / CORPORA["hm3d_v1"].folder / "val")
+    ui.open(start_ui("--dataset", "hm3d_v1", "--data-root", root, "--backend", "embedded", "--max-steps", 9))
+    ui["#caveats"].to_contain_text(re.compile(r"not the published split.*\[non-standard max_steps\]"))
+    ui.keep_picture("caveats")
 
 
 def test_under_a_lease_the_page_follows_and_changes_nothing(ui, start_ui, client):

@@ -34,7 +34,7 @@ export function showPanorama(views) {
   byId("panorama").replaceChildren(...figures);
 }
 
-export function showProgress({ task, actions, action_names, collisions, turns, metrics }) {
+export function showProgress({ task, actions, action_names, collisions, turns, metrics, caveats }) {
   setText("depth-range", `${task.min_depth} m (white) to ${task.max_depth} m; black: none`);
 
   const collided = new Set(collisions);
@@ -54,6 +54,8 @@ export function showProgress({ task, actions, action_names, collisions, turns, m
       element("dd", {}, metrics[name] === null ? "none" : metrics[name].toFixed(digits) + unit),
     ]),
   );
+  setText("caveats", caveats.map((caveat) => `[${caveat}]`).join(" "));
+  byId("caveats").hidden = !caveats.length;
 }
 
 function turned(degreesLeft) {
