@@ -10,7 +10,7 @@ import sys
 import traceback
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Callable, Mapping, NamedTuple, Sequence
+from typing import Any, Callable, Iterable, Mapping, NamedTuple, Sequence
 
 import cloudpickle
 
@@ -19,7 +19,7 @@ from objnav.agents.driver import AgentDriver, Driver
 from objnav.errors import InputError, ObjnavError, unknown_name
 from objnav.evaluation.definitions import definition_digests
 from objnav.evaluation.digests import DEFINITION, setting_digests
-from objnav.evaluation.redaction import Redactor, settings_by_path
+from objnav.evaluation.redaction import Redactor, credentials_in_environment, settings_by_path
 from objnav.evaluation.schema import AgentIdentity
 from objnav.storage import file_sha256
 from objnav.tasks import Task
@@ -80,14 +80,8 @@ class AgentSpec:
         import_path = [str(Path(entry).absolute()) for entry in (".", *sys.path)]
         script = _source_hash(agent) if isinstance(agent, type) and agent.__module__ == "__main__" else None
         definitions = definition_digests(agent, settings)
-        variables = [name[len(DEFINITION) :] for name in definitions]
-        names = [*dict(settings_by_path(plain_settings)), *variables]
+        credentials = _all_credentials(credentials, plain_settings, definitions)
         for credential in credentials:
-            if credential not in names:
-                # It is not repeated, since it may be the secret itself.
-                raise InputError(
-                    f"--credential takes the name of a setting. The agent has: {', '.join(names) or 'none'}."
-                )
             definitions.pop(DEFINITION + credential, None)
         return cls(
             name,
@@ -146,6 +140,17 @@ def plain_json(value: Any) -> Any:
     """A copy that strict JSON can hold: NaN becomes None, numpy's values plain, and other objects text."""
     text = json.dumps(value, skipkeys=True, default=lambda item: getattr(item, "tolist", item.__str__)())
     return json.loads(text, parse_constant=lambda _: None)
+
+
+def _all_credentials(named: Sequence[str], settings: dict[str, Any], definitions: Iterable[str]) -> list[str]:
+    """Those that were named, and the settings that were copied from a credential in the environment."""
+    paths, known = dict(settings_by_path(settings)), credentials_in_environment()
+    names = [*paths, *(name[len(DEFINITION) :] for name in definitions)]
+    if not set(named) <= set(names):  # it is not repeated, since it may be the secret itself
+        raise InputError(
+            f"--credential takes the name of a setting. The agent has: {', '.join(names) or 'none'}."
+        )
+    return [*named, *(path for path, value in paths.items() if type(value) is str and value.strip() in known)]
 
 
 def _is_graph(name: str) -> bool:

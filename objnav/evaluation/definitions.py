@@ -21,6 +21,7 @@ from typing import Any, Iterator
 import numpy as np
 
 from objnav.evaluation.digests import DEFINITION, digest
+from objnav.evaluation.redaction import HIDDEN, credentials_in_environment
 
 _LITERALS = (type(None), bool, int, float, complex, str, bytes, range, enum.Enum, PurePath, np.generic)
 _WRAPPERS: dict[type, tuple[str, ...]] = {
@@ -52,12 +53,15 @@ class _Describer:
     def __init__(self, attributes: set[str] | None) -> None:
         """Only these attributes of an object count, so that a script's `args.shard` may differ."""
         self._attributes = attributes
+        self._credentials = credentials_in_environment()
         self.names_in_code: set[str] = set()
         self.definitions: dict[str, set[str]] = {}  # lambdas and wrappers share names
         self._met: set[int] = set()  # classes and functions
         self._open: set[int] = set()  # the data being described, which may hold itself
 
     def describe(self, value: Any) -> str:
+        if isinstance(value, str) and value.strip() in self._credentials:
+            return HIDDEN
         if isinstance(value, _LITERALS):
             return repr(value)
         if isinstance(value, ModuleType):

@@ -25,13 +25,17 @@ MODULE, DEFINITION, SETTING = "module ", "definition ", "setting "
 
 _INSTALLED = (Path(sysconfig.get_path("stdlib")).resolve(), Path(__file__).resolve().parents[1])
 _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
-_CREDENTIAL = re.compile(rb"pass(word|wd|phrase)|secret|api_?key|://\S{1,200}@", re.IGNORECASE)
+_CREDENTIAL = re.compile(
+    rb"""pass(word|wd|phrase)|secret|credential|api_?key|(key|token|auth)[s_\d]*['"]?\s?[:=]\s?['"]|://\S+@""",
+    re.IGNORECASE,
+)
 _GUESSABLE_BYTES = 2048
+_GUARDED_BYTES = 4
 
 
 def digest(name: str, content: bytes) -> str:
     """The sha256, unless the content is little more than a credential."""
-    if len(content) <= _GUESSABLE_BYTES and _CREDENTIAL.search(name.encode(errors="replace") + content):
+    if len(content) <= _GUESSABLE_BYTES and _CREDENTIAL.search(f"{name}=".encode() + content):
         return _guarded(name, content)
     return hashlib.sha256(content).hexdigest()
 
@@ -74,12 +78,13 @@ def agent_differences(
 
 def changed(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
     """A name that only one side has says nothing: an agent may import a module late, or never."""
-    return [
-        f"the agent's {name} is not the same"
-        + (f" (if it is a credential, add --credential {name.split(' ', 1)[1]})" * name.startswith(SETTING))
-        for name, value in before.items()
-        if after.get(name, value) != value
-    ]
+    found = []
+    for name, value in before.items():
+        if after.get(name, value) != value:
+            may_rotate = len(value) == 2 * _GUARDED_BYTES and not name.startswith(MODULE)
+            hint = f" (if it is a credential, add --credential {name.partition(' ')[2]})"
+            found.append(f"the agent's {name} is not the same{hint if may_rotate else ''}")
+    return found
 
 
 def require_same_agent(found: Sequence[str]) -> None:
@@ -134,4 +139,6 @@ def _file_on_path(module: str) -> Path | None:
 def _guarded(salt: str, content: bytes) -> str:
     """Each guess costs 32 MiB and about a tenth of a second, and 32 bits cannot single out a long secret."""
     seasoning = salt.encode(errors="replace")
-    return hashlib.scrypt(content, salt=seasoning, n=1 << 15, r=8, p=1, maxmem=64 << 20, dklen=4).hex()
+    return hashlib.scrypt(
+        content, salt=seasoning, n=1 << 15, r=8, p=1, maxmem=64 << 20, dklen=_GUARDED_BYTES
+    ).hex()

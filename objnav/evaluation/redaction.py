@@ -93,6 +93,12 @@ class Redactor:
         return self.hide(value)
 
 
+def credentials_in_environment() -> set[str]:
+    """The values of variables such as OPENAI_API_KEY and HF_TOKEN, whose names leave no doubt."""
+    values = (value.strip() for name, value in os.environ.items() if _SECRET_PHRASE.search(name.lower()))
+    return {value for value in values if len(value) >= _SHORTEST_SOUGHT}
+
+
 def settings_by_path(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     """Every setting, nested ones included, under a name such as `llm.api_key`."""
     for name, value in settings.items():

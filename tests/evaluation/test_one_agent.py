@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from objnav.errors import InputError
+from objnav.evaluation.agent_spec import AgentSpec
 from objnav.evaluation.definitions import definition_digests
 from objnav.evaluation.digests import agent_differences, as_now_recorded, changed, digest
 from objnav.evaluation.merge import merge
@@ -141,6 +142,17 @@ def test_a_hidden_setting_may_change_only_as_a_credential(play, walker, tmp_path
         attempt("</s>", "second-key", credentials=["second-key"])
 
 
+def test_what_is_copied_from_a_credential_in_the_environment_may_change(monkeypatch):
+    def spec(value):
+        monkeypatch.setenv("SOME_API_KEY", value)
+        monkeypatch.setenv("EOS_TOKEN", f"<{value}>")
+        agent = defined(CELL.replace("@functools.lru_cache", "").replace('"c"', repr(value)))
+        return AgentSpec.of(agent, {"login": value, "eos_token": f"<{value}>"}, None)
+
+    first, second = spec("first-credential"), spec("second-credential")
+    assert (first.credentials, first.definitions) == (("login",), second.definitions)
+
+
 def test_shards_of_different_agents_do_not_merge(play, walker, tmp_path):
     for name, shard, token in (("a", 1, "</s>"), ("b", 2, "</s>"), ("c", 2, "<eos>")):
         play(walker, agent_args={"eos_token": token}, limit=2, shard=(shard, 2), out=tmp_path / name)
@@ -161,4 +173,5 @@ def test_an_identity_without_digests_is_compared_by_what_it_shows():
 
 
 def test_a_file_that_is_only_a_password_has_no_quick_digest():
-    assert [len(digest("keys", text)) for text in (b"PASSWORD = 'hunter2'", b"SPEED = 2")] == [8, 64]
+    contents = [("keys", b"PASSWORD = 'hunter2'"), ("TOKEN_2", b"'1234'"), ("keys", b"SPEED = 2")]
+    assert [len(digest(*content)) for content in contents] == [8, 8, 64]
