@@ -23,7 +23,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-class _PrintableFormatter(logging.Formatter):
+class PrintableFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         return printable(super().format(record))
 
@@ -31,6 +31,6 @@ class _PrintableFormatter(logging.Formatter):
 def log_to_terminal() -> None:
     """Send progress and warnings to standard error."""
     handler = logging.StreamHandler()
-    handler.setFormatter(_PrintableFormatter())
+    handler.setFormatter(PrintableFormatter())
     logging.basicConfig(handlers=[handler])
     logging.getLogger("objnav").setLevel(logging.INFO)

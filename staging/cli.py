@@ -15,6 +15,7 @@ import click
 from objnav.episodes import CORPORA
 from objnav.episodes.selection import absolute
 from objnav.errors import InputError, ObjnavError
+from objnav.text import PrintableFormatter, printable
 from objnav.version import __version__
 from staging.check import check
 from staging.credentials import HOW_TO_SET_TOKEN, read_secret
@@ -125,7 +126,7 @@ def main(
         else:
             stager = Stager(root, sources, {sha256.lower() for sha256 in accept_sha256})
             lines = _stage(stager, targets, repair=repair, if_token=if_token)
-        click.echo("\n".join(lines))
+        click.echo(printable("\n".join(lines)))
 
 
 def _named_targets(names: Sequence[str], split: str | None, semantics: bool) -> list[Target]:
@@ -170,6 +171,7 @@ def _as_a_command(root: Path) -> Iterator[None]:
     """Log to standard error, make files that any user may read, and end in one message on failure."""
     # Only our own logger speaks: those of the HTTP libraries quote URLs.
     log, handler = logging.getLogger("staging"), logging.StreamHandler()
+    handler.setFormatter(PrintableFormatter())
     log.setLevel(logging.INFO)
     log.addHandler(handler)
     umask = os.umask(0o022)
@@ -180,7 +182,7 @@ def _as_a_command(root: Path) -> Iterator[None]:
         raise
     except (ObjnavError, OSError) as error:
         failure = explain(error, root) if isinstance(error, OSError) else error
-        click.echo(f"Error: {failure}", err=True)
+        click.echo(printable(f"Error: {failure}"), err=True)
         sys.exit(failure.exit_status)
     finally:
         os.umask(umask)

@@ -51,6 +51,21 @@ def write_gz(path, document):
     return path
 
 
+def edited_sample(folder, edit, scenes=("flat",)):
+    """A split of the sample's episodes in these houses, after `edit` has changed each file's document."""
+    for scene in scenes:
+        document = read_gz((SAMPLE_ROOT / SAMPLE_INDEX).with_name("content") / f"{scene}.json.gz")
+        edit(document)
+        write_gz(folder / f"content/{scene}.json.gz", document)
+    return write_gz(folder / "val.json.gz", {"episodes": []})
+
+
+def sink(objects, metres=0.15):
+    """Lower the objects' viewpoints below the navmesh, as HM3D v2 has them."""
+    for view in (view for goal in objects for view in goal["view_points"]):
+        view["agent_state"]["position"][1] -= metres
+
+
 def decode_png(text):
     return np.array(Image.open(io.BytesIO(base64.b64decode(text))))
 

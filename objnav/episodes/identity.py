@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 NOT_PUBLISHED = "not the published split"
 UNCHECKED = "unchecked split"
+OTHER_GROUND_TRUTH = "ground truth of other episodes"
+CAVEAT_MARKS = (NOT_PUBLISHED, UNCHECKED, OTHER_GROUND_TRUTH)
 
 
 class Identity(NamedTuple):

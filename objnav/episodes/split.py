@@ -14,7 +14,7 @@ from objnav.episodes.catalogue import Counts, without_language
 from objnav.episodes.files import content_of, load_json
 from objnav.episodes.ground_truth import GroundTruth
 from objnav.episodes.guessing import guess_task, task_of
-from objnav.episodes.identity import Identity, identify
+from objnav.episodes.identity import OTHER_GROUND_TRUTH, Identity, identify
 from objnav.episodes.model import Episode, EpisodeKey, Goal
 from objnav.episodes.selection import SplitSource
 from objnav.errors import DataError, InputError
@@ -80,9 +80,7 @@ class Split:
         """What must be said beside any score on these files."""
         truth = self._own_ground_truth
         misfit = truth.misfit(self._with_goals) if truth else None
-        return list(
-            filter(None, (self.identity.caveat, misfit and f"ground truth of other episodes: {misfit}"))
-        )
+        return list(filter(None, (self.identity.caveat, misfit and f"{OTHER_GROUND_TRUTH}: {misfit}")))
 
     @property
     def warnings(self) -> list[str]:

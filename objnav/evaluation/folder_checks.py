@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import Iterator, Mapping, Sequence
 
 from objnav.episodes import CORPORA, EpisodeKey, Split
-from objnav.episodes.identity import UNCHECKED
+from objnav.episodes.identity import CAVEAT_MARKS, UNCHECKED
 from objnav.errors import InputError
 from objnav.evaluation.differences import differences
 from objnav.evaluation.migrations import summary_in_version
@@ -70,10 +70,13 @@ def _data_faults(run: Run, split: Split) -> Iterator[str]:
     path, name = PurePosixPath(data["dataset"]), split.source.index_file.name
     if data["dataset"] not in CORPORA and not (path.is_absolute() and path.name == name):
         yield f"its dataset, {data['dataset']}, is neither a corpus nor the path of {name}"
+    if data["ground_truth"] is not None and not split.source.ground_truth:
+        yield f"it names a ground truth, but {data['dataset']} has its own"
     if data["rules"] >= 2:
         # Whether a split could be checked at all depends on how each machine came by it.
         stated = {UNCHECKED, *map(mark_of, data["caveats"])}
         yield from (f"it lacks the caveat [{c}]" for c in split.caveats if mark_of(c) not in stated)
+    yield from (f"objnav gives no caveat [{c}]" for c in data["caveats"] if mark_of(c) not in CAVEAT_MARKS)
 
 
 def _selection_faults(run: Run, split: Split) -> Iterator[str]:

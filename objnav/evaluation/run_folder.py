@@ -11,7 +11,7 @@ from typing import Any, Callable, Iterable, Iterator, TypedDict, TypeVar
 
 import msgspec
 
-from objnav.episodes import EpisodeKey
+from objnav.episodes import RULES, EpisodeKey
 from objnav.errors import DataError
 from objnav.evaluation import migrations
 from objnav.evaluation.schema import FORMAT_VERSION, EpisodeLine, RunHeader, Summary
@@ -103,6 +103,8 @@ def load_run(folder: Path) -> Run:
         index, count = header["selection"]["shard"] or (1, 1)
         if not 1 <= index <= count or not planned(header["selection"]):
             raise ValueError("it selects no episodes")
+        if not 1 <= header["data"]["rules"] <= RULES:
+            raise ValueError("this objnav does not know the rules that its episodes were read by")
     except (ValueError, TypeError, msgspec.ValidationError) as error:
         raise _damaged(str(file), error) from error
     return Run(folder, header, version)

@@ -28,8 +28,15 @@ class Oracle:
     """Drives one placement of one episode, along `route` if there is one, to the nearest of `goals`."""
 
     def __init__(
-        self, pathfinder: Pathfinder, task: Task, goals: Sequence[Vec3], route: Sequence[Vec3] = ()
+        self,
+        pathfinder: Pathfinder,
+        task: Task,
+        goals: Sequence[Vec3],
+        route: Sequence[Vec3] = (),
+        winnable: Sequence[Vec3] = (),
     ) -> None:
+        """`winnable` are the goals to fall back on when none has floor right beside it."""
+        self._winnable = winnable
         self._pathfinder, self._task, self._goals = pathfinder, task, goals
         self._radius = min(task.success_radius, _ROUTE_END_RADIUS) if task.is_vln else task.success_radius
         self._waypoints = list(route)
@@ -91,7 +98,13 @@ class Oracle:
         if not self._pathfinder.search(goals).path(pose.position):
             return []
         return plan(
-            self._pathfinder, self._task, pose, goals, radius, max_actions=self._task.max_steps
+            self._pathfinder,
+            self._task,
+            pose,
+            goals,
+            radius,
+            max_actions=self._task.max_steps,
+            winnable=self._winnable,
         ).actions
 
 

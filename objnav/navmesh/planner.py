@@ -51,13 +51,20 @@ def advance(pathfinder: Pathfinder, task: Task, pose: Pose, action: Action) -> P
 
 
 def plan(
-    pathfinder: Pathfinder, task: Task, start: Pose, goals: Sequence[Vec3], radius: float, *, max_actions: int
+    pathfinder: Pathfinder,
+    task: Task,
+    start: Pose,
+    goals: Sequence[Vec3],
+    radius: float,
+    *,
+    max_actions: int,
+    winnable: Sequence[Vec3] = (),
 ) -> Plan:
     """At most `max_actions` primitives that end within `radius`, by geodesic distance, of the nearest goal.
 
     Failing that, the plan gets as near as it can. It is empty when there is no path or nothing to gain.
     """
-    target = choose_target(pathfinder, start.position, goals, radius)
+    target = choose_target(pathfinder, start.position, goals, radius, winnable)
     if target is None:
         return Plan([], reaches=False)
     last, arrived = _search(pathfinder, task, start, target, max_actions)

@@ -16,7 +16,7 @@ from objnav.geometry import Vec3, ahead, bearing, vec3
 from objnav.navmesh.files import NavmeshData
 from objnav.navmesh.pathfinder import Pathfinder
 
-_ROUNDING = 1e-4  # metres; a gap that is the radius but for float32's last bits leaves no room to stop in
+ROUNDING = 1e-4  # metres; a gap that is the radius but for float32's last bits leaves no room to stop in
 _OVER_THE_FLOOR = 1e-3  # metres to the side
 _STEP_BACK = 0.02  # metres
 _SNAP = 5.0  # metres; habitat moves a path's end no farther than this to put it on the navmesh
@@ -47,7 +47,7 @@ class Viewpoints:
     @cached_property
     def winnable(self) -> np.ndarray:
         """For each point, whether some spot on its own island is within the radius of it."""
-        limit, floors, ends = self._radius - _ROUNDING, self._floors, self.points.copy()
+        limit, floors, ends = self._radius - ROUNDING, self._floors, self.points.copy()
         for index in np.flatnonzero(np.linalg.norm(ends - floors, axis=1) >= limit).tolist():
             ends[index] = path_end(self._pathfinder, self._points[index], self.dropped[index])
         winnable = np.linalg.norm(ends - floors, axis=1) < limit

@@ -7,7 +7,7 @@ from typing import Sequence
 
 from objnav.geometry import Vec3, ahead
 from objnav.navmesh.pathfinder import Pathfinder
-from objnav.navmesh.reach import floor_of, path_end
+from objnav.navmesh.reach import ROUNDING, floor_of, path_end
 
 _MARGIN = 0.005  # metres inside the radius, for the backend's own rounding
 _NEARBY = 1.0  # metres; goals this near the chosen one are as good to arrive at
@@ -26,7 +26,7 @@ class Target:
         # A search for a single point keeps no history, and is far cheaper than one for many.
         self.distance = pathfinder.search([point]).distance
         self._pathfinder = pathfinder
-        self._radius = _inside(radius)
+        self._radius = radius
         self._others = [goal for goal in goals if goal != point and math.dist(goal, point) < _NEARBY]
 
     def is_reached(self, position: Vec3, remaining: float) -> bool:
@@ -39,27 +39,34 @@ class Target:
         return bool(close) and self._pathfinder.search(close).distance(position) < self._radius
 
 
-def choose_target(pathfinder: Pathfinder, start: Vec3, goals: Sequence[Vec3], radius: float) -> Target | None:
-    """The nearest goal that a body can get within `radius` of, or else the floor nearest to a goal."""
-    path = pathfinder.search(goals).path(start)
-    if not path:
-        return _stand_in(pathfinder, start, goals, radius) if goals else None
-    goal = min(goals, key=lambda goal: math.dist(goal, path[-1]))
-    if _is_grounded(pathfinder, goal, radius):
-        return Target(pathfinder, goal, goals, radius, is_goal=True)
-    grounded = [other for other in goals if _is_grounded(pathfinder, other, radius)]
-    if grounded and pathfinder.search(grounded).path(start):
-        return choose_target(pathfinder, start, grounded, radius)
-    return Target(pathfinder, floor_of(pathfinder, goal), (), radius, is_goal=False)
+def choose_target(
+    pathfinder: Pathfinder, start: Vec3, goals: Sequence[Vec3], radius: float, winnable: Sequence[Vec3] = ()
+) -> Target | None:
+    """The nearest goal that a body can get within `radius` of, or else the floor nearest to a goal.
+
+    `winnable` are goals known to be within `radius` of some spot, if only of a sliver of a slope.
+    """
+    inside = max(radius - _MARGIN, radius / 2)
+    goal = _nearest(pathfinder, start, goals)
+    if goal is None:
+        return _stand_in(pathfinder, start, goals, inside) if goals else None
+    if _is_grounded(pathfinder, goal, inside):
+        return Target(pathfinder, goal, goals, inside, is_goal=True)
+    grounded = [other for other in goals if _is_grounded(pathfinder, other, inside)]
+    for others, reach in ((grounded, inside), (winnable, radius - ROUNDING)):
+        if other := _nearest(pathfinder, start, others):
+            return Target(pathfinder, other, others, reach, is_goal=True)
+    return Target(pathfinder, floor_of(pathfinder, goal), (), inside, is_goal=False)
 
 
-def _inside(radius: float) -> float:
-    return max(radius - _MARGIN, radius / 2)
+def _nearest(pathfinder: Pathfinder, start: Vec3, goals: Sequence[Vec3]) -> Vec3 | None:
+    path = pathfinder.search(goals).path(start) if goals else []
+    return min(goals, key=lambda goal: math.dist(goal, path[-1])) if path else None
 
 
 def _is_grounded(pathfinder: Pathfinder, goal: Vec3, radius: float) -> bool:
     floor = floor_of(pathfinder, goal)
-    return math.dist(path_end(pathfinder, goal, floor), floor) < _inside(radius)
+    return math.dist(path_end(pathfinder, goal, floor), floor) < radius
 
 
 def _stand_in(pathfinder: Pathfinder, start: Vec3, goals: Sequence[Vec3], radius: float) -> Target | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import secrets
 from functools import cached_property
@@ -155,7 +156,9 @@ class Placement:
 
     @cached_property
     def _oracle(self) -> Oracle:
-        return Oracle(self.backend.pathfinder, self.task, self.goal.points, self.goal.route)
+        points = self.goal.points
+        winnable = () if self.task.is_vln else tuple(itertools.compress(points, self.viewpoints.winnable))
+        return Oracle(self.backend.pathfinder, self.task, points, self.goal.route, winnable)
 
     @property
     def viewpoints(self) -> Viewpoints:

@@ -15,6 +15,14 @@ def test_passes_gymnasiums_checks(shared_server, dataset, backend):
         assert np.array_equal(env.render(), observation["rgb"])
 
 
+def test_goal_ids_are_the_episode_files(client):
+    env = NavigationEnv(client)
+    assert env.categories == ["chair", "bed", "plant", "toilet", "tv_monitor", "sofa"]
+    assert env.observation_space["objectgoal"].n == 6
+    observation, info = env.reset(options={"episode": 0})
+    assert (info["object_category"], info["category_id"], observation["objectgoal"]) == ("tv_monitor", 4, 4)
+
+
 def test_reset_selects_an_episode_and_then_goes_on_in_order(client):
     env = NavigationEnv(client)
     observation, info = env.reset(options={"episode": ("scan", "3")})

@@ -2,6 +2,8 @@ import copy
 import gzip
 import json
 import math
+import subprocess
+import sys
 import tracemalloc
 
 import pytest
@@ -121,6 +123,26 @@ def test_a_file_past_the_size_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "MAX_FILE_BYTES", 100)
     with pytest.raises(DataError, match="one file per scene"):
         open_split(str(write_gz(tmp_path / "val.json.gz", document(episode()))))
+
+
+def read_under_a_memory_cap(file):
+    code = "import resource, sys; from objnav.cli import main; "
+    code += "resource.setrlimit(resource.RLIMIT_AS, (400 << 20,) * 2); main(sys.argv[1:])"
+    command = [sys.executable, "-c", code, "episodes", "--dataset", file]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def test_memory_follows_the_files_size(tmp_path):
+    done = read_under_a_memory_cap(write_gz(tmp_path / "val.json.gz", document(episode())))
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_a_small_file_of_countless_values_is_refused_before_it_is_parsed(tmp_path):
+    file = tmp_path / "val.json.gz"
+    file.write_bytes(gzip.compress(b'{"episodes": [') + gzip.compress(b"[]," * 2**20) * 100)
+    done = read_under_a_memory_cap(file)
+    assert done.returncode == 2
+    assert "over 40,000,000 values" in done.stderr
 
 
 def places(value, path=()):

@@ -115,3 +115,19 @@ def test_the_published_val_mini_splits(dataset, scenes, categories):
         DataError, match=rf"missing: .*{first.scene}.*\.glb.*objnav-stage {dataset} --split val_mini"
     ):
         split.scene_file(first)
+
+
+@pytest.mark.parametrize("dataset", [None, "hm3d_v1", "data/datasets/val.json.gz"])
+def test_a_link_that_leads_nowhere_is_named_and_serves_no_sample(tmp_path, monkeypatch, dataset):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/datasets").symlink_to(tmp_path / "unmounted")
+    with pytest.raises(DataError, match=r"datasets is a link to .*unmounted, which is not there"):
+        resolve_source(dataset)
+
+
+def test_a_scene_behind_such_a_link_is_not_just_missing(tmp_path):
+    (tmp_path / "scene_datasets").symlink_to(tmp_path / "unmounted")
+    split = open_split(str(SAMPLE_ROOT / SAMPLE_INDEX), data_root=tmp_path)
+    with pytest.raises(DataError, match=r"scene_datasets is a link to .*unmounted"):
+        split.scene_file(split.episodes[0])

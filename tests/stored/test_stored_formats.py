@@ -7,12 +7,17 @@ from pathlib import Path
 
 import pytest
 
+from objnav import evaluate
+from objnav.episodes import SAMPLE_ROOT
 from objnav.evaluation import schema
+from objnav.evaluation.merge import merge
 from objnav.evaluation.run_folder import load_run
 from objnav.evaluation.verify import verify
 from objnav.reports.report import write_report
 from staging import documents
 from staging.record import RECORD_NAME, Record
+from tests.evaluation.helpers import editing
+from tests.support import SAMPLE_INDEX
 
 HERE = Path(__file__).parent
 
@@ -32,3 +37,39 @@ def test_a_data_record_keeps_every_entry(version):
     for part in ("staged", "archives", "files"):
         loaded = {name: dataclasses.asdict(entry) for name, entry in getattr(record, part).items()}
         assert loaded == stored[part] != {}
+
+
+@pytest.fixture
+def first_run(tmp_path):
+    """The run of version 1. Its server is said to be an embedded one, so that it resumes without habitat."""
+    folder = shutil.copytree(HERE / "run-v1", tmp_path / "run")
+    with editing(folder / "run.json") as header:
+        header["backend"] = "embedded"
+        header["launches"][0]["servers"][0]["simulator"] = {"simulator": "objnav 0.1.0"}
+    return folder
+
+
+def test_a_run_of_version_1_resumes_merges_and_verifies(first_run, shared_server, tmp_path):
+    whole = load_run(first_run).summary
+    with editing(first_run / "episodes.jsonl") as lines:
+        del lines[1]
+    summary = evaluate("random", servers=[shared_server()], seed=4, subset=3, out=first_run)
+    assert summary["metrics"] == pytest.approx(whole["metrics"])
+    assert (summary["format_version"], summary["success_ceiling"]) == (schema.FORMAT_VERSION, None)
+    for run in (load_run(first_run), merge([first_run], tmp_path / "merged")):
+        verdict = verify(run)
+        assert (verdict.faults, verdict.is_whole, verdict.to_json()["scores"]["success_ceiling"]) == (
+            [],
+            True,
+            1,
+        )
+
+
+def test_a_run_of_version_1_on_a_cut_corpus_gains_its_label(first_run):
+    with editing(first_run / "run.json") as header:
+        header["data"]["dataset"] = "hm3d_v1"
+    run = load_run(first_run)
+    label = "not the published split: 30 episodes, where hm3d_v1 val has 2000"
+    assert label in run.summary["labels"]
+    verdict = verify(run, SAMPLE_ROOT, str(SAMPLE_ROOT / SAMPLE_INDEX))
+    assert (verdict.faults, "[not the published split" in verdict.to_text()) == ([], True)
