@@ -2,14 +2,40 @@
 
 from __future__ import annotations
 
+import functools
+import hashlib
 import importlib.metadata
 import os
+import re
+import site
+import sys
+from pathlib import Path
+from typing import Iterator
+
+from objnav.storage import file_sha256
+
+_RECORD = Path("/etc/objnav")  # written by images/Dockerfile
+_DEBIAN_PACKAGES = Path("/var/lib/dpkg/status")
 
 
 def image_identity() -> dict[str, str] | None:
-    """None outside a container whose image names itself."""
-    image = {key: os.environ.get(f"OBJNAV_IMAGE_{key.upper()}", "") for key in ("name", "version", "commit")}
-    return image if image["name"] else None
+    """None outside a container whose image names itself.
+
+    `uncommitted` is "none", "unknown", or the files that differed from `commit` when the image was built.
+    `content` is equal for two builds that installed the same things, which Docker's image ids are not.
+    """
+    name, version, commit = (
+        os.environ.get(f"OBJNAV_IMAGE_{key}", "") for key in ("NAME", "VERSION", "COMMIT")
+    )
+    if not name:
+        return None
+    return {
+        "name": name,
+        "version": version,
+        "commit": commit or _recorded("commit"),
+        "uncommitted": _recorded("uncommitted"),
+        "content": _content(),
+    }
 
 
 def installed_packages() -> dict[str, str]:
@@ -17,3 +43,34 @@ def installed_packages() -> dict[str, str]:
     # Of two copies, the one earlier on the path is imported.
     found = reversed(list(importlib.metadata.distributions()))
     return dict(sorted({each.metadata["Name"]: each.version for each in found if each.version}.items()))
+
+
+def _recorded(name: str) -> str:
+    file = _RECORD / name
+    return file.read_text(errors="replace").strip() if file.is_file() else "unknown"
+
+
+@functools.lru_cache(maxsize=None)
+def _content() -> str:
+    """Worked out here and not by the build, so that it also holds for an image made from one of ours."""
+    return f"sha256:{hashlib.sha256(ascii(sorted(set(_ingredients()))).encode()).hexdigest()}"
+
+
+def _ingredients() -> Iterator[str]:
+    yield sys.version
+    for folder in (_RECORD, Path(__file__).parent):
+        for file in folder.rglob("*"):
+            is_history = file.parent == _RECORD and file.name in ("commit", "uncommitted")
+            if file.is_file() and "__pycache__" not in file.parts and not is_history:
+                yield f"{file.relative_to(folder)} {file_sha256(file)}"
+    for package in importlib.metadata.distributions(
+        path=[*site.getsitepackages(), site.getusersitepackages()]
+    ):
+        yield f"{package.metadata['Name']} {package.version}"
+        # Each file, with its hash. The installer's own notes differ from one build to the next.
+        yield from (
+            line for line in (package.read_text("RECORD") or "").splitlines() if ".dist-info/" not in line
+        )
+    if _DEBIAN_PACKAGES.is_file():
+        for entry in _DEBIAN_PACKAGES.read_text(errors="replace").split("\n\n"):
+            yield " ".join(re.findall(r"^(?:Package|Version): (.+)", entry, re.MULTILINE))

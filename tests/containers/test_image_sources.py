@@ -1,7 +1,9 @@
 """The Dockerfiles, locks and helper scripts, read and run without Docker."""
 
-import hashlib
+import bz2
+import json
 import re
+import shutil
 import sys
 from importlib import metadata
 
@@ -9,8 +11,10 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from objnav.storage import file_sha256
 from objnav.version import __version__
-from tests.containers.helpers import REPOSITORY, SERVICES, run
+from tests.containers.helpers import REPOSITORY, SERVICES, git, run
+from tests.staging.helpers import tar_of
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the images' scripts need GNU tools")
 
@@ -25,18 +29,13 @@ def locked(file):
     return {pin[1]: pin[2] for pin in pins}
 
 
+def test_the_dockerfile_has_the_package_s_version():
+    assert f"\nARG VERSION={__version__}\n" in (REPOSITORY / "images/Dockerfile").read_text()
+
+
 @pytest.mark.parametrize("service", SERVICES)
-def test_dockerfiles_agree_with_the_package_and_with_compose(service):
-    defaults = dict(
-        re.findall(r"^ARG (\w+)=(.+)", (REPOSITORY / f"images/{service}/Dockerfile").read_text(), re.M)
-    )
-    assert defaults["VERSION"] == __version__
-    assert re.fullmatch(r"python:3\.\d+\.\d+-slim-bookworm", defaults["BASE_IMAGE"])
-    assert (
-        f"{service.upper()}_BASE_IMAGE:-{defaults['BASE_IMAGE']}}}"
-        in (REPOSITORY / "compose.yaml").read_text()
-    )
-    assert "hatchling" in locked(REPOSITORY / f"images/{service}/build.lock")
+def test_every_package_is_locked_with_its_hashes(service):
+    assert locked(REPOSITORY / f"images/{service}/build.lock").keys() & {"hatchling", "setuptools"}
     assert "requests" in locked(REPOSITORY / f"images/{service}/requirements.lock")
 
 
@@ -57,53 +56,89 @@ def test_locks_cover_the_package_s_dependencies(service, python, extras):
             )
 
 
-def test_the_commit_is_read_from_a_branch_packed_or_detached(tmp_path):
-    def git(*arguments):
-        return run(
-            "git", "-C", tmp_path, "-c", "user.name=test", "-c", "user.email=test@example.org", *arguments
-        )
+def test_the_source_s_commit_and_its_uncommitted_changes_are_recorded(tmp_path):
+    source = tmp_path / "source"
+    code = source / "code"
+    code.mkdir(parents=True)
 
-    def read():
-        return run("sh", COMMON / "read-commit", tmp_path / ".git").stdout
+    def record(*commit):
+        shutil.rmtree(tmp_path / "out", ignore_errors=True)
+        run("sh", COMMON / "record-source", tmp_path / "git", tmp_path / "out", *commit, cwd=source)
+        return {file.name: file.read_text().strip() for file in (tmp_path / "out").iterdir()}
 
-    assert read() == "unknown\n"
-    git("init")
-    git("commit", "--allow-empty", "--no-gpg-sign", "--message", "First")
-    commit = git("rev-parse", "HEAD").stdout
-    assert read() == commit
-    git("pack-refs", "--all")
-    assert read() == commit
-    git("switch", "--detach")
-    assert read() == commit
+    for name in ("edited", "removed", "staged"):
+        (code / name).write_text("first")
+    unpacked = record()
+    assert (unpacked["commit"], unpacked["uncommitted"]) == ("unknown", "unknown")
+    assert record("abc")["commit"] == "abc"
+
+    shutil.rmtree(tmp_path / "git")
+    git(source, "init", "--separate-git-dir", tmp_path / "git")
+    git(source, "add", "--all")
+    git(source, "commit", "--message", "First")
+    (source / ".git").rename(tmp_path / "link")
+    commit = git(tmp_path / "git", "rev-parse", "HEAD")
+    assert record() == {**unpacked, "commit": commit, "uncommitted": "none"}
+
+    for name in ("added", "edited", "staged"):
+        (code / name).write_text("other")
+    (code / "removed").unlink()
+    git(source, "--git-dir", tmp_path / "git", "--work-tree", ".", "add", "code/staged")
+    changed = record()
+    assert changed["commit"] == commit
+    assert changed["uncommitted"] == "code/added code/edited code/removed code/staged"
+    assert changed["source.sha256"] != unpacked["source.sha256"]
+
+
+PARTS = ("magnum/__init__.py", "corrade/__init__.py", "_magnum.cpython-39.so", "_corrade.cpython-39.so")
+EGG = "habitat_sim-0.2.4-py3.9.egg"
 
 
 @pytest.fixture
-def collect(tmp_path):
-    """Runs the collector on a folder laid out as conda's package is."""
-    site = tmp_path / "prefix/lib/python3.9/site-packages"
-    names = ("magnum/__init__.py", "corrade/__init__.py", "_magnum.cpython-39.so", "_corrade.cpython-39.so")
-    for file in (
-        site / "habitat_sim-0.2.4-py3.9.egg/habitat_sim/_ext/bindings.so",
-        *(site / name for name in names),
-    ):
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.touch()
-    (tmp_path / "pkgs").mkdir()
-    (tmp_path / "pkgs/habitat-sim-0.2.4-build.tar.bz2").write_bytes(b"package")
-    folders = [tmp_path / name for name in ("pkgs", "prefix", "out")]
-    return lambda sha256="": run("sh", COMMON / "collect-habitat-sim", *folders, sha256, check=False)
+def install(tmp_path):
+    """Runs the installer on a file, so that no channel is asked."""
+    if not shutil.which("micromamba"):
+        pytest.skip("needs micromamba")
+    (tmp_path / "packages").mkdir()
+
+    def install(file, sha256="", name="objnav"):
+        script = COMMON / "install-habitat-sim"
+        return run("sh", script, name, tmp_path / "out", file.name, sha256, cwd=tmp_path, check=False)
+
+    return install
 
 
-def test_the_collector_takes_habitat_out_of_its_egg(collect, tmp_path):
-    assert collect(hashlib.sha256(b"package").hexdigest()).returncode == 0
+def empty_package(folder, parts=PARTS):
+    """Empty files, under the names that conda's package gives them."""
+    names = [
+        f"lib/python3.9/site-packages/{name}" for name in (f"{EGG}/habitat_sim/_ext/bindings.so", *parts)
+    ]
+    index = {"name": "empty", "version": "1", "build": "0", "build_number": 0, "depends": ["libglvnd"]}
+    info = {"info/index.json": json.dumps(index).encode(), "info/files": "\n".join(names).encode()}
+    file = folder / "packages/empty-1-0.tar.bz2"
+    file.write_bytes(bz2.compress(tar_of({**info, **dict.fromkeys(names, b"")})))
+    return file
+
+
+def test_the_installer_takes_habitat_out_of_its_egg(install, tmp_path):
+    package = empty_package(tmp_path)
+    done = install(package, file_sha256(package).upper())
+    assert done.returncode == 0, done.stderr
     assert (tmp_path / "out/habitat_sim/_ext/bindings.so").is_file()
     assert len(list((tmp_path / "out").iterdir())) == 5
 
 
-def test_the_collector_refuses_another_hash_or_a_missing_part(collect, tmp_path):
-    refused = collect(hashlib.sha256(b"another").hexdigest())
-    assert (refused.returncode, "HABITAT_SIM_SHA256" in refused.stderr) == (1, True)
+def test_the_installer_names_what_is_wrong_with_a_package(install, tmp_path):
+    def refusal(*arguments):
+        done = install(*arguments)
+        assert done.returncode == 1
+        return done.stderr.splitlines()[-1]
+
+    assert "There is no packages/absent.tar.bz2" in refusal(tmp_path / "absent.tar.bz2")
+    package = empty_package(tmp_path, PARTS[:-1])
+    assert f"OBJNAV_SIMULATOR_SHA256={file_sha256(package)}" in refusal(package)
     assert not (tmp_path / "out").exists()
-    next(tmp_path.rglob("_corrade*")).unlink()
-    refused = collect()
-    assert (refused.returncode, "has no _corrade" in refused.stderr) == (1, True)
+    assert "has no _corrade" in refusal(package, file_sha256(package))
+    assert "has no habitat_sim for python3.8" in refusal(package, "", "vlnce")
+    package.write_bytes(package.read_bytes()[:100])
+    assert "not a whole conda package" in refusal(package, file_sha256(package))

@@ -1,0 +1,19 @@
+"""An agent to start from. docs/agents.md has the interface, and docs/shared-host.md how this is run."""
+
+from __future__ import annotations
+
+from objnav import Action, Agent, Briefing, Observation
+
+
+class MyAgent(Agent):
+    def __init__(self, steps: int = 50) -> None:
+        """Load models here. Whatever is downloaded into ~/.cache stays in the host's weights/ folder."""
+        self.steps = steps
+
+    def reset(self, episode: Briefing) -> None:
+        self.goal = episode.object_category
+
+    def act(self, observation: Observation) -> Action:
+        if observation.step_count >= self.steps:
+            return Action.STOP
+        return Action.LEFT if observation.collided else Action.FORWARD
