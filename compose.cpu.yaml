@@ -1,7 +1,9 @@
-# For hosts without an NVIDIA GPU: the same images and habitat, rendering on the CPU through Mesa.
+# The same as OBJNAV_DEVICE=cpu in .env, but only for the commands that name it:
 #   docker compose -f compose.yaml -f compose.cpu.yaml up
 services:
   objnav:
     deploy: !reset null
   vlnce:
+    deploy: !reset null
+  agent:
     deploy: !reset null

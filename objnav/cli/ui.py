@@ -25,8 +25,8 @@ def command(
     model: str | None,
 ) -> None:
     """Choose, drive and watch episodes in a browser."""
-    from objnav.client.client import Client
     from objnav.client.local import LocalServer
+    from objnav.evaluation.servers import replicas
     from objnav.server.running import http_server, listen, url_of
     from objnav.ui.app import create_app
 
@@ -37,7 +37,7 @@ def command(
         if server is None:
             echo("Starting a simulator...", err=True)
             server = stack.enter_context(LocalServer.from_options(options)).url
-        simulator_url = Client(server).url  # refuses a malformed one now, without connecting
+        simulator_url = replicas([server])[0]  # the page stays with one of several workers
         web = http_server(create_app(simulator_url, model, (*allow_host, host)))
         echo(f"Open {url_of(listener)} to see the simulator at {simulator_url}. Ctrl-C stops this.")
         web.run(sockets=[listener])

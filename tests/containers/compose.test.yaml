@@ -1,6 +1,6 @@
 services:
   archives:
-    image: objnav/staging:${OBJNAV_TAG}
+    image: objnav/staging:${TEST_TAG}
     pull_policy: never
     init: true
     command:

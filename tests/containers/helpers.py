@@ -1,6 +1,6 @@
-"""compose.yaml, run from a folder that stands in for a user's fresh clone."""
+"""compose.yaml, run in a fresh clone of this working tree."""
 
-import contextlib
+import json
 import os
 import shutil
 import subprocess
@@ -34,95 +34,121 @@ def run(*command, check=True, **options):
     return done
 
 
+def git(folder, *arguments):
+    settings = ("user.name=test", "user.email=test@example.org", "commit.gpgSign=false")
+    return run(
+        "git", "-C", folder, *(f for each in settings for f in ("-c", each)), *arguments
+    ).stdout.strip()
+
+
+def commit_working_tree(folder):
+    """Makes `folder` a repository whose one commit is this working tree, edits included."""
+    for name in git(REPOSITORY, "ls-files", "--cached", "--others", "--exclude-standard").splitlines():
+        if (REPOSITORY / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(REPOSITORY / name, folder / name)
+    git(folder, "init")
+    git(folder, "add", "--all")
+    git(folder, "commit", "--message", "The working tree")
+    return folder
+
+
 def wait_for(condition, seconds=180):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, f"still not so after {seconds} s"
-        time.sleep(0.5)
+        time.sleep(0.2)
 
 
 def owners(folder):
     return {(path.lstat().st_uid, path.lstat().st_gid) for path in (folder, *folder.rglob("*"))}
 
 
+def identity_of(name):
+    program = "import json, objnav.image; print(json.dumps(objnav.image.image_identity()))"
+    return json.loads(run("docker", "run", "--rm", "--network", "none", name, "python", "-c", program).stdout)
+
+
+def environment():
+    """The settings of every test stack, with none of the developer's own but those for building."""
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(
+            ("OBJNAV_", "VLNCE_", "STAGING_", "COMPOSE_", "MATTERPORT_", "OPENAI_", "SUDO_")
+        )
+        or name.endswith(("_BASE_IMAGE", "_CONDA_IMAGE"))
+        or "_SIMULATOR_" in name
+    }
+    settings = {
+        "DOCKER_BUILDKIT": "1",  # the old builder runs even the stages that nothing uses
+        "OBJNAV_DEVICE": "gpu" if MODE == "gpu" else "cpu",
+        "OBJNAV_TAG": TAG,
+        "TEST_TAG": TAG,
+        **dict.fromkeys(("OBJNAV_PORT", "VLNCE_PORT", "OBJNAV_UI_PORT"), "0"),
+    }
+    if MODE == "embedded":
+        empty = image("no-simulator")
+        settings.update(OBJNAV_BACKEND="embedded", OBJNAV_SIMULATOR_IMAGE=empty, VLNCE_SIMULATOR_IMAGE=empty)
+    return {**kept, **settings}
+
+
 class Stack:
-    """Staging reaches only a local archive server. `settings` go into .env, if there are any."""
+    """One user's clone. Staging reaches only a local archive server. `settings` go into .env."""
 
-    def __init__(self, engine, folder, **settings):
-        from testcontainers.compose import DockerCompose
-
+    def __init__(self, engine, origin, folder, **settings):
         from tests.staging.helpers import write_archives, write_sources
 
-        self.engine, self.folder, self.name = engine, folder, f"objnav-test-{uuid.uuid4().hex[:8]}"
-        for name in ("compose.yaml", "compose.cpu.yaml", "scripts/images/workers"):
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(REPOSITORY / name, folder / name)
-        override = Path(__file__).with_name("compose.test.yaml").read_text()
-        (folder / "compose.test.yaml").write_text(f"name: {self.name}\n{override}")
-        shutil.copytree(REPOSITORY / "tests/staging", folder / "tests/staging")
+        user = f"test-{uuid.uuid4().hex[:8]}"
+        self.engine, self.folder, self.name = engine, folder, f"objnav-{user}"
+        self.environment = {**environment(), "USER": user}
+        # As git for Windows clones.
+        git(origin, "clone", "--config", "core.autocrlf=true", "--no-hardlinks", ".", folder)
+        shutil.copy(Path(__file__).with_name("compose.test.yaml"), folder / "compose.override.yaml")
         write_archives(folder / "archives")
         write_sources(folder / "sources.json", "http://archives:8000")
+        if (REPOSITORY / "packages").is_dir():
+            shutil.copytree(REPOSITORY / "packages", folder / "packages")
         if settings:
             self.write_env(**settings)
-        for path in (folder, *folder.rglob("*")):
-            os.chown(path, *HOST_USER)
-        self.files = ["compose.yaml", *["compose.cpu.yaml"] * (MODE != "gpu"), "compose.test.yaml"]
-        self.project = DockerCompose(folder, self.files)
+        self.hand_over()
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
-        self.compose("--profile", "*", "down", "--timeout", "5")
+        self.compose("--profile", "*", "down", "--timeout", "5", "--volumes", "--remove-orphans")
+        for service in SERVICES:
+            run("docker", "rmi", f"objnav/{service}:{self.name}", check=False)
+
+    def hand_over(self):
+        for path in (self.folder, *self.folder.rglob("*")):
+            os.lchown(path, *HOST_USER)
 
     def write_env(self, **settings):
         (self.folder / ".env").write_text("".join(f"{name}='{value}'\n" for name, value in settings.items()))
 
-    def up(self):
-        try:
-            self.project.start()
-        except subprocess.CalledProcessError as error:
-            pytest.fail(f"{error.stderr.decode()}\n{self.logs()}")
+    def up(self, *services):
+        done = self.compose("up", "--wait", *services, check=False)
+        assert done.returncode == 0, f"{done.stderr[-4000:]}\n{self.logs()}"
+
+    def run(self, *command, check=True, **settings):
+        return run(*command, check=check, cwd=self.folder, env={**self.environment, **settings})
 
     def compose(self, *arguments, **options):
-        return run(*self.project.docker_compose_command(), *arguments, cwd=self.folder, **options)
+        return self.run("docker", "compose", *arguments, **options)
 
     def logs(self, *services):
         return self.compose("logs", *services).stdout
 
+    def replicas(self, service=None):
+        labels = [f"project={self.name}", "oneoff=False", *[f"service={service}"] * bool(service)]
+        filters = {"label": [f"com.docker.compose.{label}" for label in labels]}
+        return self.engine.containers.list(all=True, filters=filters)
+
     def containers(self):
         """By service."""
-        labels = [f"com.docker.compose.project={self.name}", "com.docker.compose.oneoff=False"]
-        found = self.engine.containers.list(all=True, filters={"label": labels})
-        return {container.labels["com.docker.compose.service"]: container for container in found}
+        return {container.labels["com.docker.compose.service"]: container for container in self.replicas()}
 
     def url(self, service, port=8000):
-        return f"http://127.0.0.1:{self.project.get_service_port(service, port)}"
-
-
-@contextlib.contextmanager
-def compose_environment(engine):
-    """The settings of every test stack, with none of the developer's own but those for building."""
-    with pytest.MonkeyPatch.context() as patch:
-        for name in list(os.environ):
-            is_setting = name.startswith(("OBJNAV_", "VLNCE_", "COMPOSE_", "MATTERPORT_", "OPENAI_"))
-            if is_setting and not name.endswith("_IMAGE"):
-                patch.delenv(name)
-        settings = {"OBJNAV_TAG": TAG, "OBJNAV_PORT": "0", "VLNCE_PORT": "0", "OBJNAV_UI_PORT": "0"}
-        if MODE == "embedded":
-            empty = _empty_simulator(engine)
-            settings.update(
-                OBJNAV_BACKEND="embedded", OBJNAV_SIMULATOR_IMAGE=empty, VLNCE_SIMULATOR_IMAGE=empty
-            )
-        # The old builder runs even the stages that nothing uses.
-        for name, value in {**settings, "DOCKER_BUILDKIT": "1"}.items():
-            patch.setenv(name, value)
-        yield
-
-
-def _empty_simulator(engine):
-    from tests.staging.helpers import tar_of
-
-    if not engine.images.list(image("no-simulator")):
-        engine.api.import_image_from_data(tar_of({"habitat/.empty": b""}), "objnav/no-simulator", TAG)
-    return image("no-simulator")
+        return f"http://{self.compose('port', service, port).stdout.strip()}"

@@ -8,41 +8,75 @@ import shutil
 import pytest
 import yaml
 
-from tests.containers.helpers import REPOSITORY, run
+from tests.containers.helpers import REPOSITORY, SERVICES, run
 
 pytestmark = pytest.mark.containers
 
-PROFILES = [(), ("vlnce",), ("evaluator",), ("vlnce", "evaluator")]
+PROFILES = [(), ("vlnce",), ("evaluator",), ("agent",), ("vlnce", "evaluator", "agent")]
 
 
-def config(*options, env_file=os.devnull):
-    settings = {
-        name: value for name, value in os.environ.items() if not name.startswith(("OBJNAV_", "COMPOSE_"))
-    }
+def config(*options, env_file=os.devnull, **settings):
+    basics = {name: os.environ[name] for name in ("PATH", "HOME", "DOCKER_CONFIG") if name in os.environ}
     command = ("docker", "compose", "--env-file", env_file, *options, "config", "--format", "json")
-    done = run(*command, cwd=REPOSITORY, env=settings)
+    done = run(*command, cwd=REPOSITORY, env={**basics, **settings})
     assert done.stderr == ""
-    return json.loads(done.stdout)["services"]
+    return json.loads(done.stdout)
 
 
 @pytest.mark.parametrize("profiles", PROFILES, ids="+".join)
-@pytest.mark.parametrize("cpu", [False, True])
-def test_every_profile_and_override_is_valid(engine, profiles, cpu):
-    files = ["--file=compose.yaml", *["--file=compose.cpu.yaml"] * cpu]
-    services = config(*files, *(f"--profile={profile}" for profile in profiles))
+@pytest.mark.parametrize("cpu", [None, "by setting", "by file"])
+def test_every_profile_is_valid_on_a_gpu_and_on_the_cpu(engine, profiles, cpu):
+    files = ["--file=compose.yaml", *["--file=compose.cpu.yaml"] * (cpu == "by file")]
+    options = (*files, *(f"--profile={profile}" for profile in profiles))
+    services = config(*options, OBJNAV_DEVICE="cpu" if cpu == "by setting" else "", OBJNAV_WORKERS="3")[
+        "services"
+    ]
     assert services.keys() == {"staging", "objnav", "ui", *profiles}
     with_gpu = {name for name, service in services.items() if "nvidia" in json.dumps(service.get("deploy"))}
-    assert with_gpu == (set() if cpu else services.keys() & {"objnav", "vlnce"})
+    assert with_gpu == (set() if cpu else services.keys() & {"objnav", "vlnce", "agent"})
+    assert services["objnav"]["scale"] == 3
+
+
+def test_no_two_users_share_a_name_of_a_stack_or_an_image(engine):
+    users = [
+        {"USER": "alice"},
+        {"USER": "Bob.Smith@LAB"},
+        {"USER": "root", "SUDO_USER": "alice"},
+        {"USER": "root", "SUDO_USER": "carol"},
+        {"LOGNAME": "dave"},
+        {"PWD": "/home/erin/objnav"},
+        {"USER": "alice", "COMPOSE_PROJECT_NAME": "second"},
+    ]
+    stacks = [config("--profile=*", **user) for user in users]
+    assert len({stack["name"] for stack in stacks}) == len(users)
+    images = {service["image"] for stack in stacks for service in stack["services"].values()}
+    assert len(images) == 4 * len(users)
+    assert all(re.fullmatch(r"objnav/\w+:[\w-]+", name) for name in images)
+
+
+def test_published_images_are_pulled_and_never_built(engine):
+    published = {f"{name.upper()}_IMAGE": f"registry.invalid/{name}:1" for name in SERVICES}
+    services = config("--profile=vlnce", "--profile=evaluator", **published)["services"]
+    assert {service["image"] for service in services.values()} == set(published.values())
+    assert [name for name, service in services.items() if "build" in service] == []
+    assert [name for name in SERVICES if "pull_policy" in services[name]] == []
 
 
 def test_the_example_settings_are_valid_and_complete(engine, tmp_path):
     example = re.sub(r"^#(?=[A-Z_0-9]+=)", "", (REPOSITORY / ".env.example").read_text(), flags=re.MULTILINE)
     (tmp_path / "env").write_text(example)
-    assert config(env_file=tmp_path / "env")["vlnce"]["command"][-2:] == ["--split", "val_unseen"]
-    used = re.findall(
-        r"\b(?:OBJNAV|VLNCE|STAGING|MATTERPORT|OPENAI)_\w+", (REPOSITORY / "compose.yaml").read_text()
-    )
-    assert [name for name in used if not name.endswith("_FILE") and f"\n{name}=" not in example] == []
+    assert config(env_file=tmp_path / "env")["services"]["vlnce"]["command"][-2:] == ["--split", "val_unseen"]
+    text = "".join(file.read_text() for file in REPOSITORY.glob("compose*.yaml"))
+    used = set(re.findall(r"\b(?:OBJNAV|VLNCE|STAGING|MATTERPORT|OPENAI)_\w+\b(?!: \S)", text))
+    assert [name for name in used if f"\n{name}=" not in example] == []
+
+
+def test_a_token_that_is_quoted_as_the_example_shows_arrives_whole(engine, tmp_path):
+    example = (REPOSITORY / ".env.example").read_text()
+    edited = example.replace("#OBJNAV_TOKEN=''", "OBJNAV_TOKEN='$abc #d'").replace("\n", "\r\n")
+    (tmp_path / "env").write_bytes(edited.encode())
+    token = config(env_file=tmp_path / "env")["services"]["objnav"]["environment"]["OBJNAV_TOKEN"]
+    assert token.replace("$$", "$") == "$abc #d"
 
 
 def workflows():
@@ -51,13 +85,13 @@ def workflows():
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")
 def test_the_workflows_pass_actionlint():
-    assert len(workflows()) == 3
+    assert len(workflows()) == 4
     run("actionlint", *workflows(), cwd=REPOSITORY)
 
 
 @pytest.mark.skipif(not shutil.which("shellcheck"), reason="needs shellcheck")
 def test_the_shell_scripts_pass_shellcheck():
-    folders = ("images/common", "scripts/images", "scripts/reference")
+    folders = ("images/common", "scripts/images", "scripts/reference", "agents/template")
     files = [file for folder in folders for file in (REPOSITORY / folder).iterdir() if file.is_file()]
     run("shellcheck", *(file for file in files if re.match(r"#!.*sh\n", file.read_text())))
 

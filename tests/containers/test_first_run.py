@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import socket
 
 import pytest
@@ -10,19 +9,19 @@ import requests
 
 from objnav import Client
 from objnav.version import __version__
-from tests.containers.helpers import HOST_USER, MODE, REPOSITORY, Stack, owners, run, wait_for
+from tests.containers.helpers import HOST_USER, MODE, git, owners, wait_for
 
 pytestmark = pytest.mark.containers
 
 
 @pytest.fixture(scope="module")
-def stack(docker_engine, tmp_path_factory):
-    with Stack(docker_engine, tmp_path_factory.mktemp("clone")) as stack:
+def stack(clone):
+    with clone() as stack:
         stack.up()
         yield stack
 
 
-def test_it_says_there_is_no_token_and_serves_the_sample(stack):
+def test_it_says_there_is_no_token_and_serves_the_sample(stack, origin):
     assert "No Matterport token is set" in stack.logs("staging")
     assert stack.containers().keys() == {"archives", "staging", "objnav", "ui"}
     with Client(stack.url("objnav")) as client:
@@ -30,7 +29,8 @@ def test_it_says_there_is_no_token_and_serves_the_sample(stack):
     assert provenance["dataset"] == "sample"
     assert provenance["backend"] == ("embedded" if MODE == "embedded" else "habitat")
     assert (provenance["image"]["name"], provenance["image"]["version"]) == ("objnav", __version__)
-    assert run("git", "cat-file", "-t", provenance["image"]["commit"], cwd=REPOSITORY).stdout == "commit\n"
+    assert provenance["image"]["commit"] == git(origin, "rev-parse", "HEAD")
+    assert provenance["image"]["uncommitted"] == "none"
 
 
 def test_the_browser_page_is_served(stack):
@@ -60,13 +60,21 @@ def test_the_server_runs_as_the_host_user_and_cannot_write_to_the_data(stack):
 
 
 def test_the_evaluator_leaves_a_run_that_the_host_user_owns(stack):
-    arguments = {"OBJNAV_EVAL_ARGS": "--agent oracle --limit 2 --out two"}
-    stack.compose("run", "--rm", "--no-deps", "evaluator", env={**os.environ, **arguments})
+    server = stack.containers()["objnav"]
+    stack.compose("run", "--rm", "evaluator", OBJNAV_EVAL_ARGS="--agent oracle --limit 2 --out two")
+    assert stack.containers()["objnav"].attrs["State"]["StartedAt"] == server.attrs["State"]["StartedAt"]
     summary = json.loads((stack.folder / "runs/two/summary.json").read_bytes())
     assert (summary["episodes"], summary["metrics"]["success"]) == (2, 1)
     assert any((stack.folder / "cache").iterdir())
     for name in ("data", "cache", "runs"):
         assert owners(stack.folder / name) == {HOST_USER}, name
+
+
+def test_doctor_checks_what_the_server_is_started_with(stack):
+    command = ("run", "--rm", "--no-deps", "objnav", "objnav", "doctor")
+    done = stack.compose(*command, check=False, OBJNAV_SERVE_ARGS="--dataset hm3d_v2 --allow-host lab")
+    assert done.returncode == 1
+    assert "hm3d_v2 val is not staged" in done.stdout
 
 
 def two_free_ports():
@@ -79,20 +87,19 @@ def two_free_ports():
     pytest.fail("no two ports are free")
 
 
-def test_workers_keep_ports_of_their_own(stack):
+def test_a_group_of_workers_runs_beside_the_stack(stack):
     port = two_free_ports()
-    files = ":".join(stack.files[:-1])
-    settings = {**os.environ, "COMPOSE_FILE": files, "WORKERS": stack.name, "FIRST_PORT": str(port)}
     script = stack.folder / "scripts/images/workers"
     try:
-        urls = run(script, "up", 2, env=settings).stdout.split()[1::2]
+        urls = stack.run(script, "up", 2, FIRST_PORT=str(port)).stdout.split()[1::2]
         assert urls == [f"http://127.0.0.1:{port}", f"http://127.0.0.1:{port + 1}"]
         with Client(urls[0]) as first, Client(urls[1]) as second:
             first.select(3), second.select(14)
             assert (first.status()["episode_index"], second.status()["episode_index"]) == (3, 14)
     finally:
-        run(script, "down", env=settings)
-    assert not stack.engine.containers.list(all=True, filters={"name": f"{stack.name}-worker"})
+        stack.run(script, "down")
+    assert not stack.engine.containers.list(all=True, filters={"name": f"{stack.name}-objnav-workers"})
+    assert stack.containers()["objnav"].status == "running"
 
 
 def test_a_killed_server_comes_back(stack):

@@ -1,7 +1,6 @@
 """Each image by itself."""
 
 import json
-import os
 
 import pytest
 
@@ -9,7 +8,16 @@ from objnav import Client
 from objnav.episodes import SAMPLE_ROOT
 from objnav.storage import file_sha256
 from objnav.version import __version__
-from tests.containers.helpers import MODE, REPOSITORY, SERVICES, Stack, image, needs_habitat, run
+from tests.containers.helpers import (
+    MODE,
+    REPOSITORY,
+    SERVICES,
+    environment,
+    identity_of,
+    image,
+    needs_habitat,
+    run,
+)
 from tests.reference.replay import beyond_tolerance, replay_frames, replay_traces
 
 pytestmark = pytest.mark.containers
@@ -34,8 +42,8 @@ def test_it_is_labelled_checked_and_not_root(docker_engine, service):
 
 @pytest.mark.parametrize("service", ["objnav", "vlnce"])
 def test_a_replaced_simulator_stage_is_not_built(docker_engine, build_logs, service):
-    is_replaced = f"{service.upper()}_SIMULATOR_IMAGE" in os.environ
-    assert ("micromamba" in build_logs[service]) != is_replaced
+    is_replaced = f"{service.upper()}_SIMULATOR_IMAGE" in environment()
+    assert ("install-habitat-sim" in build_logs[service]) != is_replaced
 
 
 @pytest.mark.parametrize(("service", "python"), [("objnav", "3.9"), ("vlnce", "3.8")])
@@ -68,6 +76,52 @@ def test_doctor_passes_as_any_user(docker_engine, service, dataset):
     assert ("NVIDIA" in report.partition("Drawn by")[2]) == (MODE == "gpu")
 
 
+@pytest.mark.parametrize("service", ["objnav", "vlnce"])
+def test_a_server_has_no_plotting_library_and_no_test_suites(docker_engine, service):
+    assert "matplotlib" not in in_image(service, "pip", "freeze")
+    site = in_image(service, "python", "-c", "import site; print(site.getsitepackages()[0])").strip()
+    assert in_image(service, "find", site, "-type", "d", "-name", "tests") == ""
+
+
+def test_any_user_can_import_what_an_image_made_from_ours_installs(docker_engine):
+    derived = image("derived")
+    dockerfile = f"FROM {image('objnav')}\nRUN pip install tabulate==0.9.0\n"
+    run("docker", "build", "--tag", derived, "-", input=dockerfile, env=environment())
+    run("docker", "run", "--rm", "--user", "54321", derived, "python", "-c", "import tabulate")
+    assert identity_of(derived)["content"] != identity_of(image("objnav"))["content"]
+
+
+def test_a_second_clean_build_has_the_same_content(clone):
+    with clone() as stack:
+        stack.compose("build", "--no-cache", "vlnce", OBJNAV_TAG="")
+        first, second = image("vlnce"), f"objnav/vlnce:{stack.name}"
+        assert stack.engine.images.get(first).id != stack.engine.images.get(second).id
+        assert identity_of(first) == identity_of(second)
+
+
+def test_workers_take_the_gpus_in_turn_and_a_freed_one_is_taken_again(docker_engine, tmp_path):
+    """Two device files stand in for GPUs, and the server only says what it was asked for."""
+    (tmp_path / "objnav").write_text('#!/bin/sh\necho "$2 $$" >>/tmp/started\nexec sleep 60\n')
+    (tmp_path / "objnav").chmod(0o755)
+    script = """
+        mkdir /run/workers && touch /tmp/started && PATH=/stand-in:$PATH
+        start() { worker --host 0.0.0.0 & until [ $(wc -l </tmp/started) = $1 ]; do sleep 0.1; done; }
+        start 1; start 2; second=$!; start 3; start 4
+        kill $second; wait $second; start 5
+        cut -d ' ' -f 1 /tmp/started
+    """
+    mounts = (f"{tmp_path}:/stand-in", "/dev/null:/dev/nvidia3", "/dev/null:/dev/nvidia5")
+    command = (
+        "docker",
+        "run",
+        "--rm",
+        "--user=0",
+        *(f"--volume={mount}" for mount in mounts),
+        image("objnav"),
+    )
+    assert run(*command, "sh", "-c", script, timeout=60).stdout.split() == ["0", "1", "0", "1", "1"]
+
+
 def test_worker_memory_is_reported(docker_engine):
     script = ("python", "/scripts/worker_memory.py", "vlnce", "--workers", "1", "--backend", BACKEND)
     table = in_image("vlnce", *script, options=("--volume", f"{REPOSITORY}/scripts/images:/scripts:ro"))
@@ -86,8 +140,8 @@ def test_the_seeds_give_the_shipped_houses(docker_engine):
 
 @needs_habitat
 @pytest.mark.parametrize(("service", "traces"), [("objnav", "objectnav"), ("vlnce", "r2r")])
-def test_real_habitat_replays_the_recordings(docker_engine, tmp_path, service, traces):
-    with Stack(docker_engine, tmp_path) as stack:
+def test_real_habitat_replays_the_recordings(clone, service, traces):
+    with clone() as stack:
         stack.compose("up", "--wait", "--no-deps", service)
         with Client(stack.url(service)) as client:
             assert client.provenance()["backend"] == "habitat"

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.containers.helpers import HOST_USER, SERVICES, Stack, image, owners
+from tests.containers.helpers import HOST_USER, SERVICES, image, owners
 from tests.staging.server import AUTHORIZATION, TOKEN
 from tests.support import run_objnav
 
@@ -16,7 +16,7 @@ SECRETS = (*TOKEN.values(), AUTHORIZATION.split()[1], MP3D_URL)
 
 
 @pytest.fixture(scope="module")
-def stack(docker_engine, tmp_path_factory):
+def stack(clone):
     settings = {
         **TOKEN,
         "OBJNAV_MP3D": MP3D_URL,
@@ -25,7 +25,7 @@ def stack(docker_engine, tmp_path_factory):
         "VLNCE_SERVE_ARGS": "--dataset r2r",
         "OPENAI_API_KEY": MODEL_KEY,
     }
-    with Stack(docker_engine, tmp_path_factory.mktemp("clone"), **settings) as stack:
+    with clone(**settings) as stack:
         stack.up()
         yield stack
 
@@ -81,8 +81,8 @@ def test_only_staging_has_the_token_and_only_clients_have_the_model_key(stack):
     ]
 
 
-def test_a_token_that_fails_is_an_error_until_it_is_corrected(docker_engine, tmp_path):
-    with Stack(docker_engine, tmp_path, **{**TOKEN, "MATTERPORT_TOKEN_SECRET": "mistyped"}) as stack:
+def test_a_token_that_fails_is_an_error_until_it_is_corrected(clone):
+    with clone(**{**TOKEN, "MATTERPORT_TOKEN_SECRET": "mistyped"}) as stack:
         assert stack.compose("up", "--detach", "objnav", check=False).returncode != 0
         assert stack.containers()["objnav"].status == "created"
         log = stack.logs("staging")
