@@ -1,16 +1,42 @@
 from __future__ import annotations
 
+import os
+import shlex
 import sys
 
 import click
 
+from objnav.cli import serve
 from objnav.cli.options import server_options
+from objnav.errors import InputError
 from objnav.hosting import ServerOptions
+from objnav.text import printable
 
 _COLOURS = {"ok": "green", "warn": "yellow", "FAIL": "red"}
 
 
-@click.command("doctor")
+class _WithStackSettings(click.Command):
+    """In a server's container, the options that compose.yaml starts that server with are the defaults."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        started_with = shlex.split(os.environ.get("OBJNAV_SERVE_COMMAND", ""))[1:]
+        try:
+            chosen = serve.command.make_context("serve", list(started_with)).params
+        except click.UsageError as error:
+            raise InputError(
+                "The server cannot start with the OBJNAV_BACKEND, OBJNAV_SERVE_ARGS or VLNCE_SERVE_ARGS "
+                f"of .env: {error.format_message()}"
+            ) from None
+        # As they were written, for this command's own options to read.
+        written, _, _ = serve.command.make_parser(ctx).parse_args(started_with)
+        ctx.default_map = {name: text for name, text in written.items() if chosen.get(name) is not None}
+        if any(argument.partition("=")[0] == "--dataset" for argument in args):
+            for name in ("split", "task", "ground_truth"):  # they are another dataset's
+                ctx.default_map.pop(name, None)
+        return super().parse_args(ctx, args)
+
+
+@click.command("doctor", cls=_WithStackSettings)
 @server_options
 def command(options: ServerOptions) -> None:
     """Check that this machine can run the benchmark."""
@@ -20,7 +46,7 @@ def command(options: ServerOptions) -> None:
     failed = []
     for check, status, detail in checkup(options):
         mark = click.style(f"{status.value:<4}", fg=_COLOURS.get(status.value))
-        click.echo(f"{mark}  {check:<9}  {detail}")
+        click.echo(f"{mark}  {check:<9}  {printable(detail)}")
         if status is Status.FAIL:
             failed.append(check)
     click.echo(f"\nFailed: {', '.join(failed)}." if failed else "\nThis machine can run the benchmark.")

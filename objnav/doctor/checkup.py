@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import json
-import os
 import platform
 import tempfile
 from typing import Iterator
@@ -19,6 +18,7 @@ from objnav.doctor.versions import check_packages
 from objnav.episodes import Split
 from objnav.errors import DataError, InputError, ObjnavError
 from objnav.hosting import Hosting, ServerOptions, command_in, generation_for, plan_hosting
+from objnav.image import image_identity
 from objnav.storage import cache_folder
 from objnav.tasks import TASKS
 from objnav.version import __version__
@@ -32,13 +32,14 @@ _CANNOT_SUCCEED = {Flag.UNREACHABLE_GOAL.value, Flag.NO_GOAL.value}
 def checkup(options: ServerOptions) -> Iterator[Finding]:
     """Raises `InputError` for a mistake in `options` themselves."""
     yield _describe_objnav()
-    if not os.environ.get("OBJNAV_IMAGE_NAME"):
+    if not image_identity():
         yield from check_docker()
     yield check_nvidia()
     yield _check_cache()
     try:
         split = Split(options.source())
         yield _check_data(split)
+        yield from (Finding("data", Status.WARN, warning) for warning in split.warnings)
     except DataError as error:
         yield Finding("data", Status.FAIL, str(error))
         return
@@ -61,8 +62,9 @@ def checkup(options: ServerOptions) -> Iterator[Finding]:
 
 def _describe_objnav() -> Finding:
     detail = f"{__version__} on Python {platform.python_version()}"
-    if image := os.environ.get("OBJNAV_IMAGE_NAME"):
-        detail += f", in the {image} image of commit {os.environ.get('OBJNAV_IMAGE_COMMIT', 'unknown')}"
+    if image := image_identity():
+        described = ", in the {name} image {content} of commit {commit}; uncommitted changes: {uncommitted}"
+        detail += described.format(**image)
     return Finding("objnav", Status.OK, detail)
 
 
@@ -81,16 +83,10 @@ def _check_cache() -> Finding:
 
 def _check_data(split: Split) -> Finding:
     """Raises `DataError` for a scene that is missing."""
-    source = split.source
     scenes = {episode.scene_id: episode for episode in split.episodes}
     for episode in scenes.values():
         split.scene_file(episode)
-    detail = f"{source}: {len(split)} episodes in {len(scenes)} scenes"
-    published = source.corpus.counts.get(source.split) if source.corpus else None
-    if published and published.episodes != len(split):
-        remedy = "Scores will not compare with others'. Run `objnav-stage --check`."
-        return Finding("data", Status.WARN, f"{detail}, but {published.episodes} are published. {remedy}")
-    return Finding("data", Status.OK, detail)
+    return Finding("data", Status.OK, f"{split.source}: {len(split)} episodes in {len(scenes)} scenes")
 
 
 def _check_simulator(hosting: Hosting) -> Iterator[Finding]:

@@ -9,7 +9,6 @@ from objnav.doctor.findings import Finding, Status, ask
 from objnav.doctor.versions import numbers
 
 _PLUGINS = {"compose": "2.26", "buildx": "0.17"}  # with the oldest release that can run compose.yaml
-_CPU_ROUTE = "docker compose -f compose.yaml -f compose.cpu.yaml up"
 
 
 def check_docker() -> Iterator[Finding]:
@@ -57,5 +56,5 @@ def _check_runtime(runtimes: list[str]) -> Finding:
         Status.WARN,
         'Docker cannot hand out GPUs, so `up` ends in "could not select device driver". Install the NVIDIA '
         "Container Toolkit, run `sudo nvidia-ctk runtime configure --runtime=docker` and restart Docker. "
-        f"Without a GPU, run: {_CPU_ROUTE}",
+        "Without a GPU, put OBJNAV_DEVICE=cpu in .env.",
     )

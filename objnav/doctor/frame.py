@@ -33,6 +33,8 @@ def check_frame(hosting: Hosting) -> Finding:
             hosting.options,
             dataset=dataset,
             split=None,
+            task=None,
+            ground_truth=None,
             data_root=str(SAMPLE_ROOT),
             backend=hosting.backend,
             overrides={},

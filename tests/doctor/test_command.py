@@ -44,12 +44,36 @@ def test_data_that_is_not_staged_fails_with_the_command_that_stages_it(doctor):
     assert "objnav-stage hm3d_v2" in lines["data"]
 
 
+def test_the_settings_of_the_stack_s_server_are_checked(doctor):
+    stack = {"OBJNAV_SERVE_COMMAND": "worker --host 0.0.0.0 --dataset hm3d_v2 --split val_mini --no-sliding"}
+    status, lines = doctor(**stack)
+    assert (status, failures(lines)) == (1, ["data"])
+    assert "hm3d_v2 val_mini is not staged" in lines["data"]
+    assert "r2r val_unseen is not staged" in doctor("--dataset", "r2r", **stack)[1]["data"]
+
+
+@pytest.mark.parametrize("mistake", ["--datset r2r", "--backend habitta", "--port many", "stray"])
+def test_a_mistake_in_the_stack_s_settings_is_traced_to_them(mistake):
+    done = run_objnav("doctor", env={"OBJNAV_SERVE_COMMAND": f"worker --resolution 64x48 {mistake}"})
+    assert done.returncode == 2
+    assert "OBJNAV_SERVE_ARGS" in done.stderr
+    assert any(word in done.stderr for word in mistake.split())
+
+
 def test_a_missing_scene_is_named(doctor, tmp_path):
     root = copy_sample(tmp_path / "data")
     shutil.rmtree(root / "scene_datasets/reference/storeys")
     status, lines = doctor("--dataset", root / SAMPLE_INDEX, "--backend", "embedded")
     assert (status, failures(lines)) == (1, ["data"])
     assert "storeys.glb" in lines["data"]
+
+
+def test_files_that_are_not_the_published_split_get_a_warning(doctor, tmp_path):
+    corpora = copy_sample(tmp_path / "data") / "datasets/objectnav"
+    (corpora / "reference").rename(corpora / "hm3d")
+    _, lines = doctor("--dataset", "hm3d_v1", "--backend", "habitat", OBJNAV_PYTHON="no-such-python")
+    assert lines["data"].startswith("warn")
+    assert "published" in lines["data"]
 
 
 def test_an_oracle_that_misses_fails_while_the_frame_passes(doctor, tmp_path):
