@@ -63,6 +63,7 @@ x-scorer: &scorer
     objnav: {condition: service_healthy, required: false}
     vlnce: {condition: service_healthy, required: false}
   healthcheck: {disable: true}
+  hostname: scorer # the same each time, so that a run that was killed takes its leases back at once
 
 services:
   staging:
