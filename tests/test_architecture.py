@@ -13,8 +13,8 @@ ROOT = Path(objnav.__file__).parents[1]
 
 # A package may import those on earlier lines only.
 LAYERS = [
-    "errors geometry image storage text version bootstrap",
-    "episodes tasks",
+    "errors geometry storage text version bootstrap",
+    "episodes image tasks",
     "wire navmesh hosting",
     "backends",
     "nodeset",
