@@ -49,7 +49,7 @@ _option = partial(click.option, show_envvar=True)
 @_option(
     "--mp3d",
     metavar="ZIP|URL",
-    help="Your mp3d_habitat.zip. Keep a private URL in OBJNAV_MP3D or OBJNAV_MP3D_FILE instead.",
+    help="The mp3d_habitat.zip that `download_mp.py --task habitat` leaves, or a URL of it.",
 )
 @_option(
     "--archives",

@@ -85,8 +85,9 @@ class Stager:
             )
         if any(archive.url is None for archive in downloads):
             raise InputError(
-                f"MP3D scenes are needed, and the Matterport token does not cover them. Give {MP3D_SCENES}, "
-                "or the URL that the Matterport3D authors sent you, with --mp3d or OBJNAV_MP3D."
+                "MP3D scenes are needed, and the Matterport token does not cover them. Run the "
+                "Matterport3D authors' `download_mp.py --task habitat`, and give the "
+                f"{MP3D_SCENES} that it leaves with --mp3d or OBJNAV_MP3D."
             )
         for step in steps:
             if step.archive.local_file and not step.archive.local_file.is_file():

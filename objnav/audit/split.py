@@ -118,7 +118,7 @@ def _navmesh(
     split: Split, episode: Episode, task: Task, build: Callable[[Episode], object] | None
 ) -> Navmesh:
     try:
-        return Navmesh(find_navmesh(split.expected_scene(episode), task))
+        return Navmesh(find_navmesh(split.expected_scene(episode), task, split.locate_config(episode)))
     except DataError:
         if build is None:
             raise

@@ -140,9 +140,12 @@ class Split:
             raise DataError(f"The scene of episode {episode.key} is missing: {scene}. {remedy}")
         return scene
 
-    def scene_dataset_config(self, episode: Episode) -> Path | None:
+    def locate_config(self, episode: Episode) -> Path | None:
         named = episode.scene_dataset_config
-        config = scenes.locate(named, self.source.data_root) if named else None
+        return scenes.locate(named, self.source.data_root) if named else None
+
+    def scene_dataset_config(self, episode: Episode) -> Path | None:
+        named, config = episode.scene_dataset_config, self.locate_config(episode)
         if named and not config:
             log.warning("%s is not under %s, so habitat uses its defaults.", named, self.source.data_root)
         return config

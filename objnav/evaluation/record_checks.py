@@ -51,7 +51,7 @@ def _stated_faults(record: EpisodeLine, episode: Episode, task: Task, header: Ru
         "terminated": actions[-1:] == [Action.STOP],
         "truncated": Action.STOP not in actions[-1:] and len(actions) >= task.max_steps,
     }
-    if record["final_pose"] is None and record["status"] == "infrastructure_error":
+    if record["final_pose"] is None and record["status"] != "ok":
         expected.update(_UNREAD)
     elif record["final_pose"] is None:
         yield "it has no final pose"

@@ -70,7 +70,7 @@ class RunData:
         for candidate in (*files_for(file, self.run.task), *served_files(hashes["navmesh_sha256"])):
             try:
                 if geometry_sha256(read_navmesh(candidate)) == hashes["navmesh_sha256"]:
-                    return Scene(file, navmesh=candidate)
+                    return Scene(file, self.split.locate_config(episode), candidate)
             except DataError as error:
                 log.warning("%s", error)
         return None

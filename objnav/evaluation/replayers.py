@@ -40,9 +40,9 @@ class EmbeddedReplayer:
     def absence(self, episode: Episode) -> str | None:
         if self._data.scene(episode):
             return None
-        scene = self._data.split.locate_scene(episode)
+        scene, config = self._data.split.locate_scene(episode), self._data.split.locate_config(episode)
         try:
-            other = find_navmesh(scene, self._data.run.task) if scene else None
+            other = find_navmesh(scene, self._data.run.task, config) if scene else None
         except DataError:
             other = None
         if other:
