@@ -93,10 +93,10 @@ def _find_source(run: Run, data_root: str | Path | None, dataset: str | None) ->
     corpus = CORPORA.get(data["dataset"])
     if dataset:
         source = resolve_source(dataset, data["split"] if dataset in CORPORA else None, data_root)
-        if source.corpus:
-            return source if corpus else replace(source, dataset=str(source.index_file), corpus=None)
         # Wherever the files are now, they are held to what the run says they are.
-        return replace(source, dataset=corpus.name, split=data["split"], corpus=corpus) if corpus else source
+        if corpus:
+            return replace(source, dataset=corpus.name, split=data["split"], corpus=corpus)
+        return replace(source, dataset=str(source.index_file), corpus=None)
     recorded = [Path(root) for launch in reversed(run.header["launches"]) if (root := launch["data_root"])]
     roots = [absolute(data_root)] if data_root else [default_data_root(), *recorded]
     if corpus:

@@ -103,6 +103,8 @@ def load_run(folder: Path) -> Run:
         index, count = header["selection"]["shard"] or (1, 1)
         if not 1 <= index <= count or not planned(header["selection"]):
             raise ValueError("it selects no episodes")
+        if any(len(pair) != 2 for pair in header["selection"]["episodes"]):
+            raise ValueError("an episode of its selection is not a scene and an id")
         if not 1 <= header["data"]["rules"] <= RULES:
             raise ValueError("this objnav does not know the rules that its episodes were read by")
     except (ValueError, TypeError, msgspec.ValidationError) as error:
