@@ -90,11 +90,10 @@ class LeasedServer:
         """Leave someone else's server as it was found, even after `interrupt`."""
         if self._url and self._client:
             timeout = _PARTING_SECONDS if self._interrupted.is_set() else self._timeout
-            parting = WatchfulClient(
-                self._url, timeout=timeout, lease_key=self._address(self._client.url).lease_key
-            )
-            with parting, contextlib.suppress(ObjnavError):
-                parting.configure(overrides=overrides)
+            url, key, _ = self._address(self._client.url)
+            client = WatchfulClient(url, timeout=timeout, lease_key=key)
+            with client, contextlib.suppress(ObjnavError):
+                client.configure(overrides=overrides)
 
     def interrupt(self) -> None:
         """Make whatever is in progress fail soon. Any thread may call this."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import dataclasses
 import logging
 import threading
@@ -60,7 +61,7 @@ class Station:
 
     def load_agent(self) -> AgentIdentity:
         self._live_agent()
-        return cast(AgentIdentity, self._identity)
+        return cast(AgentIdentity, copy.deepcopy(self._identity))  # the writer adds to it, on another thread
 
     def module_digests(self, names: list[str]) -> dict[str, str]:
         return dict(self._despite_kills(lambda: self._live_agent().call("module_digests", names)))
@@ -95,9 +96,8 @@ class Station:
         if record and self._identity and self._identity["kind"] != "graph":
             outcome, record = _reconciled(outcome, record)
         # A scheduler's signal can reach the agent or the server a moment before it reaches the evaluator.
-        if self._interrupted.wait(
-            0 if outcome.status == "ok" else ended + SIGNAL_LAG_SECONDS - time.monotonic()
-        ):
+        lag = 0 if outcome.status == "ok" else ended + SIGNAL_LAG_SECONDS - time.monotonic()
+        if self._interrupted.wait(lag):
             raise CancelledError
         played = result(episode, outcome, record, self._server.provenance, attempt, ended - started)
         if outcome.status == "infrastructure_error" and attempt <= self._plan.retries:
