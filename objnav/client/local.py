@@ -101,14 +101,6 @@ class LocalServer:
         self.process.kill()
         self.process.wait()
 
-    def _ending(self) -> str:
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            if (status := self.process.wait(1)) == -signal.SIGKILL:
-                return "was killed, perhaps for want of memory,"
-            if status < 0:
-                return f"crashed ({signal.strsignal(-status)})"
-        return "stopped"
-
     def _await_report(self) -> str:
         watchdog = threading.Timer(_START_SECONDS, self.process.kill)
         watchdog.daemon = True
@@ -118,11 +110,24 @@ class LocalServer:
         finally:
             watchdog.cancel()
         if not line.startswith(b"{"):
-            ending = f"{self._ending()} before it was ready"
-            raise ServerError(f"The server in {self.hosting.python} {ending}:\n{self.log_tail()}")
+            ending = ending_of(self.process) or "stopped"
+            raise ServerError(
+                f"The server in {self.hosting.python} {ending} before it was ready:\n{self.log_tail()}"
+            )
         report = json.loads(line)
         if "error" in report:
             raise (error_class(report["error"]) or ServerError)(report["detail"])
         for warning in report["warnings"] if self._warns else ():
             log.warning("%s", warning)
         return str(report["url"])
+
+
+def ending_of(process: subprocess.Popen[bytes]) -> str | None:
+    """How a server that has fallen silent ended. None if it has not."""
+    try:
+        status = process.wait(1)
+    except subprocess.TimeoutExpired:
+        return None
+    if status == -signal.SIGKILL:
+        return "was killed (perhaps for want of memory)"
+    return f"crashed ({signal.strsignal(-status)})" if status < 0 else "stopped"

@@ -14,7 +14,7 @@ from typing import Any, Callable, Iterable, Mapping, TypeVar
 from urllib.parse import urlsplit
 
 from objnav.client.client import Client
-from objnav.client.local import LocalServer
+from objnav.client.local import LocalServer, ending_of
 from objnav.errors import InputError, ObjnavError, ServerError
 from objnav.evaluation.agent_process import Address
 from objnav.evaluation.differences import differences, listed
@@ -85,6 +85,11 @@ class LeasedServer:
     def note_failure(self) -> None:
         """Give up on the server as it is. `connect` restarts it, or waits for its owner to."""
         self._has_failed = True
+
+    def explained(self, error: object) -> str:
+        """`error`, unless it is known better: that a server of our own has died."""
+        ending = self._local and ending_of(self._local.process)
+        return f"The server {ending}." if ending else str(error)
 
     def restore(self, overrides: Mapping[str, Any]) -> None:
         """Leave someone else's server as it was found, even after `interrupt`."""

@@ -127,7 +127,7 @@ class Station:
             outcome = agent.play(self._server.address, episode, seconds)
             if outcome.status == "infrastructure_error" and agent.is_alive:
                 self._server.note_failure()
-                return outcome, None
+                return dataclasses.replace(outcome, error=self._server.explained(outcome.error)), None
             # Whatever the agent's side saw, a server that cannot answer now is the one at fault.
             record = client.record()
             if record["placement"] != placement:
@@ -138,7 +138,7 @@ class Station:
                 outcome.deviations[TASK_OVERRIDES] = dict(sorted(settings))
         except (ServerError, ConflictError) as error:
             self._server.note_failure()
-            return Outcome("infrastructure_error", str(error)), None
+            return Outcome("infrastructure_error", self._server.explained(error)), None
         return outcome, record
 
     def _new_navmesh(self, client: Client, sha256: str | None) -> bytes | None:

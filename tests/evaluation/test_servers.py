@@ -71,7 +71,8 @@ def test_a_hung_or_dead_server_is_restarted(tmp_path, fault, retries, expected):
         (server,) = children(evaluator, "objnav.server")
         getattr(server, fault)()
         (tmp_path / "go").touch()
-        assert evaluator.wait(120) == 0, evaluator.stderr.read()
+        said = evaluator.stderr.read()
+        assert (evaluator.wait(120), "The server was killed" in said) == (0, fault == "kill"), said
     assert_all_end([server])
     assert statuses(tmp_path / "run") == [expected, "ok"]
     assert records(tmp_path / "run")[0]["attempts"] == retries + 1
