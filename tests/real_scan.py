@@ -1,0 +1,93 @@
+"""A real scanned room with Basis textures, packed as hm3d_v2 val_mini, and an agent that looks at it."""
+
+import gzip
+import hashlib
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from objnav import Action
+from objnav.episodes import SAMPLE_ROOT
+from tests.staging.helpers import CONFIG, tar_of, zip_of
+
+_FLOOR = -1.4455
+_STARTS = [(0.5, -0.2), (-0.3, -0.6), (-0.85, 0.3), (-0.9, 1.2)]
+_VIEWPOINTS = {"chair": [(-0.9, 1.25), (-0.8, 0.9)], "sofa": [(0.55, -0.15), (0.3, -0.4)]}
+
+
+def archives():
+    """By the publisher's names. As in HM3D, the navmesh that ships with the scene is for another body."""
+    if not (scans := os.environ.get("OBJNAV_TEST_SCANS")):
+        pytest.skip("needs a real scan: set $OBJNAV_TEST_SCANS")
+    scene = {
+        "00800-room/room.basis.glb": Path(scans, "room.basis.glb").read_bytes(),
+        "00800-room/room.basis.navmesh": (
+            SAMPLE_ROOT / "scene_datasets/reference/flat/flat.navmesh"
+        ).read_bytes(),
+    }
+    config = {CONFIG: Path(scans, "hm3d_like.scene_dataset_config.json").read_bytes()}
+    documents = {"val_mini.json.gz": {"episodes": []}, "content/room.json.gz": _episodes()}
+    packed = {
+        f"objectnav_hm3d_v2/val_mini/{name}": gzip.compress(json.dumps(d).encode())
+        for name, d in documents.items()
+    }
+    return {
+        "hm3d-minival-habitat-v0.2.tar": tar_of(scene),
+        "hm3d-minival-semantic-configs-v0.2.tar": tar_of(config),
+        "objectnav_hm3d_v2.zip": zip_of(packed),
+    }
+
+
+def sources(files, url):
+    """The content of a --sources file for a server that has `files` under /files/."""
+    entries = {
+        name: {"url": f"{url}/files/{name}", "bytes": len(data), "sha256": hashlib.sha256(data).hexdigest()}
+        for name, data in files.items()
+    }
+    counts = {"hm3d_v2": {"val_mini": {"episodes": len(_STARTS), "scenes": 1}}}
+    return json.dumps({"format_version": 1, "archives": entries, "counts": counts})
+
+
+def _episodes():
+    goals = {
+        f"room.basis.glb_{category}": [
+            {
+                "object_category": category,
+                "view_points": [{"agent_state": {"position": [x, _FLOOR, z]}} for x, z in spots],
+            }
+        ]
+        for category, spots in _VIEWPOINTS.items()
+    }
+    episodes = [
+        {
+            "scene_id": "hm3d_v0.2/minival/00800-room/room.basis.glb",
+            "scene_dataset_config": f"./data/scene_datasets/hm3d_v0.2/{CONFIG}",
+            "start_position": [x, _FLOOR, z],
+            "start_rotation": [0, 0, 0, 1],
+            "object_category": "chair" if z < 0 else "sofa",
+        }
+        for x, z in _STARTS
+    ]
+    return {"episodes": episodes, "goals_by_category": goals}
+
+
+class Looker:
+    """Walks while the depth ahead is clear, and saves each episode's first view in `frames`."""
+
+    def __init__(self, frames):
+        self._frames = Path(frames)
+
+    def reset(self, episode):
+        self._name = episode.episode_id
+
+    def act(self, observation):
+        if observation.step_count == 0:
+            Image.fromarray(observation.rgb).save(self._frames / f"{self._name}.png")
+        if observation.step_count == 25:
+            return Action.STOP
+        is_clear = np.median(observation.depth[200:280, 280:360]) > 0.7 and not observation.collided
+        return Action.FORWARD if is_clear else Action.LEFT

@@ -1,0 +1,43 @@
+"""The main job on a real scan: stage, serve on habitat, score, and verify without habitat."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from objnav import LocalServer, evaluate
+from tests import real_scan
+from tests.staging.server import ArchiveServer
+from tests.support import run_objnav, skip_without_habitat
+
+
+@pytest.mark.slow
+def test_a_run_on_a_real_scan_verifies_with_an_empty_cache(tmp_path, monkeypatch):
+    skip_without_habitat()
+    files, root, sources = real_scan.archives(), tmp_path / "data", tmp_path / "sources.json"
+    with ArchiveServer({f"/files/{name}": data for name, data in files.items()}) as mirror:
+        sources.write_text(real_scan.sources(files, mirror.url))
+        arguments = [
+            "hm3d_v2",
+            "--split",
+            "val_mini",
+            "--no-semantics",
+            "--data-root",
+            root,
+            "--sources",
+            sources,
+        ]
+        subprocess.run([sys.executable, "-m", "staging", *arguments], check=True)
+    with LocalServer("hm3d_v2", data_root=root, backend="habitat", gpu="cpu") as server:
+        monkeypatch.setenv("OBJNAV_CACHE", str(tmp_path / "empty"))
+        agent = {"agent": real_scan.Looker, "agent_args": {"frames": str(tmp_path)}}
+        evaluate(**agent, servers=[server.url], out=tmp_path / "run")
+    done = run_objnav("verify", tmp_path / "run", "--data-root", root, "--strict", "--json")
+    verdict = json.loads(done.stdout)
+    assert (done.returncode, verdict["replayed"], verdict["scores"]["errors"]) == (0, 4, 0)
+    assert verdict["labels"][0].startswith("not the published split: 4 episodes in 1 scene")
+    # A texture that habitat cannot decode is drawn white.
+    assert len(np.unique(np.array(Image.open(tmp_path / "0.png")).reshape(-1, 3), axis=0)) > 1000
