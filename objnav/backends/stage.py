@@ -22,9 +22,11 @@ _AMBIGUOUS_AXES = ((0, 1, 0, 0, 0, 1), (0, -1, 0, 0, 0, 1), (0, 0, 1, 0, -1, 0),
 
 
 def check_configs(scene: Scene) -> None:
-    """Raises `DataError` for one that is not JSON, on which habitat would crash."""
-    for config in _configs(scene):
-        _read(config)
+    """Raises `DataError` for those on which habitat would crash."""
+    documents = [_read(config) for config in _configs(scene)]
+    own = _beside(scene, "stage_config")
+    if own and not any("render_asset" in part for part in (documents[-1], _defaults(documents[0]) or {})):
+        raise DataError(f'{own} names no scene. Add "render_asset": "{scene.file.name}" to it.')
 
 
 def stage_rotation(scene: Scene) -> np.ndarray:
@@ -66,18 +68,25 @@ def _settings(scene: Scene) -> list[dict[str, Any]]:
     """The dataset's defaults for stages, and then the scene's own settings, where each exists."""
     if _beside(scene, "scene_instance"):
         raise _unsupported(scene, "a scene instance file")
-    layers = []
-    stages = _read(scene.dataset_config).get("stages") if scene.dataset_config else None
-    if isinstance(stages, dict):
-        if stages.get("configs"):
-            raise _unsupported(scene, "`stages.configs` in its dataset config")
-        if isinstance(stages.get("default_attributes"), dict):
-            layers.append(stages["default_attributes"])
+    dataset = _read(scene.dataset_config) if scene.dataset_config else {}
+    if _stages(dataset).get("configs"):
+        raise _unsupported(scene, "`stages.configs` in its dataset config")
+    layers = [] if (defaults := _defaults(dataset)) is None else [defaults]
     if own := _beside(scene, "stage_config"):
         layers.append(_read(own))
         if Path(str(layers[-1].get("render_asset", scene.file))).name != scene.file.name:
             raise _unsupported(scene, f"another `render_asset` in {own.name}")
     return layers
+
+
+def _stages(dataset: dict[str, Any]) -> dict[str, Any]:
+    stages = dataset.get("stages")
+    return stages if isinstance(stages, dict) else {}
+
+
+def _defaults(dataset: dict[str, Any]) -> dict[str, Any] | None:
+    defaults = _stages(dataset).get("default_attributes")
+    return defaults if isinstance(defaults, dict) else None
 
 
 def _is_direction(value: Any) -> bool:

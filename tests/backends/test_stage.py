@@ -10,12 +10,12 @@ from objnav import Client, LocalServer
 from objnav.backends.embedded.backend import EmbeddedBackend
 from objnav.backends.interface import Scene
 from objnav.backends.navmeshes import cache_file, find_navmesh
-from objnav.backends.stage import stage_rotation
+from objnav.backends.stage import check_configs, stage_rotation
 from objnav.episodes import open_split
 from objnav.errors import DataError, UnsupportedSceneError
 from objnav.tasks import OBJECTNAV, TASKS
 from tests.backends.glb_files import Wall
-from tests.support import copy_sample, run_objnav, skip_without_habitat, write_gz
+from tests.support import copy_sample, read_gz, run_objnav, skip_without_habitat, write_gz
 
 Y_UP = {"up": [0, 1, 0], "front": [0, 0, -1]}
 X_UP = {"up": [1, 0, 0], "front": [0, 1, 0]}
@@ -77,6 +77,12 @@ def test_settings_that_are_not_followed_are_refused(tmp_path, dataset, own):
 def test_a_config_that_habitat_cannot_read_is_named(tmp_path, text):
     with pytest.raises(DataError, match=r"room.scene_dataset_config.json .* plain JSON"):
         stage_rotation(scene_with(tmp_path / "room.glb", text))
+
+
+def test_a_stage_config_must_name_its_scene(tmp_path):
+    with pytest.raises(DataError, match=r'Add "render_asset": "room.glb"'):
+        check_configs(scene_with(tmp_path / "room.glb", None, Y_UP))
+    check_configs(scene_with(tmp_path / "room.glb", defaults(render_asset="room.glb"), Y_UP))
 
 
 @pytest.fixture
@@ -183,6 +189,34 @@ def test_habitat_leaves_the_semantic_mesh_unread(tmp_path):
     server = LocalServer(index, None, tmp_path, backend="habitat", gpu="cpu")
     with server, Client(server.url) as client:
         assert client.observe().depth.any()
+
+
+def test_the_older_habitat_refuses_a_scene_without_a_floor_too(tmp_path):
+    skip_without_habitat(dataset="sample_vln")
+    rooms = {
+        "a_room": (SQUARE, None, {"render_asset": "a_room.glb", **Y_UP}),
+        "on_its_side": (SQUARE,),
+        "unnamed": (SQUARE, None, Y_UP),
+    }
+    index = write_rooms(tmp_path, rooms)
+    route = {
+        "instruction": {"instruction_text": "Go.", "language": "en-US"},
+        "goals": [{"position": [0, 0, -2]}],
+    }
+    episodes = [{**episode, **route, "episode_id": i} for i, episode in enumerate(read_gz(index)["episodes"])]
+    for episode in episodes:
+        del episode["object_category"]
+    server = LocalServer(
+        write_gz(index, {"episodes": episodes}), None, tmp_path, backend="habitat", gpu="cpu"
+    )
+    with server, Client(server.url) as client:
+        for name, message in (
+            ("on_its_side", "no floor .*on_its_side.stage_config"),
+            ("unnamed", "render_asset"),
+        ):
+            with pytest.raises(DataError, match=message):
+                select(client, name)
+        assert (client.observe().depth > 0).mean() > 0.2
 
 
 def test_a_first_scene_without_a_floor_is_one_message(tmp_path):

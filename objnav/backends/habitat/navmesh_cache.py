@@ -24,7 +24,10 @@ MAX_SCENE_AREA = 500_000  # square metres; habitat's builder allocates for each 
 def load_or_build(
     simulator: habitat_sim.Simulator, scene: Scene, task: Task, build: Callable[[], bool]
 ) -> NavmeshData:
-    """Give `simulator` the scene's navmesh for the task's body, calling `build` only if none is cached."""
+    """Give `simulator` the scene's navmesh for the task's body, calling `build` only if none is cached.
+
+    If none can be built, closes `simulator` and raises `DataError`.
+    """
     pathfinder, cached = simulator.pathfinder, cache_file(scene, task, habitat_sim.__version__)
     if cached.is_file():
         try:
@@ -34,7 +37,12 @@ def load_or_build(
         else:
             if pathfinder.load_nav_mesh(str(cached)):
                 return navmesh
-    _build_floor(simulator, scene, task, build)
+    try:
+        _build_floor(simulator, scene, task, build)
+    except DataError:
+        # Left half made, it would keep the OpenGL context from the next one, and free it at some later time.
+        simulator.close()
+        raise
     try:
         return _save(pathfinder, cached)
     except OSError as error:

@@ -11,6 +11,7 @@ import numpy as np
 from objnav.backends.habitat.common import HabitatBackend
 from objnav.backends.habitat.navmesh_cache import load_or_build
 from objnav.backends.interface import Scene
+from objnav.backends.stage import check_configs
 from objnav.episodes import Episode, Goal
 from objnav.navmesh.files import NavmeshData
 from objnav.tasks import Action, Camera, Measures, Metrics, Task
@@ -35,6 +36,7 @@ class VlnceBackend(HabitatBackend):
     _sim: Any = None
 
     def _load(self, episode: Episode, goal: Goal, scene: Scene) -> NavmeshData | None:
+        check_configs(Scene(scene.file))  # this generation is given no dataset config
         self.close()
         self._sim = CachingSim(_config(self.task, scene, self._device), self.task)
         if not self._sim.pathfinder.is_loaded and scene.file.with_suffix(".navmesh").is_file():
