@@ -42,7 +42,7 @@ def read_episodes(path: Path, document: dict[str, Any], *, lenient: bool = False
 
 def read_category_ids(path: Path, document: dict[str, Any]) -> dict[str, int]:
     with blaming(path, "category_to_task_category_id"):
-        ids = dict((document.get("category_to_task_category_id") or {}).items())
+        ids = {name: float(n) for name, n in (document.get("category_to_task_category_id") or {}).items()}
         if not all(0 <= number < _MAX_CATEGORY_ID and number % 1 == 0 for number in ids.values()):
             raise ValueError(f"its ids must be whole numbers under {_MAX_CATEGORY_ID}")
         return {name: int(number) for name, number in ids.items()}

@@ -150,7 +150,7 @@ class Station:
         except ServerError:
             return None  # the next episode asks again
         except ObjnavError as error:
-            log.warning("To verify this run here, copy the server's navmeshes to the cache. %s", error)
+            log.warning("The server gave no navmesh (%s). To verify the run here, copy its cache.", error)
             navmesh = None
         self._fetched_navmeshes.add(sha256)
         return navmesh
