@@ -143,5 +143,5 @@ def _metric_faults(record: EpisodeLine, episode: Episode, task: Task) -> Iterato
     if success != (record["terminated"] and distance is not None and distance < task.success_radius):
         yield f"success is {success}, which does not follow from its last action and its distance"
     for name in ("spl", "sdtw"):
-        if (metrics.get(name) or 0) > (success or 0):
+        if (metrics.get(name) or 0) > max(success or 0, 0):
             yield f"{name} is {metrics[name]}, which is more than its success"
