@@ -92,7 +92,6 @@ COPY --from=simulator /habitat /opt/habitat
 RUN echo /opt/habitat >"$(python -c 'import site; print(site.getsitepackages()[0])')/habitat.pth" \
     && echo /opt/habitat/habitat_sim/_ext >/etc/ld.so.conf.d/habitat.conf && ldconfig \
     && find /opt/habitat -type f -exec sha256sum {} + | LC_ALL=C sort >/etc/objnav/simulator.sha256
-COPY --chmod=755 images/common/healthcheck images/common/worker /usr/local/bin/
 # Without `graphics`, nvidia-smi works but EGL sees no GPU.
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility,graphics
 WORKDIR /runs
@@ -122,9 +121,10 @@ CMD ["objnav", "eval", "--help"]
 # --- Last, since it changes most often: objnav itself.
 
 FROM ${NAME}-runtime
-RUN --mount=from=package,source=/wheels,target=/wheels python -m pip install --no-deps --no-index /wheels/*
-COPY --chmod=755 images/common/entrypoint /usr/local/bin/
-COPY --from=record /record /etc/objnav
+RUN --mount=from=package,target=/package --mount=from=record,source=/record,target=/record \
+    python -m pip install --no-deps --no-index /package/wheels/* \
+    && cd /package/source/images/common && install entrypoint healthcheck worker /usr/local/bin/ \
+    && cp /record/* /etc/objnav/
 ARG NAME
 ARG VERSION=0.1.0
 ARG COMMIT
