@@ -24,11 +24,9 @@ from objnav import Action, Agent
 
 
 class MyAgent(Agent):
-    def __init__(self):
-        (Path.home() / ".cache/weights").write_text(tabulate.tabulate([[os.environ["MY_SETTING"]]]))
-
     def reset(self, episode):
-        pass
+        table = tabulate.tabulate([[os.environ["MY_SETTING"]]], tablefmt="plain")
+        (Path.home() / f".cache/{os.getpid()}").write_text(table)
 
     def act(self, observation):
         time.sleep(0.05)
@@ -65,9 +63,8 @@ def listed(stack):
 def test_one_command_scores_the_agent_on_every_worker(stack):
     summary = json.loads((stack.folder / "runs/mine/summary.json").read_bytes())
     assert (summary["episodes"], summary["errors"]) == (30, 0)
-    (launch,) = load_run(stack.folder / "runs/mine").header["launches"]
-    assert len(launch["servers"]) == len(stack.replicas("objnav")) == 4
-    assert "mine" in (stack.folder / "weights/weights").read_text()
+    assert len(stack.replicas("objnav")) == 4
+    assert [file.read_text() for file in (stack.folder / "weights").iterdir()] == ["mine"] * 4
     assert owners(stack.folder / "runs") == owners(stack.folder / "weights") == {HOST_USER}
 
 
