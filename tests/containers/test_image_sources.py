@@ -125,7 +125,9 @@ def test_the_installer_takes_habitat_out_of_its_egg(install, tmp_path):
     done = install(package, file_sha256(package).upper())
     assert done.returncode == 0, done.stderr
     assert (tmp_path / "out/habitat_sim/_ext/bindings.so").is_file()
-    assert len(list((tmp_path / "out").iterdir())) == 5
+    assert all((tmp_path / "out" / part).is_file() for part in PARTS)
+    (listed,) = metadata.distributions(path=[str(tmp_path / "out")])
+    assert (listed.metadata["Name"], listed.version) == ("habitat-sim", "0.2.4")
 
 
 def test_the_installer_names_what_is_wrong_with_a_package(install, tmp_path):
