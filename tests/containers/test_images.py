@@ -101,25 +101,19 @@ def test_a_second_clean_build_has_the_same_content(clone):
 
 def test_workers_take_the_gpus_in_turn_and_a_freed_one_is_taken_again(docker_engine, tmp_path):
     """Two device files stand in for GPUs, and the server only says what it was asked for."""
-    (tmp_path / "objnav").write_text('#!/bin/sh\necho "$2 $$" >>/tmp/started\nexec sleep 60\n')
+    (tmp_path / "objnav").write_text('#!/bin/sh\necho "$3" >>/tmp/started\nexec sleep 60\n')
     (tmp_path / "objnav").chmod(0o755)
     script = """
         mkdir /run/workers && touch /tmp/started && PATH=/stand-in:$PATH
         start() { worker --host 0.0.0.0 & until [ $(wc -l </tmp/started) = $1 ]; do sleep 0.1; done; }
         start 1; start 2; second=$!; start 3; start 4
         kill $second; wait $second; start 5
-        cut -d ' ' -f 1 /tmp/started
+        cat /tmp/started
     """
     mounts = (f"{tmp_path}:/stand-in", "/dev/null:/dev/nvidia3", "/dev/null:/dev/nvidia5")
-    command = (
-        "docker",
-        "run",
-        "--rm",
-        "--user=0",
-        *(f"--volume={mount}" for mount in mounts),
-        image("objnav"),
-    )
-    assert run(*command, "sh", "-c", script, timeout=60).stdout.split() == ["0", "1", "0", "1", "1"]
+    options = ("--user=0", *(f"--volume={mount}" for mount in mounts))
+    started = run("docker", "run", "--rm", *options, image("objnav"), "sh", "-c", script, timeout=60)
+    assert started.stdout.split() == ["0", "1", "0", "1", "1"]
 
 
 def test_worker_memory_is_reported(docker_engine):
@@ -133,6 +127,7 @@ def test_worker_memory_is_reported(docker_engine):
 def test_the_seeds_give_the_shipped_houses(docker_engine):
     script = "python -m scripts.reference.houses /tmp >&2 && cd /tmp && sha256sum scene_datasets/*/*/*.glb"
     options = ("--volume", f"{REPOSITORY}/scripts:/source/scripts:ro", "--env", "PYTHONPATH=/source")
+    options += ("--env", "OPENBLAS_CORETYPE=Haswell")  # as scripts/reference/remake does
     made = in_image("objnav", "sh", "-c", script, options=options).splitlines()
     shipped = sorted(SAMPLE_ROOT.rglob("*.glb"))
     assert made == [f"{file_sha256(file)}  {file.relative_to(SAMPLE_ROOT)}" for file in shipped]
