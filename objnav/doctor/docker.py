@@ -8,7 +8,7 @@ from typing import Iterator
 from objnav.doctor.findings import Finding, Status, ask
 from objnav.doctor.versions import numbers
 
-_PLUGINS = {"compose": "2.26", "buildx": "0.17"}  # with the oldest release that can run compose.yaml
+_PLUGINS = {"compose": "2.29", "buildx": "0.17"}  # with the oldest release that can run compose.yaml
 
 
 def check_docker() -> Iterator[Finding]:
