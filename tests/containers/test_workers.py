@@ -106,9 +106,11 @@ def test_a_worker_that_is_killed_for_good_costs_seconds_and_no_result(stack):
         run("docker", "kill", stack.replicas("objnav")[0].id)
         killed = time.monotonic()
         wait_for(lambda: recorded() == 30 or scoring.done())
-        print(f"The last episode was recorded {time.monotonic() - killed:.1f} s after the kill.")
+        to_last_record = time.monotonic() - killed
         scoring.result()
-    # Far below the 300 s after which a server counts as hung, and with room for a busy machine.
+    print(f"The last episode was recorded {to_last_record:.1f} s after the kill.")
+    # Neither the episode nor the run's end waits out the 300 s after which a server counts as hung.
+    assert to_last_record < 15
     assert time.monotonic() - killed < 60
     assert results(records.parent) == results(stack.folder / "runs/mine")
     assert len(listed(stack)) == 3
