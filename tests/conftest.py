@@ -41,6 +41,13 @@ def shared_server(_own_environment):
         server.close()
 
 
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    """No navmesh that another test has cached is found, nor one in a checkout's ./cache."""
+    monkeypatch.setenv("OBJNAV_CACHE", str(tmp_path / "empty"))
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.fixture(params=BACKENDS)
 def backend(request):
     return request.param

@@ -96,8 +96,7 @@ def test_the_oracle_reaches_the_ceiling_and_the_score_says_why_it_is_no_higher(i
         assert "dropped onto it, success would be 90.0%" in " ".join(text.split())
 
 
-def test_the_ceiling_is_over_the_scenes_that_are_here(tmp_path, monkeypatch):
-    monkeypatch.setenv("OBJNAV_CACHE", str(tmp_path / "empty"))
+def test_the_ceiling_is_over_the_scenes_that_are_here(tmp_path, empty_cache):
     root = copy_sample(tmp_path / "data")
     shutil.rmtree(root / "scene_datasets/reference/scan")
     found = audit(ServerOptions(str(root / SAMPLE_INDEX)))
@@ -107,9 +106,8 @@ def test_the_ceiling_is_over_the_scenes_that_are_here(tmp_path, monkeypatch):
     assert audit(ServerOptions(str(root / SAMPLE_INDEX)))["success_ceiling"] is None
 
 
-def test_habitat_builds_the_navmeshes_that_are_missing(tmp_path, monkeypatch):
+def test_habitat_builds_the_navmeshes_that_are_missing(tmp_path, empty_cache):
     skip_without_habitat()
-    monkeypatch.setenv("OBJNAV_CACHE", str(tmp_path / "empty"))
     root = shutil.copytree(
         SAMPLE_ROOT, tmp_path / "data", ignore=shutil.ignore_patterns("*.objectnav.navmesh")
     )

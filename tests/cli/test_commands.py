@@ -9,7 +9,13 @@ def test_episodes_as_json_says_that_it_fell_back_to_the_sample(tmp_path):
     result = run_objnav("episodes", "--json", cwd=tmp_path)
     listed = json.loads(result.stdout)
     assert [episode["index"] for episode in listed] == list(range(30))
-    assert listed[3] == {"index": 3, "scene": "flat", "episode_id": "3", "object_category": "chair"}
+    assert listed[3] == {
+        "index": 3,
+        "scene": "flat",
+        "episode_id": "3",
+        "object_category": "chair",
+        "category_id": 0,
+    }
     assert "built-in sample" in result.stderr
 
 

@@ -197,8 +197,7 @@ def test_a_run_verifies_after_its_data_has_moved(moved):
     ]
 
 
-def test_navmeshes_are_enough_and_absent_scenes_are_unchecked(moved, tmp_path, monkeypatch):
-    monkeypatch.setenv("OBJNAV_CACHE", str(tmp_path / "empty"))
+def test_navmeshes_are_enough_and_absent_scenes_are_unchecked(moved, tmp_path, empty_cache):
     run, root = moved[0], shutil.copytree(moved[1], tmp_path / "data", ignore=shutil.ignore_patterns("*.glb"))
     shutil.rmtree(root / "scene_datasets/reference/scan")
     some = run_objnav("verify", run, "--data-root", root)
@@ -218,8 +217,7 @@ def test_the_verdict_carries_the_data_the_aids_and_the_labels(moved):
     assert verdict.to_text().endswith(labels)
 
 
-def test_only_replayed_scores_are_printed(moved, tmp_path, monkeypatch):
-    monkeypatch.setenv("OBJNAV_CACHE", str(tmp_path / "empty"))
+def test_only_replayed_scores_are_printed(moved, tmp_path, empty_cache):
     run, root = (shutil.copytree(folder, tmp_path / folder.name) for folder in moved)
     shutil.rmtree(root / "scene_datasets/reference/scan")
     with editing(run / "episodes.jsonl") as lines:
@@ -258,6 +256,7 @@ def test_the_host_keeps_a_servers_navmeshes(shared_server, moved, tmp_path, monk
     where = (load_run(tmp_path / "run"), root, str(root / SAMPLE_INDEX))
     assert (summary["aids"], verify(*where).is_whole) == ({}, True)
     monkeypatch.setenv("OBJNAV_CACHE", str(tmp_path / "empty"))
+    monkeypatch.chdir(root)
     assert verify(*where).replayed == 0
     monkeypatch.chdir(tmp_path)  # where Compose's evaluator has its ./cache
     assert verify(*where).is_whole
@@ -301,9 +300,8 @@ def test_a_run_verifies_on_the_other_backend(shared_server, tmp_path, dataset, a
 
 
 @pytest.mark.slow
-def test_the_navmeshes_that_habitat_builds_are_all_that_a_checker_needs(moved, tmp_path, monkeypatch):
+def test_the_navmeshes_that_habitat_builds_are_all_that_a_checker_needs(moved, tmp_path, empty_cache):
     skip_without_habitat()
-    monkeypatch.setenv("OBJNAV_CACHE", str(tmp_path / "cache"))
     root = shutil.copytree(moved[1], tmp_path / "data", ignore=shutil.ignore_patterns("*.objectnav.navmesh"))
     assert verify(load_run(moved[0]), root).replayed == 0
     built = run_objnav("navmeshes", "--dataset", root / SAMPLE_INDEX, "--gpu", "cpu")

@@ -72,7 +72,7 @@ def test_moved_data_is_found_and_needs_no_scene_files(tmp_path):
     assert not atlas.gaps
 
 
-def test_a_missing_navmesh_costs_only_its_own_scene(tmp_path):
+def test_a_missing_navmesh_costs_only_its_own_scene(tmp_path, empty_cache):
     root = copy_sample(tmp_path / "data")
     run = play(tmp_path / "run", give_up, dataset=root / SAMPLE_INDEX, only=[0, 10])
     (root / "scene_datasets/reference/flat/flat.objectnav.navmesh").unlink()
