@@ -23,7 +23,6 @@ jobs:
       COMPOSE_PROJECT_NAME: objnav-ci
       OBJNAV_COMMIT: ${{ github.sha }}
       OBJNAV_DATA: ${{ vars.OBJNAV_DATA }}
-      OBJNAV_TAG: test-gpu # the images that the tests build
       OBJNAV_PORT: "0"
       HAS_TOKEN: ${{ secrets.MATTERPORT_TOKEN_SECRET != '' }}
     steps:
@@ -33,7 +32,9 @@ jobs:
       - name: Build, and replay the reference recordings
         env:
           OBJNAV_TEST_CONTAINERS: gpu
-        run: scripts/test -m containers -rA tests/containers
+        run: |
+          scripts/test -m containers -rA tests/containers
+          docker compose build staging objnav vlnce # the tests' images are of a commit of their own
 
       - name: Stage and score val_mini
         if: env.HAS_TOKEN == 'true'
