@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import difflib
-from typing import Iterable
+from typing import Any, Iterable, NamedTuple
 
 
 class ObjnavError(Exception):
@@ -42,6 +42,11 @@ class ServerError(ObjnavError):
     """A server cannot be reached, or failed through no fault of the request."""
 
 
+def needs_habitat(scene: object, feature: str) -> UnsupportedSceneError:
+    remedy = "Use the habitat backend (--backend habitat)."
+    return UnsupportedSceneError(f"The scene {scene} has {feature}, which only habitat handles. {remedy}")
+
+
 def unknown_name(kind: str, name: object, choices: Iterable[str]) -> InputError:
     """The error for a name that is not among `choices`, with the nearest one suggested."""
     valid = list(choices)
@@ -49,3 +54,21 @@ def unknown_name(kind: str, name: object, choices: Iterable[str]) -> InputError:
     nearest = difflib.get_close_matches(shown, valid, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return InputError(f"Unknown {kind} {shown!r}.{hint} Choose from: {', '.join(valid)}.")
+
+
+class Range(NamedTuple):
+    low: float
+    high: float
+    whole: bool = False
+
+    def checked(self, name: str, value: Any) -> Any:
+        """`value` as an int or a float."""
+        is_inside = type(value) in (int, float) and self.low <= value <= self.high
+        if not is_inside or (self.whole and value % 1):
+            shown = "nothing" if value is None else f"{value!r:.60}"
+            noun = "a whole number" if self.whole else "a number"
+            raise InputError(f"{name} must be {noun} from {self.low} to {self.high}, not {shown}.")
+        return int(value) if self.whole else float(value)
+
+    def checked_if_given(self, name: str, value: Any) -> Any:
+        return None if value is None else self.checked(name, value)

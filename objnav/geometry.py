@@ -4,10 +4,15 @@ from __future__ import annotations
 
 import math
 import struct
-from typing import NamedTuple, Sequence, Tuple
+from typing import Any, Mapping, NamedTuple, Sequence, Tuple, TypedDict
 
 Vec3 = Tuple[float, float, float]
 Quaternion = Tuple[float, float, float, float]  # x, y, z, w
+
+
+class JsonPose(TypedDict):
+    position: Sequence[float]  # x, y, z
+    orientation: Sequence[float]  # x, y, z, w
 
 
 class Pose(NamedTuple):
@@ -24,6 +29,15 @@ class Pose(NamedTuple):
     def raised(self, height: float) -> Pose:
         x, y, z = self.position
         return self._replace(position=(x, y + height, z))
+
+
+def pose_to_json(pose: Pose) -> JsonPose:
+    """Of the body, which does not tilt."""
+    return {"position": list(pose.position), "orientation": list(pose._replace(tilt=0.0).rotation)}
+
+
+def pose_from_json(value: Mapping[str, Any]) -> Pose:
+    return Pose(vec3(value["position"]), heading_of(value["orientation"]))
 
 
 def vec3(values: Sequence[float]) -> Vec3:

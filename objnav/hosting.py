@@ -10,15 +10,17 @@ import shutil
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Mapping, NamedTuple
+from typing import Any, Mapping, Union
 
 from objnav.episodes import RULES, Split, SplitSource, resolve_source
 from objnav.errors import InputError, unknown_name
-from objnav.tasks import TASKS
+from objnav.tasks import TASKS, definition_of
 
 BACKENDS = ("auto", "habitat", "embedded")
 DEFAULT_PORT = 8000
 TOKEN_VARIABLE = "OBJNAV_TOKEN"
+
+Gpu = Union[int, str, None]  # an index or "cpu"; by default GPU 0 if there is one
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class ServerOptions:
     split: str | None = None
     data_root: str | None = None
     backend: str = "auto"
-    gpu: int | str | None = None  # an index or "cpu"; by default GPU 0 if there is one
+    gpu: Gpu = None
     overrides: Mapping[str, Any] = field(default_factory=dict)  # of task settings
     host: str = "127.0.0.1"
     port: int = DEFAULT_PORT  # 0 takes a free one
@@ -35,6 +37,12 @@ class ServerOptions:
     task: str | None = None  # these two are for a user's own episodes
     ground_truth: str | None = None
     rules: int = RULES
+
+    @classmethod
+    def of(cls, overrides: Mapping[str, Any] | None, **given: Any) -> ServerOptions:
+        """From the arguments of the public API, which may be paths."""
+        texts = {name: os.fspath(value) for name, value in given.items() if isinstance(value, os.PathLike)}
+        return cls(**{**given, **texts}, overrides=dict(overrides or {}))
 
     def source(self) -> SplitSource:
         return resolve_source(
@@ -52,21 +60,6 @@ class ServerOptions:
             ground_truth=str(source.ground_truth) if source.ground_truth else None,
             rules=source.rules,
         )
-
-
-class Generation(NamedTuple):
-    """One of the two habitat-sim releases, which cannot share an interpreter."""
-
-    title: str
-    version: str
-    variable: str
-    service: str
-
-
-def generation_for(task_name: str) -> Generation:
-    if task_name == "objectnav":
-        return Generation("ObjectNav", "0.2.4", "OBJNAV_PYTHON", "objnav")
-    return Generation("VLN-CE", "0.1.7", "VLNCE_PYTHON", "vlnce")
 
 
 @dataclass(frozen=True)
@@ -110,7 +103,7 @@ def refuse_silent_fallback(source: SplitSource, task_name: str) -> None:
 
 def habitat_python(task_name: str) -> str | None:
     """The interpreter that has habitat for this task, if any does."""
-    variable = generation_for(task_name).variable
+    variable = definition_of(task_name).habitat.variable
     if named := os.environ.get(variable):
         python = shutil.which(Path(named).expanduser().as_posix())
         if python is None:
@@ -134,7 +127,7 @@ def nvidia_gpus() -> int:
 
 
 def _no_habitat(task_name: str) -> str:
-    needed = generation_for(task_name)
+    needed = definition_of(task_name).habitat
     return (
         f"habitat-sim {needed.version} is not installed here. Use the `{needed.service}` service of "
         f"compose.yaml, or set ${needed.variable} to an interpreter that has it."

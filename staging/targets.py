@@ -45,7 +45,7 @@ class Target:
         """None where the scenes are MP3D's."""
         if self.corpus is None:
             return "example"
-        if self.corpus.name.startswith("hm3d"):
+        if self.corpus.scans == "hm3d":
             return "minival" if self.split == "val_mini" else "val"
         return None
 
@@ -63,7 +63,7 @@ class Target:
         stored = pending(index) if pending(index).exists() and not index.exists() else index
         split = Split(SplitSource(self.corpus.name, self.split, root, stored, self.corpus))
         files = split.files
-        if self.corpus.task != "objectnav" and not self.split.startswith("test"):
+        if split.definition.has_ground_truth and not self.split.startswith("test"):
             files = [*files, usual_file(index)]
         counts = Counts(len(split), len({episode.scene for episode in split.episodes}))
         scene_ids = sorted({episode.scene_id for episode in split.episodes})

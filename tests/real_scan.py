@@ -42,10 +42,10 @@ def archives():
     }
 
 
-def sources(files, url):
-    """The content of a --sources file for a server that has `files` under /files/."""
+def sources(files, prefix):
+    """The content of a --sources file, in which a file's URL is `prefix` and its name."""
     entries = {
-        name: {"url": f"{url}/files/{name}", "bytes": len(data), "sha256": hashlib.sha256(data).hexdigest()}
+        name: {"url": prefix + name, "bytes": len(data), "sha256": hashlib.sha256(data).hexdigest()}
         for name, data in files.items()
     }
     counts = {"hm3d_v2": {"val_mini": {"episodes": len(_STARTS), "scenes": 1}}}
@@ -73,6 +73,11 @@ def _episodes():
         for x, z in _STARTS
     ]
     return {"episodes": episodes, "goals_by_category": goals}
+
+
+def is_textured(frame):
+    """A texture that habitat cannot decode is drawn white."""
+    return len(np.unique(np.array(Image.open(frame)).reshape(-1, 3), axis=0)) > 1000
 
 
 class Looker:

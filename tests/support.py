@@ -15,7 +15,8 @@ import pytest
 from PIL import Image
 
 from objnav.episodes import SAMPLE_ROOT
-from objnav.hosting import generation_for, habitat_python
+from objnav.hosting import habitat_python
+from objnav.tasks import definition_of
 
 BACKENDS = ("embedded", "habitat")
 SAMPLE_INDEX = "datasets/objectnav/reference/v1/val/val.json.gz"
@@ -24,7 +25,7 @@ SAMPLE_VLN_INDEX = "datasets/vlnce/reference/val/val.json.gz"
 
 def skip_without_habitat(backend="habitat", dataset="sample"):
     task = "r2r" if dataset == "sample_vln" else "objectnav"
-    needed = generation_for(task)
+    needed = definition_of(task).habitat
     if backend == "habitat" and habitat_python(task) is None:
         pytest.skip(f"needs habitat-sim {needed.version}: set ${needed.variable}")
 

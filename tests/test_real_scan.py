@@ -4,9 +4,7 @@ import json
 import subprocess
 import sys
 
-import numpy as np
 import pytest
-from PIL import Image
 
 from objnav import LocalServer, evaluate
 from tests import real_scan
@@ -19,7 +17,7 @@ def test_a_run_on_a_real_scan_verifies_with_an_empty_cache(tmp_path, monkeypatch
     skip_without_habitat()
     files, root, sources = real_scan.archives(), tmp_path / "data", tmp_path / "sources.json"
     with ArchiveServer({f"/files/{name}": data for name, data in files.items()}) as mirror:
-        sources.write_text(real_scan.sources(files, mirror.url))
+        sources.write_text(real_scan.sources(files, f"{mirror.url}/files/"))
         arguments = [
             "hm3d_v2",
             "--split",
@@ -39,5 +37,4 @@ def test_a_run_on_a_real_scan_verifies_with_an_empty_cache(tmp_path, monkeypatch
     verdict = json.loads(done.stdout)
     assert (done.returncode, verdict["replayed"], verdict["scores"]["errors"]) == (0, 4, 0)
     assert verdict["labels"][0].startswith("not the published split: 4 episodes in 1 scene")
-    # A texture that habitat cannot decode is drawn white.
-    assert len(np.unique(np.array(Image.open(tmp_path / "0.png")).reshape(-1, 3), axis=0)) > 1000
+    assert real_scan.is_textured(tmp_path / "0.png")

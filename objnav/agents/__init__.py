@@ -1,1 +1,1 @@
-"""Agents: the interface that users write to, the built-in ones, and playing an episode with one."""
+"""Agents: the interface that users write to, the built-in ones, and the player that drives one."""

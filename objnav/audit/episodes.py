@@ -13,7 +13,7 @@ from objnav.episodes import Episode, Goal
 from objnav.geometry import Vec3
 from objnav.navmesh.mesh import Navmesh
 from objnav.navmesh.reach import Viewpoints, floor_of, viewpoints_of
-from objnav.nodeset.placement import OTHER_FLOOR_HEIGHT
+from objnav.simulation.live_episode import OTHER_FLOOR_HEIGHT
 from objnav.tasks import Task
 
 _BESIDE_THE_NAVMESH = 0.01  # metres

@@ -12,9 +12,9 @@ from typing import Any, Callable
 from tqdm import tqdm
 
 from objnav.audit.episodes import Trouble, troubles_of
+from objnav.backends.interface import Scene
 from objnav.backends.navmeshes import find_navmesh
-from objnav.client.client import Client
-from objnav.client.local import LocalServer
+from objnav.client import Client, local_client
 from objnav.episodes import Episode, Split
 from objnav.errors import DataError
 from objnav.hosting import ServerOptions, habitat_python
@@ -69,7 +69,7 @@ def audit(options: ServerOptions) -> dict[str, Any]:
         "task": task.name,
         "deviations": task.deviations,
         "identity": split.identity._asdict(),
-        "caveats": split.caveats,
+        "caveats": list(map(str, split.caveats)),
         "episodes": len(split),
         "scenes": len({episode.scene for episode in split.episodes}),
         "missing_scenes": missing,
@@ -118,7 +118,7 @@ def _navmesh(
     split: Split, episode: Episode, task: Task, build: Callable[[Episode], object] | None
 ) -> Navmesh:
     try:
-        return Navmesh(find_navmesh(split.expected_scene(episode), task, split.locate_config(episode)))
+        return Navmesh(find_navmesh(Scene(split.expected_scene(episode), split.locate_config(episode)), task))
     except DataError:
         if build is None:
             raise
@@ -134,7 +134,6 @@ def _navmesh_builder(
     @functools.lru_cache(maxsize=1)
     def client() -> Client:
         log.info("Building the missing navmeshes with habitat.")
-        server = LocalServer.from_options(dataclasses.replace(options, backend="habitat"), warns=False)
-        return stack.enter_context(Client(stack.enter_context(server).url))
+        return stack.enter_context(local_client(dataclasses.replace(options, backend="habitat")))
 
     return (lambda episode: client().select(episode.key)) if habitat_python(split.task) else None

@@ -10,7 +10,7 @@ import sys
 from objnav.backends.habitat import egl
 from objnav.backends.interface import Backend
 from objnav.errors import InputError, SimulatorError
-from objnav.hosting import generation_for, nvidia_gpus
+from objnav.hosting import nvidia_gpus
 from objnav.tasks import Task
 
 log = logging.getLogger(__name__)
@@ -32,10 +32,10 @@ class BackendFactory:
             self._device = self._open_device()
         import habitat_sim
 
-        needed = generation_for(task.name)
+        title, needed = task.definition.nodes.title, task.definition.habitat
         if habitat_sim.__version__ != needed.version:
             raise InputError(
-                f"{needed.title} needs habitat-sim {needed.version}, but {sys.executable} has "
+                f"{title} needs habitat-sim {needed.version}, but {sys.executable} has "
                 f"{habitat_sim.__version__}. Start a server with ${needed.variable} naming an interpreter "
                 f"that has {needed.version}, or use the `{needed.service}` service of compose.yaml."
             )
@@ -46,18 +46,18 @@ class BackendFactory:
             from objnav.backends.embedded.backend import EmbeddedBackend
 
             return EmbeddedBackend(task)
-        if task.is_vln:
-            from objnav.backends.habitat.vlnce import VlnceBackend
+        if not task.definition.habitat.has_lab:
+            from objnav.backends.habitat.sim import SimBackend
 
-            return VlnceBackend(task, self._device)
+            return SimBackend(task, self._device)
         try:
             with contextlib.redirect_stderr(io.StringIO()):  # gym prints a notice about its own age
-                from objnav.backends.habitat.objectnav import ObjectNavBackend
+                from objnav.backends.habitat.lab import LabBackend
         except ImportError as error:
             raise SimulatorError(
                 f"{sys.executable} cannot import habitat-lab ({error}). Install habitat-lab==0.2.420230405."
             ) from error
-        return ObjectNavBackend(task, self._device)
+        return LabBackend(task, self._device)
 
     def _open_device(self) -> int:
         gpu = self._gpu

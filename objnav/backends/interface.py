@@ -12,7 +12,7 @@ from objnav.episodes import Episode, Goal
 from objnav.geometry import Pose
 from objnav.navmesh.files import NavmeshData
 from objnav.navmesh.pathfinder import Pathfinder
-from objnav.tasks import Action, Metrics, Task
+from objnav.tasks import Action, Metric, Task
 
 
 class Scene(NamedTuple):
@@ -34,6 +34,7 @@ class Backend(ABC):
 
     name: ClassVar[str]
     task: Task
+    measures = True  # off, it may leave the distance to the goal as it was, which saves most of a step's time
     navmesh: NavmeshData  # the one being walked on
     pathfinder: Pathfinder  # over that navmesh; asking it never changes a score
 
@@ -41,7 +42,8 @@ class Backend(ABC):
     def place(self, episode: Episode, goal: Goal, scene: Scene) -> None:
         """Start `episode` afresh at exactly its start pose, with a level camera.
 
-        Raises `DataError` for a file that cannot be used, after which only `place` and `close` are valid.
+        Habitat crashes on some damaged scenes, so give it only those that passed `check_scene`. Raises
+        `DataError` for a file that cannot be used, after which only `place` and `close` are valid.
         """
 
     @abstractmethod
@@ -62,11 +64,11 @@ class Backend(ABC):
 
     @abstractmethod
     def distance_to_goal(self) -> float:
-        """What `metrics` would give, but cheap enough for every step; infinite when there is no path."""
+        """As of the last primitive. Infinite when there is no path, or no goal."""
 
-    @abstractmethod
-    def metrics(self) -> Metrics:
-        """The task's measures so far. Never NaN or infinite."""
+    def stock_metrics(self) -> dict[Metric, float]:
+        """Those that habitat itself measures here."""
+        return {}
 
     @abstractmethod
     def provenance(self) -> dict[str, str | None]:

@@ -10,21 +10,22 @@ from pathlib import Path
 from typing import Iterator
 
 from objnav.backends.interface import Scene
-from objnav.backends.stage import turn_key
+from objnav.backends.orientation import turn_key
 from objnav.errors import DataError
 from objnav.navmesh.files import NavmeshData, read_navmesh
 from objnav.storage import cache_folder, file_sha256, replacing
-from objnav.tasks import Task
+from objnav.tasks import Body, Task
 
 log = logging.getLogger(__name__)
 
+SHIPPED_BODY = Body(1.5, 0.1)  # that publishers make their navmeshes for
 _TURNED = "-turned-"  # in the name of a cached navmesh whose scene is not Z-up
 
 
-def cache_file(scene: Scene, task: Task, simulator_version: str) -> Path:
+def cache_file(scene: Scene, body: Body, simulator_version: str) -> Path:
     config = f"-{file_sha256(scene.dataset_config)[:8]}" if scene.dataset_config else ""
     turn = f"{_TURNED}{key}" if (key := turn_key(scene)) else ""
-    return _cache() / f"{_cache_prefix(scene.file, task)}-habitat{simulator_version}{config}{turn}.navmesh"
+    return _cache() / f"{_cache_prefix(scene.file, body)}-habitat{simulator_version}{config}{turn}.navmesh"
 
 
 def keep_served(content: bytes) -> None:
@@ -46,7 +47,7 @@ def served_files(sha256: str) -> list[Path]:
 
 
 def shipped_file(scene: Path) -> Path:
-    """The navmesh that habitat looks for, which publishers make for a 1.5 m by 0.1 m body."""
+    """The navmesh that habitat looks for."""
     return scene.with_suffix(".navmesh")
 
 
@@ -56,35 +57,29 @@ def files_for(scene: Path, task: Task) -> Iterator[Path]:
     Without the scene itself its content is unknown, so every cached navmesh of that name is offered.
     """
     beside = (scene.with_name(f"{name}.objectnav.navmesh") for name in (scene.stem, _short_name(scene)))
-    if task.name == "r2r":
+    if task.body == SHIPPED_BODY:
         yield from filter(Path.is_file, [shipped_file(scene)])
     yield from filter(Path.is_file, dict.fromkeys(beside))
-    prefix = f"{_cache_prefix(scene, task)}-" if scene.is_file() else f"{_short_name(scene)}-"
+    prefix = f"{_cache_prefix(scene, task.body)}-" if scene.is_file() else f"{_short_name(scene)}-"
     cached = [file for file in _cache().glob("*.navmesh") if file.name.startswith(prefix)]
     # Of two simulators' navmeshes, take the one whose simulator runs this task.
-    yield from sorted(cached, reverse=not task.is_vln)
-    if task.name != "r2r":
+    simulator = f"-habitat{task.definition.habitat.version}"
+    yield from sorted(cached, key=lambda file: (simulator in file.name, file), reverse=True)
+    if task.body != SHIPPED_BODY:
         yield from filter(Path.is_file, [shipped_file(scene)])
 
 
-def find_navmesh(scene: Path, task: Task, dataset_config: Path | None = None) -> NavmeshData:
+def find_navmesh(scene: Scene, task: Task) -> NavmeshData:
     misfit = None
-    for file in files_for(scene, task):
+    for file in [scene.navmesh] if scene.navmesh else files_for(scene.file, task):
         built_for = file.stem.rpartition("-habitat")[2].partition(_TURNED)[2]
-        if file.parent == _cache() and built_for != turn_key(Scene(scene, dataset_config)):
+        if not scene.navmesh and file.parent == _cache() and built_for != turn_key(scene):
             continue
         navmesh = read_navmesh(file)
-        if navmesh.fits(task.body_height, task.body_radius):
+        if navmesh.fits(*task.body):
             return navmesh
         misfit = misfit or navmesh
-    raise _no_navmesh(scene, task, misfit)
-
-
-def read_fitting_navmesh(file: Path, scene: Path, task: Task) -> NavmeshData:
-    navmesh = read_navmesh(file)
-    if not navmesh.fits(task.body_height, task.body_radius):
-        raise _no_navmesh(scene, task, navmesh)
-    return navmesh
+    raise _no_navmesh(scene.file, task.body, misfit)
 
 
 @lru_cache(maxsize=1)
@@ -97,10 +92,8 @@ def geometry_sha256(navmesh: NavmeshData) -> str:
     return digest.hexdigest()
 
 
-def _no_navmesh(scene: Path, task: Task, misfit: NavmeshData | None) -> DataError:
-    message = (
-        f"{scene} has no navmesh for a body {task.body_height:g} m tall and {task.body_radius:g} m in radius"
-    )
+def _no_navmesh(scene: Path, body: Body, misfit: NavmeshData | None) -> DataError:
+    message = f"{scene} has no navmesh for a body {body.height:g} m tall and {body.radius:g} m in radius"
     if misfit:
         message += f" ({misfit.path} was made for {misfit.body_height:.3g} m by {misfit.body_radius:.3g} m)"
     return DataError(
@@ -113,8 +106,8 @@ def _cache() -> Path:
     return cache_folder() / "navmeshes"
 
 
-def _cache_prefix(scene: Path, task: Task) -> str:
-    return f"{_short_name(scene)}-{file_sha256(scene)[:16]}-{task.body_height:g}x{task.body_radius:g}"
+def _cache_prefix(scene: Path, body: Body) -> str:
+    return f"{_short_name(scene)}-{file_sha256(scene)[:16]}-{body.height:g}x{body.radius:g}"
 
 
 def _short_name(scene: Path) -> str:

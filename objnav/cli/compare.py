@@ -17,17 +17,17 @@ _WINS_SHOWN = 10  # for each run
 @click.argument("b", type=click.Path(path_type=Path))
 @click.option("--wins", is_flag=True, help="Print every episode in which just one run succeeded.")
 @format_option
-def command(a: Path, b: Path, wins: bool, format_name: str) -> None:
+def command(a: Path, b: Path, wins: bool, form: str) -> None:
     """Pair two runs by episode, and test their difference."""
-    from objnav.evaluation.run_folder import load_run
-    from objnav.reports.comparison import Comparison
-    from objnav.reports.formats import FORMATS
-    from objnav.reports.scores import scores_of
+    from objnav.reports.scoring import scores_of
+    from objnav.reports.tables.comparison import Comparison
+    from objnav.reports.tables.formats import FORMATS
+    from objnav.runs import load_run
 
     comparison = Comparison(*scores_of([load_run(a), load_run(b)]))
-    write, won = FORMATS[format_name], comparison.wins()
+    write, won = FORMATS[form], comparison.wins()
     echo(write(won if wins else comparison.differences()))
-    if wins or format_name != "text":
+    if wins or form != "text":
         return
     echo(f"\n{textwrap.fill(comparison.tally(), 100)}")
     first = [row for winner in "AB" for row in [row for row in won.rows if row[0] == winner][:_WINS_SHOWN]]

@@ -16,20 +16,20 @@ def command(out: Path) -> None:
     """Score the oracle on the sample houses. Needs no data, GPU or habitat."""
     from objnav.cli.eval import conclude
     from objnav.evaluation.evaluator import evaluate
-    from objnav.reports.pictures import episode_picture
+    from objnav.reports.video.pictures import episode_picture
 
     echo("Scoring the oracle on the 30 sample episodes, with the embedded backend.")
     _forget_last_demo(out)
     evaluate("oracle", "sample", backend="embedded", out=out)
     run = conclude(out, None)
-    longest = max(run.episodes(), key=lambda record: len(record["actions"]))
+    longest = max(run.episodes(), key=lambda record: len(record.actions))
     episode_picture(run, longest, out / _PICTURE_FILE)
     echo(f"Picture: {out / _PICTURE_FILE}\nCheck the score with: objnav verify {shlex.quote(str(out))}")
 
 
 def _forget_last_demo(out: Path) -> None:
     """A demo plays afresh each time. A run that any other command made is never removed."""
-    from objnav.evaluation import run_folder as files
+    from objnav.runs import reader as files
 
     if (out / files.HEADER_FILE).exists():
         launches = files.load_run(out).header["launches"]

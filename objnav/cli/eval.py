@@ -14,7 +14,7 @@ from objnav.errors import ObjnavError
 from objnav.hosting import ServerOptions
 
 if TYPE_CHECKING:
-    from objnav.evaluation.run_folder import Run
+    from objnav.runs import Run
 
 _INTERRUPTED = 130
 
@@ -121,8 +121,8 @@ def command(options: ServerOptions, out: Path, **arguments: Any) -> None:
 
 def conclude(folder: Path, data_root: str | None) -> Run:
     """Print a finished run's scores, and write its report."""
-    from objnav.evaluation.run_folder import load_run
-    from objnav.reports.report import score_table, write_report
+    from objnav.reports.page.render import score_table, write_report
+    from objnav.runs import load_run
 
     run = load_run(folder)
     echo(score_table([run]))

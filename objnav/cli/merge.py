@@ -14,7 +14,7 @@ from objnav.cli.options import data_root_option, echo
 def command(shards: tuple[Path, ...], out: Path, data_root: str | None) -> None:
     """Join a run's shards, proving that each episode is there once."""
     from objnav.cli.eval import conclude
-    from objnav.evaluation.merge import merge
+    from objnav.runs.merge import merge
 
     run = merge(shards, out)
     echo(f"Each of the {len(run.planned)} episodes is there exactly once.")

@@ -6,6 +6,7 @@ import click
 
 from objnav.cli.options import data_options, echo, gpu_option
 from objnav.errors import DataError
+from objnav.hosting import ServerOptions
 
 
 @click.command("navmeshes")
@@ -13,12 +14,12 @@ from objnav.errors import DataError
 @gpu_option
 def command(**chosen: Any) -> None:
     """Build a split's navmeshes with habitat, for use without it."""
-    from objnav.client.client import Client
-    from objnav.client.local import LocalServer
+    from objnav.backends.navmeshes import SHIPPED_BODY
+    from objnav.client import local_client
     from objnav.storage import cache_folder
 
     failures = 0
-    with LocalServer(backend="habitat", **chosen) as server, Client(server.url) as client:
+    with local_client(ServerOptions(backend="habitat", **chosen), warns=True) as client:
         # Seating an episode makes habitat build its scene's navmesh and cache it.
         scenes = {episode["scene"]: episode["index"] for episode in client.episodes()}
         for scene, index in scenes.items():
@@ -28,7 +29,7 @@ def command(**chosen: Any) -> None:
             except DataError as error:
                 failures += 1
                 echo(error, err=True)
-        is_shipped = client.task().name == "r2r"
+        is_shipped = client.task().body == SHIPPED_BODY
     if failures:
         raise DataError(f"{failures} of {len(scenes)} scenes have no navmesh, for the reasons above.")
     place = (

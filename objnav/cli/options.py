@@ -7,8 +7,10 @@ from typing import Any, Callable
 
 import click
 
-from objnav.episodes.selection import TASK_NAMES
+from objnav.episodes import CORPORA
+from objnav.errors import Range
 from objnav.hosting import BACKENDS, ServerOptions
+from objnav.tasks import SETTINGS, TASKS
 from objnav.text import printable
 
 Command = Callable[..., Any]
@@ -23,9 +25,7 @@ def echo(message: object, *, err: bool = False) -> None:
 
 
 def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
-    return lambda command: functools.reduce(
-        lambda wrapped, option: option(wrapped), reversed(options), command
-    )
+    return functools.partial(functools.reduce, lambda command, option: option(command), options[::-1])
 
 
 def _gpu(_context: click.Context, _parameter: click.Parameter, value: str | None) -> int | str | None:
@@ -43,6 +43,19 @@ def _resolution(_context: click.Context, _parameter: click.Parameter, value: str
     return [int(side) for side in sides] or None
 
 
+def setting_option(name: str) -> Callable[[Command], Command]:
+    flag, (_, values, text) = name.replace("_", "-"), SETTINGS[name]
+    help_text = f"{text} Changing it makes a score non-standard."
+    if isinstance(values, Range):
+        return click.option(f"--{flag}", type=int if values.whole else float, help=help_text)
+    return click.option(f"--{flag}/--no-{flag}", default=None, help=help_text)
+
+
+def overrides_among(given: dict[str, Any]) -> dict[str, Any]:
+    """Takes the values of `setting_option`s out of a command's arguments."""
+    return {name: value for name in SETTINGS if (value := given.pop(name, None)) is not None}
+
+
 data_root_option = click.option(
     "--data-root", metavar="DIR", help="Habitat's data folder. Default: $OBJNAV_DATA, or ./data."
 )
@@ -50,37 +63,30 @@ dataset_option = click.option("--dataset", metavar="FILE", help="Where the run's
 ground_truth_option = click.option(
     "--ground-truth", metavar="FILE", help="The walks for nDTW, for your own VLN-CE episodes."
 )
-split_option = click.option("--split", metavar="S", help="Default: the corpus's first staged split.")
-task_option = click.option("--task", type=click.Choice(TASK_NAMES), help="What your own episodes are for.")
 gpu_option = click.option(
     "--gpu", metavar="N|cpu", callback=_gpu, help="Where habitat renders. Default: a GPU if there is one."
 )
 
+corpus_options = _together(
+    click.option("--split", metavar="S", help="Default: the corpus's first staged split."),
+    data_root_option,
+    click.option("--task", type=click.Choice(list(TASKS)), help="What your own episodes are for."),
+    ground_truth_option,
+)
 data_options = _together(
     click.option(
         "--dataset",
         metavar="NAME|FILE",
-        help="hm3d_v1, hm3d_v2, mp3d_v1, r2r, rxr, sample, sample_vln, or a split's index file. "
-        "Default: hm3d_v1 if it is staged, otherwise sample.",
+        help=f"{', '.join(CORPORA)}, or a split's index file. Default: hm3d_v1 if staged, otherwise sample.",
     ),
-    split_option,
-    data_root_option,
-    task_option,
-    ground_truth_option,
+    corpus_options,
 )
 
 _simulator_options = _together(
     click.option("--backend", type=click.Choice(BACKENDS), default="auto", show_default=True),
     gpu_option,
-    click.option(
-        "--max-steps", type=int, help="The step budget. This and those below make a run non-standard."
-    ),
-    click.option("--success-radius", type=float, metavar="METRES"),
     click.option("--resolution", metavar="WxH", callback=_resolution, help="Of both RGB and depth."),
-    click.option("--hfov", type=int, metavar="DEGREES"),
-    click.option("--min-depth", type=float, metavar="METRES"),
-    click.option("--max-depth", type=float, metavar="METRES"),
-    click.option("--sliding/--no-sliding", default=None, help="Whether the agent slides along walls."),
+    *(setting_option(name) for name, setting in SETTINGS.items() if setting.help),
 )
 
 
@@ -91,8 +97,7 @@ def server_options(command: Command) -> Command:
     @_simulator_options
     @functools.wraps(command)
     def with_options(**given: Any) -> Any:
-        settings = ("max_steps", "success_radius", "hfov", "min_depth", "max_depth", "sliding")
-        overrides = {name: value for name in settings if (value := given.pop(name)) is not None}
+        overrides = overrides_among(given)
         if resolution := given.pop("resolution"):
             overrides.update(zip(("rgb_width", "rgb_height", "depth_width", "depth_height"), resolution * 2))
         chosen = {name: given.pop(name) for name in CHOSEN}

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -9,13 +10,9 @@ from objnav.errors import InputError
 
 _TABLES = ("scores", "radii", "outcomes", "category", "distance", "floor", "scene", "episodes")
 
-format_option = click.option(
-    "--format",
-    "format_name",
-    type=click.Choice(("text", "markdown", "csv", "latex")),
-    default="text",
-    show_default=True,
-)
+_FORMATS = click.Choice(("text", "markdown", "csv", "latex"))
+
+format_option = click.option("--format", "form", type=_FORMATS, default="text", show_default=True)
 
 
 @click.command("report")
@@ -34,29 +31,22 @@ format_option = click.option(
 @click.option("--no-html", is_flag=True, help="Only print the table.")
 @click.option("--no-maps", is_flag=True, help="Leave out the maps, which are derived from licensed scenes.")
 def command(
-    folders: tuple[Path, ...],
-    table: str,
-    format_name: str,
-    data_root: str | None,
-    dataset: str | None,
-    html: Path | None,
-    no_html: bool,
-    no_maps: bool,
+    folders: list[Path], table: str, form: str, html: Path | None, no_html: bool, no_maps: bool, **where: Any
 ) -> None:
     """Print one table for the runs, and write each one's report.html."""
-    from objnav.evaluation.run_folder import REPORT_FILE, load_run
-    from objnav.reports.formats import FORMATS
-    from objnav.reports.maps import Atlas
-    from objnav.reports.report import write_page
-    from objnav.reports.scores import scores_of
-    from objnav.reports.tables import TABLES
+    from objnav.reports.maps.atlas import Atlas
+    from objnav.reports.page.render import write_page
+    from objnav.reports.scoring import scores_of
+    from objnav.reports.tables.formats import FORMATS
+    from objnav.reports.tables.run_tables import TABLES
+    from objnav.runs import REPORT_FILE, load_run
 
     if html and (no_html or len(folders) > 1):
         raise InputError("--html names the page of a single run. Give one DIR, and leave out --no-html.")
     if html and html.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--html would overwrite {html} with a web page. Give a name that ends in .html.")
     runs = scores_of([load_run(folder) for folder in folders])
-    echo(FORMATS[format_name](TABLES[table](runs)))
+    echo(FORMATS[form](TABLES[table](runs)))
     for scores in [] if no_html else runs:
-        atlas = None if no_maps else Atlas(scores.run, data_root, dataset)
+        atlas = None if no_maps else Atlas(scores.run, **where)
         echo(f"Wrote {write_page(scores, html or scores.run.folder / REPORT_FILE, atlas)}", err=True)

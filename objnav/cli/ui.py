@@ -17,15 +17,10 @@ from objnav.hosting import ServerOptions
 @click.option("--allow-host", multiple=True, metavar="NAME", help="A public name that browsers reach it by.")
 @click.option("--model", metavar="M", help="The probe's model. Default: $OBJNAV_MODEL.")
 def command(
-    options: ServerOptions,
-    server: str | None,
-    host: str,
-    port: int,
-    allow_host: tuple[str, ...],
-    model: str | None,
+    options: ServerOptions, server: str | None, host: str, port: int, allow_host: list[str], model: str | None
 ) -> None:
     """Choose, drive and watch episodes in a browser."""
-    from objnav.client.local import LocalServer
+    from objnav.client import LocalServer
     from objnav.evaluation.servers import replicas
     from objnav.server.running import http_server, listen, url_of
     from objnav.ui.app import create_app

@@ -20,8 +20,8 @@ from objnav.cli.options import data_root_option, dataset_option, echo, gpu_optio
 @click.option("--json", "as_json", is_flag=True, help="Print the verdict as one JSON object.")
 def command(folder: Path, strict: bool, as_json: bool, **where: Any) -> None:
     """Check a run's score by replaying its actions. Needs no agent."""
-    from objnav.evaluation.run_folder import load_run
-    from objnav.evaluation.verify import verify
+    from objnav.replay.verify import verify
+    from objnav.runs import load_run
 
     verdict = verify(load_run(folder), **where)
     echo(json.dumps(verdict.to_json(), indent=1, allow_nan=False) if as_json else verdict.to_text())

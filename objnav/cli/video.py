@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -29,20 +30,12 @@ from objnav.hosting import BACKENDS
 )
 @gpu_option
 def command(
-    folder: Path,
-    episodes: tuple[str, ...],
-    failures: bool,
-    out: Path | None,
-    fps: int,
-    data_root: str | None,
-    dataset: str | None,
-    backend: str,
-    gpu: int | str | None,
+    folder: Path, episodes: tuple[str, ...], failures: bool, out: Path | None, **options: Any
 ) -> None:
     """Render episodes of a run as video, from their recorded actions."""
-    from objnav.episodes.selection import absolute
-    from objnav.evaluation.run_folder import load_run
-    from objnav.reports.video import choose, write_videos
+    from objnav.episodes import absolute
+    from objnav.reports.video.mp4 import choose, write_videos
+    from objnav.runs import load_run
 
     if not episodes and not failures:
         raise InputError("Name the episodes to render, each as SCENE/ID, or pass --failures.")
@@ -51,8 +44,5 @@ def command(
     if not chosen:
         echo(f"{folder} has no navigation failures.", err=True)
         return
-    out = out or Path(f"{absolute(folder)}-videos")
-    for file in write_videos(
-        run, chosen, out, data_root=data_root, dataset=dataset, backend=backend, gpu=gpu, fps=fps
-    ):
+    for file in write_videos(run, chosen, out or Path(f"{absolute(folder)}-videos"), **options):
         echo(file)

@@ -16,7 +16,7 @@ from objnav.errors import EpisodeOverError, ObjnavError, ServerError
 from objnav.hosting import DEFAULT_PORT, TOKEN_VARIABLE
 from objnav.tasks import Action, Metrics, Task
 from objnav.wire.manifest import Function
-from objnav.wire.messages import LEASE_HEADER, EpisodeRecord, EpisodeStatus, Provenance
+from objnav.wire.messages import LEASE_HEADER, EpisodeStatus, Provenance
 
 Values = Mapping[str, Any]
 
@@ -87,6 +87,10 @@ class Client:
     def functions(self) -> list[Function]:
         return [Function.from_json(function) for function in self.request("GET", "/manifest")["functions"]]
 
+    @cached_property
+    def _moving_nodes(self) -> set[str]:
+        return {function.name for function in self.functions() if function.moves}
+
     def provenance(self) -> Provenance:
         return cast(Provenance, self.request("GET", "/provenance"))
 
@@ -148,8 +152,9 @@ class Client:
     def status(self) -> EpisodeStatus:
         return cast(EpisodeStatus, self.request("GET", "/episode"))
 
-    def record(self) -> EpisodeRecord:
-        return cast(EpisodeRecord, self.request("GET", "/episode/record"))
+    def record(self) -> dict[str, Any]:
+        """All that has happened in the episode: the fields of `Play`, `placement` and `task_fingerprint`."""
+        return dict(self.request("GET", "/episode/record"))
 
     def metrics(self) -> Metrics:
         return cast(Metrics, self.call("evaluate")["metrics"])
@@ -190,13 +195,15 @@ class Client:
     def call(self, node: str, inputs: Values | None = None, config: Values | None = None) -> dict[str, Any]:
         """Run a node, named in full or without its nodeset, and give its outputs as they are."""
         name = node.rpartition("__")[2]
-        (outputs,) = self._run(self._call(node, inputs, config))
+        # Every move has inputs, so other calls are spared the manifest.
+        moves = bool(inputs) and f"{self.nodeset}__{name}" in self._moving_nodes
+        (outputs,) = self._run(self._call(node, inputs, config, moves=moves))
         if name == "reset":
             self._follow(self.status())
         return outputs
 
     def _step(self, node: str, inputs: Values, config: Values, observe: bool) -> Step:
-        calls = [self._call(node, inputs, config)]
+        calls = [self._call(node, inputs, config, moves=True)]
         if observe:
             calls.append(self._call("observe_egocentric", None, {"depth": self.depth_units}))
         stepped, *seen = self._run(*calls)
@@ -205,10 +212,12 @@ class Client:
         snapshot = Snapshot.from_outputs(seen[0]) if seen else None
         return Step(stepped["terminated"], stepped["truncated"], stepped["info"], snapshot)
 
-    def _call(self, node: str, inputs: Values | None, config: Values | None) -> dict[str, Any]:
+    def _call(
+        self, node: str, inputs: Values | None, config: Values | None, *, moves: bool = False
+    ) -> dict[str, Any]:
         name = node if "__" in node else f"{self.nodeset}__{node}"
         call: dict[str, Any] = {"name": name, "inputs": inputs, "config": config}
-        if "__step_" in name:
+        if moves:
             if self._placement is None:
                 self._follow(self.status())
             self._sequence += 1

@@ -1,4 +1,4 @@
-"""A Gymnasium environment over a server, for either task."""
+"""A Gymnasium environment over a server, for any task."""
 
 from __future__ import annotations
 
@@ -42,15 +42,9 @@ class NavigationEnv(gymnasium.Env[Observations, int]):
         self._index = -1
 
         task = self.client.task()
-        units = self.client.depth_units or ("normalized" if task.is_vln else "metres")
-        far = task.max_depth if units == "metres" else 1.0
-        reach = task.max_steps * task.forward_step + 1
-        senses: dict[str, spaces.Space[Any]] = {
-            "rgb": spaces.Box(0, 255, (task.rgb_height, task.rgb_width, 3), np.uint8),
-            "depth": spaces.Box(0, far, (task.depth_height, task.depth_width), np.float32),
-            "gps": spaces.Box(-reach, reach, (2,), np.float32),
-            "compass": spaces.Box(-np.float32(np.pi), np.float32(np.pi), (1,), np.float32),
-        }
+        units = self.client.depth_units or task.definition.depth_units
+        self._spaces = {each.name: each.space(task, units) for each in task.definition.sensors if each.space}
+        senses: dict[str, spaces.Space[Any]] = {name: _box(*space) for name, space in self._spaces.items()}
         if self.categories:
             senses["objectgoal"] = spaces.Discrete(len(self.categories))
         self.observation_space = spaces.Dict(senses)
@@ -81,15 +75,17 @@ class NavigationEnv(gymnasium.Env[Observations, int]):
 
     def _observations(self, snapshot: Snapshot) -> Observations:
         observations = {
-            "rgb": snapshot.rgb,
-            "depth": snapshot.depth,
-            "gps": np.array(snapshot.gps, np.float32),
-            "compass": np.array([snapshot.compass], np.float32),
+            name: np.asarray(snapshot.sensors[name], space.dtype).reshape(space.shape)
+            for name, space in self._spaces.items()
         }
         if self.categories:
             category = self.episodes[self._index]["object_category"]
             return {**observations, "objectgoal": np.int64(self._category_ids[category])}
         return observations
+
+
+def _box(low: float, high: float, shape: tuple[int, ...], dtype: str) -> spaces.Box:
+    return spaces.Box(np.full(shape, low, dtype), np.full(shape, high, dtype), dtype=np.dtype(dtype).type)
 
 
 def _alphabetical_ids(episodes: list[dict[str, Any]]) -> dict[str, int]:

@@ -11,8 +11,9 @@ import signal
 import subprocess
 import tempfile
 import threading
-from typing import Any, Mapping
+from typing import Any, Iterator, Mapping
 
+from objnav.client.client import Client
 from objnav.errors import ObjnavError, ServerError
 from objnav.hosting import ServerOptions, plan_hosting
 from objnav.wire.messages import error_class
@@ -42,18 +43,15 @@ class LocalServer:
         task: str | None = None,
         ground_truth: str | os.PathLike[str] | None = None,
     ) -> None:
-        dataset, data_root, truth = (
-            None if path is None else os.fspath(path) for path in (dataset, data_root, ground_truth)
-        )
-        options = ServerOptions(dataset, split, data_root, backend, gpu, dict(overrides or {}))
-        self._start(dataclasses.replace(options, task=task, ground_truth=truth), warns=True)
+        data = {"dataset": dataset, "split": split, "data_root": data_root, "ground_truth": ground_truth}
+        self._start(ServerOptions.of(overrides, **data, backend=backend, gpu=gpu, task=task), warns=True)
 
     def _start(self, options: ServerOptions, *, warns: bool) -> None:
         self.hosting = plan_hosting(dataclasses.replace(options, host="127.0.0.1", port=0, allowed_hosts=()))
         self._warns = warns
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed in `close`)
         self._report: str | ObjnavError | None = None  # its URL, or why it has none
-        self._reading = threading.Lock()
+        self._query = threading.Lock()
         # In a session of its own it is spared Ctrl-C, and stops only when its parent is done with it.
         self.process = subprocess.Popen(
             self.hosting.command("--supervised"),
@@ -78,7 +76,7 @@ class LocalServer:
 
     @property
     def url(self) -> str:
-        with self._reading:
+        with self._query:
             try:
                 self._report = self._report or self._await_report()
             except ObjnavError as error:
@@ -120,6 +118,16 @@ class LocalServer:
         for warning in report["warnings"] if self._warns else ():
             log.warning("%s", warning)
         return str(report["url"])
+
+
+@contextlib.contextmanager
+def local_client(
+    options: ServerOptions, *, warns: bool = False, depth_units: str | None = None
+) -> Iterator[Client]:
+    """A client of a server that lives as long as the block."""
+    server = LocalServer.from_options(options, warns=warns)
+    with server, Client(server.url, depth_units=depth_units) as client:
+        yield client
 
 
 def ending_of(process: subprocess.Popen[bytes]) -> str | None:

@@ -2,33 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from typing import Any, Mapping
 
 import numpy as np
 
-from objnav.geometry import Pose, heading_of, vec3
-from objnav.tasks import Metrics
+from objnav.geometry import Pose, pose_from_json
+from objnav.tasks import SENSORS, Metrics
 
 
-def pose_from_wire(value: Mapping[str, Any]) -> Pose:
-    return Pose(vec3(value["position"]), heading_of(value["orientation"]))
-
-
-@dataclass(frozen=True)
-class Bearings:
-    """The part of a `Snapshot` that needs no rendering."""
-
-    gps: tuple[float, float]
-    compass: float
-    intrinsics: Mapping[str, float]
-    pose: Pose
-
-    @classmethod
-    def from_outputs(cls, outputs: Mapping[str, Any]) -> Bearings:
-        return cls(
-            tuple(outputs["gps"]), outputs["compass"], outputs["intrinsics"], pose_from_wire(outputs["pose"])
-        )
+def sensed(outputs: Mapping[str, Any]) -> dict[str, Any]:
+    """The outputs of `observe_egocentric`, as an agent gets them."""
+    return {
+        name: SENSORS[name].decode(v) if name in SENSORS and v is not None else v
+        for name, v in outputs.items()
+    }
 
 
 @dataclass(frozen=True)
@@ -42,11 +30,12 @@ class Snapshot:
     compass: float  # radians left of the start heading
     intrinsics: Mapping[str, float]  # fx, fy, cx, cy, width and height of the RGB camera
     pose: Pose  # of the body, in the world
+    sensors: Mapping[str, Any] = field(default_factory=dict, repr=False)  # these and the task's others
 
     @classmethod
     def from_outputs(cls, outputs: Mapping[str, Any]) -> Snapshot:
-        frames = {name: outputs[name] for name in ("rgb", "depth", "depth_units")}
-        return cls(**frames, **vars(Bearings.from_outputs(outputs)))
+        sensors = sensed(outputs)
+        return cls(**{each.name: sensors[each.name] for each in fields(cls)[:-1]}, sensors=sensors)
 
 
 @dataclass(frozen=True)
@@ -79,7 +68,7 @@ class Step:
 
     @property
     def pose(self) -> Pose:
-        return pose_from_wire(self.info)
+        return pose_from_json(self.info)
 
     @property
     def metrics(self) -> Metrics | None:

@@ -8,8 +8,8 @@ import platform
 import tempfile
 from typing import Iterator
 
-from objnav.client.client import Client
-from objnav.client.local import LocalServer
+from objnav.caveats import Flag
+from objnav.client import local_client
 from objnav.doctor.docker import check_docker
 from objnav.doctor.findings import Finding, Status, ask
 from objnav.doctor.frame import check_frame
@@ -17,12 +17,11 @@ from objnav.doctor.nvidia import check_nvidia
 from objnav.doctor.versions import check_packages
 from objnav.episodes import Split
 from objnav.errors import DataError, InputError, ObjnavError
-from objnav.hosting import Hosting, ServerOptions, command_in, generation_for, plan_hosting
+from objnav.hosting import Hosting, ServerOptions, command_in, plan_hosting
 from objnav.image import image_identity
 from objnav.storage import cache_folder
-from objnav.tasks import TASKS
+from objnav.tasks import TASKS, definition_of
 from objnav.version import __version__
-from objnav.wire.messages import Flag
 
 _ORACLE_EPISODES = 3
 _PROBE_SECONDS = 300
@@ -93,7 +92,7 @@ def _check_simulator(hosting: Hosting) -> Iterator[Finding]:
     if hosting.backend == "embedded":
         yield Finding("simulator", Status.OK, "the embedded backend, which needs no EGL")
         return
-    needed = generation_for(hosting.task_name)
+    needed = definition_of(hosting.task_name).habitat
     arguments = (hosting.task_name, json.dumps(hosting.options.gpu))
     answer = ask(
         *command_in(hosting.python, "objnav.doctor.habitat_probe", *arguments), seconds=_PROBE_SECONDS
@@ -115,7 +114,7 @@ def _check_simulator(hosting: Hosting) -> Iterator[Finding]:
 
 def _check_oracle(hosting: Hosting) -> Finding:
     records = []
-    with LocalServer.from_options(hosting.options) as server, Client(server.url) as client:
+    with local_client(hosting.options, warns=True) as client:
         count = client.provenance()["episode_count"]
         for index in sorted({count * part // _ORACLE_EPISODES for part in range(_ORACLE_EPISODES)}):
             client.select(index)

@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-import dataclasses
 import gzip
 import json
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from objnav.client.client import Client
-from objnav.client.local import LocalServer
+from objnav.client import local_client
 from objnav.doctor.findings import Finding, Status
 from objnav.episodes import SAMPLE_ROOT, EpisodeKey, open_split
-from objnav.hosting import Hosting
-from objnav.tasks.settings import OBJECTNAV
+from objnav.hosting import Hosting, ServerOptions
+from objnav.tasks import definition_of
+from objnav.tasks.objectnav import OBJECTNAV
 
 RECORDED = SAMPLE_ROOT / "frames"
+_failed = partial(Finding, "frame", Status.FAIL)
 _MAX_RGB_ERROR = 2  # mean, of 255
 _DEPTH_METRES, _MAX_DEPTH_SHARE = 0.01, 0.01
 _MAX_BLACK_PIXELS = 32  # half of the smallest tile that a GPU draws
@@ -28,20 +29,10 @@ def check_frame(hosting: Hosting) -> Finding:
     (frame,) = json.loads((RECORDED / "index.json").read_bytes())
     key = EpisodeKey(frame["scene"], frame["episode_id"])
     with tempfile.TemporaryDirectory() as folder:
-        dataset = "sample" if hosting.task_name == "objectnav" else _as_rxr_episode(key, Path(folder))
-        options = dataclasses.replace(
-            hosting.options,
-            dataset=dataset,
-            split=None,
-            task=None,
-            ground_truth=None,
-            data_root=str(SAMPLE_ROOT),
-            backend=hosting.backend,
-            overrides={},
-        )
-        with LocalServer.from_options(options) as server, Client(
-            server.url, depth_units="normalized"
-        ) as client:
+        is_as_recorded = definition_of(hosting.task_name).habitat == OBJECTNAV.definition.habitat
+        dataset = "sample" if is_as_recorded else _as_rxr_episode(key, Path(folder))
+        options = ServerOptions(dataset, None, str(SAMPLE_ROOT), hosting.backend, hosting.options.gpu)
+        with local_client(options, depth_units="normalized") as client:
             client.select(key)
             for action in frame["actions"]:
                 client.step(action)
@@ -59,9 +50,7 @@ def compare(
     """Both depths are normalised."""
     black = int(((rgb.max(axis=2) == 0) & (recorded_rgb.max(axis=2) > 0)).sum())
     if black > _MAX_BLACK_PIXELS:
-        return Finding(
-            "frame",
-            Status.FAIL,
+        return _failed(
             f"{black:,} pixels are black that should not be. Old NVIDIA drivers leave black squares, notably "
             "on the A100. Update the host's driver, or render with --gpu cpu.",
         )
@@ -73,9 +62,7 @@ def compare(
     )
     if rgb_error < _MAX_RGB_ERROR and depth_share <= _MAX_DEPTH_SHARE:
         return Finding("frame", Status.OK, measured)
-    return Finding(
-        "frame",
-        Status.FAIL,
+    return _failed(
         f"{measured} The limits are {_MAX_RGB_ERROR} and {_MAX_DEPTH_SHARE:.0%}. If --gpu cpu passes, update "
         "the GPU's driver. If it fails too, install the simulator and objnav again.",
     )

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Mapping, NamedTuple
+from typing import Literal, Mapping, NamedTuple
 
 from objnav.errors import unknown_name
+from objnav.tasks import Definition, definition_of
 
 SAMPLE_ROOT = Path(__file__).resolve().parents[1] / "sample"
 RECORD_NAME = "objnav-data.json"  # in a data root: what was staged there, and from which archives
@@ -29,15 +30,23 @@ class Corpus:
     splits: tuple[str, ...]  # the first that is staged is the default
     counts: Mapping[str, Counts] = field(default_factory=dict)  # as published, where known
     digests: Mapping[str, str] = field(default_factory=dict)  # `content_digest` of a public copy
-    is_sample: bool = False
+    scans: Literal["hm3d", "mp3d", "sample"] = "mp3d"  # whose scenes its episodes are in
+    file_suffix: str = ""  # after the split, in its index file's name
+
+    @property
+    def is_sample(self) -> bool:
+        return self.scans == "sample"
+
+    @property
+    def definition(self) -> Definition:
+        return definition_of(self.task)
 
     def index_file(self, data_root: Path, split: str) -> Path:
         if split not in self.splits:
             raise unknown_name(f"split of {self.name}", split, self.splits)
         stored, _ = without_language(split)
-        role = "_guide" if self.task == "rxr" else ""
         root = SAMPLE_ROOT if self.is_sample else data_root
-        return root / self.folder / stored / f"{stored}{role}.json.gz"
+        return root / self.folder / stored / f"{stored}{self.file_suffix}.json.gz"
 
     def staged_splits(self, data_root: Path) -> list[str]:
         return [split for split in self.splits if self.index_file(data_root, split).is_file()]
@@ -61,6 +70,7 @@ CORPORA = {
             _OBJECTNAV_SPLITS,
             {"val": Counts(2000, 20), "val_mini": Counts(30, 2)},
             {"val_mini": "a4dbaa885b1e57b2a5efe6bf6f69f05002c2085e193be039f2284702d8fbd709"},
+            scans="hm3d",
         ),
         Corpus(
             "hm3d_v2",
@@ -69,6 +79,7 @@ CORPORA = {
             _OBJECTNAV_SPLITS,
             {"val": Counts(1000, 36), "val_mini": Counts(30, 2)},
             {"val_mini": "f3e4f41fae614af2eeee109e1b163d54e62587e6885c8cb93f0fb190ef27cf07"},
+            scans="hm3d",
         ),
         Corpus(
             "mp3d_v1",
@@ -96,6 +107,7 @@ CORPORA = {
             "datasets/RxR_VLNCE_v0",
             _RXR_SPLITS,
             {"val_seen": Counts(6746, 57), "val_unseen": Counts(11006, 11)},
+            file_suffix="_guide",
         ),
         Corpus(
             "sample",
@@ -104,7 +116,7 @@ CORPORA = {
             ("val",),
             {"val": Counts(30, 3)},
             {"val": "0cb14331ada3b81b0ba99c2b49f007c8c1c87a919874ec2e16fd868eda2a4c3c"},
-            is_sample=True,
+            scans="sample",
         ),
         Corpus(
             "sample_vln",
@@ -113,7 +125,7 @@ CORPORA = {
             ("val",),
             {"val": Counts(15, 3)},
             {"val": "db15cea317e7c517b0e41b36fe14bb3a35eefed290fe138af45e9acb6f9952c7"},
-            is_sample=True,
+            scans="sample",
         ),
     )
 }
@@ -125,6 +137,11 @@ def find_corpus(name: str) -> Corpus:
     if corpus is None:
         raise unknown_name("dataset", name, CORPORA)
     return corpus
+
+
+def sample_for(definition: Definition) -> Corpus:
+    """The sample that runs on the same habitat."""
+    return next(c for c in CORPORA.values() if c.is_sample and c.definition.habitat == definition.habitat)
 
 
 def without_language(split: str) -> tuple[str, str | None]:

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Sequence
 
 from objnav.episodes.files import blaming, load_json
-from objnav.episodes.formats import points
 from objnav.episodes.model import Episode
 from objnav.errors import DataError
 from objnav.geometry import Vec3
+from objnav.tasks.goals import points
 
 _START_TOLERANCE = 0.5  # metres between an episode's start and its walk's
 

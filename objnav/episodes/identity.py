@@ -7,6 +7,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from objnav.caveats import Caveat, Mark
 from objnav.episodes.catalogue import CORPORA, RECORD_NAME, without_language
 from objnav.episodes.files import load_json
 from objnav.errors import DataError
@@ -15,20 +16,15 @@ from objnav.storage import file_sha256
 if TYPE_CHECKING:
     from objnav.episodes.split import Split
 
-NOT_PUBLISHED = "not the published split"
-UNCHECKED = "unchecked split"
-OTHER_GROUND_TRUTH = "ground truth of other episodes"
-CAVEAT_MARKS = (NOT_PUBLISHED, UNCHECKED, OTHER_GROUND_TRUTH)
-
 
 class Identity(NamedTuple):
     standing: Literal["genuine", "altered", "unchecked", "own"]
     reason: str
 
     @property
-    def caveat(self) -> str | None:
-        mark = {"altered": NOT_PUBLISHED, "unchecked": UNCHECKED}.get(self.standing)
-        return mark and f"{mark}: {self.reason}"
+    def caveat(self) -> Caveat | None:
+        mark = {"altered": Mark.NOT_PUBLISHED, "unchecked": Mark.UNCHECKED}.get(self.standing)
+        return Caveat(mark, self.reason) if mark else None
 
 
 def identify(split: Split) -> Identity:
@@ -57,13 +53,8 @@ def content_digest(split: Split) -> str:
     for episode in sorted(split.episodes, key=lambda episode: episode.file):
         goal = split.goal(episode)
         told = (episode.key, episode.object_category, episode.category_id, episode.instruction)
-        places = (
-            [episode.start_position],
-            [episode.start_rotation],
-            goal.points,
-            goal.route,
-            goal.ground_truth,
-        )
+        start = ([episode.start_position], [episode.start_rotation])
+        places = (*start, goal.points, goal.route, goal.ground_truth)
         # Adding 0.0 turns -0.0, which tools write either way, into 0.0.
         numbers = [[value + 0.0 for point in part for value in point] for part in places]
         lines.append(hashlib.sha256(json.dumps([told, numbers]).encode()).digest())

@@ -1,4 +1,4 @@
-"""An episode, and the goal that it is scored against."""
+"""An episode, without its goal."""
 
 from __future__ import annotations
 
@@ -33,7 +33,8 @@ class Episode:
     language: str | None  # RxR
     file: Path
     position_in_file: int
-    has_goal: bool = True  # a test split's have none
+    looks_like: str  # the task that its fields tell of, which --task may overrule
+    has_goal: bool  # a test split's have none
     category_id: int | None = None  # what habitat's `objectgoal` sensor gives
 
     @property
@@ -48,11 +49,3 @@ class Episode:
         """What `objnav episodes --json` and the server's episode list show."""
         fields = ("index", "scene", "episode_id", "object_category", "category_id", "instruction", "language")
         return {name: getattr(self, name) for name in fields if getattr(self, name) is not None}
-
-
-@dataclass(frozen=True)
-class Goal:
-    points: tuple[Vec3, ...]  # every viewpoint (ObjectNav), or the destination; none in a test split
-    route: tuple[Vec3, ...] = ()  # VLN-CE's reference path
-    ground_truth: tuple[Vec3, ...] = ()  # the walk that nDTW compares with
-    objects: tuple[int, ...] = ()  # ObjectNav: for each point, which instance it is a view of

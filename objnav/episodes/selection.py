@@ -11,10 +11,10 @@ from pathlib import Path
 from objnav.episodes.catalogue import CORPORA, SAMPLE_ROOT, Corpus, find_corpus, without_language
 from objnav.errors import DataError, InputError, unknown_name
 from objnav.storage import broken_link
+from objnav.tasks import TASKS
 
 log = logging.getLogger(__name__)
 
-TASK_NAMES = tuple(dict.fromkeys(corpus.task for corpus in CORPORA.values()))
 # How files are read. A stored run keeps the rules that it began under: see docs/run-folder.md.
 RULES = 2
 
@@ -62,8 +62,8 @@ def resolve_source(
     ground_truth: str | Path | None = None,
     rules: int = RULES,
 ) -> SplitSource:
-    if task is not None and task not in TASK_NAMES:
-        raise unknown_name("task", task, TASK_NAMES)
+    if task is not None and task not in TASKS:
+        raise unknown_name("task", task, TASKS)
     source = _located(dataset, split, data_root)
     if source.corpus is None:
         return replace(

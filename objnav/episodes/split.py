@@ -9,16 +9,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from objnav.caveats import Caveat, Mark
 from objnav.episodes import formats, ground_truth, scenes
 from objnav.episodes.catalogue import Counts, without_language
-from objnav.episodes.files import content_of, load_json
+from objnav.episodes.files import blaming, content_of, load_json
 from objnav.episodes.ground_truth import GroundTruth
-from objnav.episodes.guessing import guess_task, task_of
-from objnav.episodes.identity import OTHER_GROUND_TRUTH, Identity, identify
-from objnav.episodes.model import Episode, EpisodeKey, Goal
+from objnav.episodes.identity import Identity, identify
+from objnav.episodes.model import Episode, EpisodeKey
 from objnav.episodes.selection import SplitSource
 from objnav.errors import DataError, InputError
 from objnav.storage import broken_link, file_sha256
+from objnav.tasks import Goal, definition_of
 from objnav.text import counted
 
 log = logging.getLogger(__name__)
@@ -43,8 +44,9 @@ class Split:
                 f"content/ folder beside it. {' '.join(self._notes) or self._staging_remedy('Add them')}"
             )
         self.task = self._choose_task(found)
+        self.definition = definition_of(self.task)
         self.categories = _numbered_categories(found, ids)
-        self.episodes = _in_stable_order(found, self.categories)
+        self.episodes = _in_stable_order(found, self.categories, own_ids=self.definition.has_ground_truth)
         self._by_key = {episode.key: episode for episode in self.episodes}
         self._with_goals = [episode for episode in self.episodes if episode.has_goal]
         self._own_ground_truth = None if source.corpus else self._find_ground_truth()
@@ -59,7 +61,7 @@ class Split:
         """Every file that the episodes and their scores depend on, scenes apart."""
         truth = self._own_ground_truth
         file = truth.file if truth else ground_truth.usual_file(self.source.index_file)
-        return self._episode_files + ([file] if self.task != "objectnav" and file.is_file() else [])
+        return self._episode_files + ([file] if self.definition.has_ground_truth and file.is_file() else [])
 
     @cached_property
     def file_hashes(self) -> dict[str, str]:
@@ -76,11 +78,12 @@ class Split:
         return identify(self)
 
     @cached_property
-    def caveats(self) -> list[str]:
+    def caveats(self) -> list[Caveat]:
         """What must be said beside any score on these files."""
         truth = self._own_ground_truth
         misfit = truth.misfit(self._with_goals) if truth else None
-        return list(filter(None, (self.identity.caveat, misfit and f"{OTHER_GROUND_TRUTH}: {misfit}")))
+        found = (self.identity.caveat, Caveat(Mark.OTHER_GROUND_TRUTH, misfit) if misfit else None)
+        return list(filter(None, found))
 
     @property
     def warnings(self) -> list[str]:
@@ -115,10 +118,12 @@ class Split:
         if self._open_file is None or self._open_file[0] != episode.file:
             self._open_file, self._goals = (episode.file, load_json(episode.file)), {}
         document = self._open_file[1]
-        key = formats.shared_goal_key(episode, document) or episode.position_in_file
+        entry = document["episodes"][episode.position_in_file]
+        key = self.definition.goal_key(entry, document) or episode.position_in_file
         if key not in self._goals:
-            goal = formats.read_goal(episode, document)
-            if episode.instruction is not None and goal.points and self._ground_truth:
+            with blaming(episode.file, f"the goal of episode {episode.position_in_file}"):
+                goal = self.definition.goal(entry, document)
+            if self.definition.has_ground_truth and goal.points and self._ground_truth:
                 goal = dataclasses.replace(goal, ground_truth=self._ground_truth.walk(episode))
             self._goals[key] = goal
         return self._goals[key]
@@ -179,27 +184,26 @@ class Split:
         return [dataclasses.replace(episode, scene=names[episode.scene_id]) for episode in found], ids
 
     def _choose_task(self, found: list[Episode]) -> str:
-        source = self.source
-        task = source.corpus.task if source.corpus else source.task
-        if task is None and source.rules < 2:
-            task = task_of(found[0])
-        elif task is None:
-            task, guess = guess_task(source.index_file, found)
-            self._notes += filter(None, [guess])
-        if any((episode.instruction is None) != (task == "objectnav") for episode in found):
+        source, recognised = self.source, {episode.looks_like for episode in found}
+        named = source.corpus.task if source.corpus else source.task
+        task = named or found[0].looks_like
+        definition = definition_of(task)
+        if not recognised <= {task, *definition.also_reads}:
             remedy = "Remove the others, or change --task" if source.task else "Remove the others"
             raise DataError(f"{source.index_file} must hold only {task} episodes. {remedy}.")
+        if not named and source.rules >= 2:
+            self._notes += filter(None, [definition.explain_guess(source.index_file, recognised)])
         return task
 
     def _find_ground_truth(self) -> GroundTruth | None:
         source, usual = self.source, ground_truth.usual_file(self.source.index_file)
-        if source.ground_truth and self.task == "objectnav":
+        if source.ground_truth and not self.definition.has_ground_truth:
             raise InputError(
-                "--ground-truth is for VLN-CE's nDTW, and these are ObjectNav episodes. Leave it out."
+                f"--ground-truth is for nDTW, which {self.definition.title} lacks. Leave it out."
             )
         if source.ground_truth:
             return ground_truth.named(source.ground_truth, self._with_goals)
-        if self.task == "objectnav" or not self._with_goals:
+        if not (self.definition.has_ground_truth and self._with_goals):
             return None
         if usual.is_file():
             return GroundTruth(usual)
@@ -234,12 +238,13 @@ def _numbered_categories(found: list[Episode], ids: dict[str, int]) -> dict[str,
     return dict(sorted({**ids, **added}.items(), key=lambda item: item[1]))
 
 
-def _in_stable_order(found: list[Episode], categories: dict[str, int]) -> list[Episode]:
+def _in_stable_order(found: list[Episode], categories: dict[str, int], *, own_ids: bool) -> list[Episode]:
+    """With `own_ids`, another file is keyed by them, so a repeat cannot be renamed."""
     ordered = []
     seen: dict[EpisodeKey, int] = {}
     for index, episode in enumerate(sorted(found, key=lambda episode: episode.scene)):
         repeats = seen[episode.key] = seen.get(episode.key, 0) + 1
-        if repeats > 1 and episode.instruction is not None:
+        if repeats > 1 and own_ids:
             raise DataError(f"{episode.file} has episode {episode.key} twice. Give each its own episode_id.")
         # A scene with episodes in two files has each number twice.
         episode_id = episode.episode_id if repeats == 1 else f"{episode.episode_id}-{repeats}"

@@ -1,1 +1,1 @@
-"""Scoring an agent over many episodes, the run folder that holds the result, and verifying it."""
+"""Scoring an agent over many episodes, on workers that may fail."""

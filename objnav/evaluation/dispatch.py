@@ -10,16 +10,17 @@ from typing import Any, Collection, Mapping
 
 from tqdm.contrib.logging import logging_redirect_tqdm
 
+from objnav.backends.navmeshes import keep_served
 from objnav.episodes import EpisodeKey
 from objnav.errors import DataError, ObjnavError, ServerError
-from objnav.evaluation.crew import Crew
-from objnav.evaluation.played import Played
+from objnav.evaluation.attempt import Attempt
+from objnav.evaluation.pool import Pool
 from objnav.evaluation.progress import Progress
 from objnav.evaluation.schedule import Schedule
-from objnav.evaluation.selection import episode_seed
-from objnav.evaluation.station import Station
 from objnav.evaluation.streaks import Streaks
-from objnav.evaluation.writer import RunWriter
+from objnav.evaluation.worker import Worker
+from objnav.runs import episode_seed
+from objnav.runs.writer import RunWriter
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +30,7 @@ class Dispatcher:
 
     def __init__(
         self,
-        crew: Crew,
+        pool: Pool,
         writer: RunWriter,
         episodes: Mapping[EpisodeKey, dict[str, Any]],
         *,
@@ -38,12 +39,12 @@ class Dispatcher:
         excused: Collection[EpisodeKey],
     ) -> None:
         """`episodes` are given by their listings. An error in one that is `excused` is part of no streak."""
-        self._crew, self._writer, self._episodes = crew, writer, episodes
+        self._pool, self._writer, self._episodes = pool, writer, episodes
         self._seed, self._retries, self._excused = seed, retries, excused
         self._schedule = Schedule(episodes)
-        self._streaks: Streaks[Played] = Streaks()
-        self._playing: dict[Future[Played | None], tuple[Station, EpisodeKey]] = {}
-        self._unready: list[Station] = []  # each needs a new agent, or its server back
+        self._streaks: Streaks[Attempt] = Streaks()
+        self._playing: dict[Future[Attempt | None], tuple[Worker, EpisodeKey]] = {}
+        self._unready: list[Worker] = []  # each needs a new agent, or its server back
         self._failed_attempts: Counter[EpisodeKey] = Counter()
         self._setbacks: dict[str | None, ObjnavError] = {}  # by the scene that failed; None for a lost server
         self._progress = Progress(writer, len(episodes))
@@ -66,72 +67,74 @@ class Dispatcher:
 
     def _hand_out(self) -> list[Future[Any]]:
         """Gives what there is to wait for. That is a worker's return only while an episode needs one."""
-        crew = self._crew
+        pool = self._pool
         if self._streaks.current():
             return list(self._playing)
-        while crew.idle and (key := self._schedule.take(crew.idle[-1])):
-            station = crew.idle.pop()
+        while pool.idle and (key := self._schedule.take(pool.idle[-1])):
+            worker = pool.idle.pop()
             attempt = (self._episodes[key], episode_seed(self._seed, key), self._failed_attempts[key] + 1)
-            self._playing[crew.submit(station, _play, *attempt)] = (station, key)
+            self._playing[pool.submit(worker, _play, *attempt)] = (worker, key)
         if not self._schedule:
             return list(self._playing)
         while self._unready:
-            crew.reconnect(self._unready.pop())
-        return [*self._playing, *crew.connecting]
+            pool.reconnect(self._unready.pop())
+        return [*self._playing, *pool.connecting]
 
     def _admit(self, job: Future[Any]) -> None:
-        station = self._crew.connecting[job]
+        worker = self._pool.connecting[job]
         try:
-            self._crew.admit(job)
+            self._pool.admit(job)
         except ServerError as error:
             log.warning("A worker has lost its server for good. %s", error)
             self._setbacks[None] = error
-            self._schedule.retire(station)
+            self._schedule.retire(worker)
 
-    def _collect(self, job: Future[Played | None]) -> None:
-        station, key = self._playing.pop(job)
+    def _collect(self, job: Future[Attempt | None]) -> None:
+        worker, key = self._playing.pop(job)
         try:
             played = job.result()
         except DataError as error:
             if self._setbacks.setdefault(key.scene, error) is error:
                 log.warning("%s\nGoing on with the episodes that can be played.", error)
-            self._crew.idle.append(station)
+            self._pool.idle.append(worker)
             return
-        if played and played.line["status"] == "ok":
-            self._record(*self._streaks.add_success(station), played)
-            self._crew.idle.append(station)
+        if played and played.record.status == "ok":
+            self._record(*self._streaks.add_success(worker), played)
+            self._pool.idle.append(worker)
             return
-        self._unready.append(station)
+        self._unready.append(worker)
         if not played:
             self._schedule.put_back(key)
             return
-        line, said = played.line, (played.line["error"] or "").rpartition("\n")[2]
-        if line["status"] == "infrastructure_error" and line["attempts"] <= self._retries:
-            log.warning("%s, attempt %d: %s", key, line["attempts"], said)
+        line, said = played.record, (played.record.error or "").rpartition("\n")[2]
+        if line.status == "infrastructure_error" and line.attempts <= self._retries:
+            log.warning("%s, attempt %d: %s", key, line.attempts, said)
             self._failed_attempts[key] += 1
             self._schedule.put_back(key)
             return
-        log.warning("%s: %s: %s", key, line["status"], said)
+        log.warning("%s: %s: %s", key, line.status, said)
         if key in self._excused:
             self._record(played)
         else:
-            self._streaks.add_error(station, played)
+            self._streaks.add_error(worker, played)
 
-    def _record(self, *results: Played) -> None:
+    def _record(self, *results: Attempt) -> None:
         for played in results:
-            self._writer.add(played)
+            if played.navmesh:
+                keep_served(played.navmesh)
+            self._writer.add(played.record, played.transcript, played.host, played.digests)
             self._progress.advance()
 
 
-def _play(station: Station, listing: dict[str, Any], seed: int, attempt: int) -> Played | None:
+def _play(worker: Worker, listing: dict[str, Any], seed: int, attempt: int) -> Attempt | None:
     """None if the worker died while it was idle, which costs the episode no attempt."""
-    return station.play(listing, seed, attempt) if station.is_ready() else None
+    return worker.play(listing, seed, attempt) if worker.is_ready() else None
 
 
-def _stopped_by(streak: list[Played]) -> ObjnavError:
+def _stopped_by(streak: list[Attempt]) -> ObjnavError:
     return ObjnavError(
         f"{len(streak)} episodes in a row failed, so the run stopped without recording them. "
-        f"The first said:\n{streak[0].line['error']}\n"
+        f"The first said:\n{streak[0].record.error}\n"
         "Mend the cause, and the same command plays them again. If the errors are the agent's own, add "
         "--keep-errors to score them 0."
     )

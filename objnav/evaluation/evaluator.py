@@ -10,25 +10,21 @@ import os
 from pathlib import Path
 from typing import Any, Iterator, Mapping, Sequence
 
-from objnav.episodes import RULES, EpisodeKey
-from objnav.episodes.selection import absolute
-from objnav.errors import InputError, unknown_name
-from objnav.evaluation.agent_spec import AgentSpec
-from objnav.evaluation.crew import Crew
-from objnav.evaluation.differences import listed
-from objnav.evaluation.digests import agent_differences
+from objnav.agents.player import Request
+from objnav.episodes import RULES, EpisodeKey, absolute
+from objnav.errors import InputError, Range, unknown_name
+from objnav.evaluation.agent.spec import AgentSpec
 from objnav.evaluation.dispatch import Dispatcher
-from objnav.evaluation.header import command_line, new_launch, served_data
-from objnav.evaluation.redaction import Redactor
+from objnav.evaluation.pool import Pool
 from objnav.evaluation.resume import continued
-from objnav.evaluation.run_folder import HEADER_FILE, load_run
-from objnav.evaluation.schema import FORMAT_VERSION, RunHeader, Selection, Summary
-from objnav.evaluation.selection import planned, select
 from objnav.evaluation.servers import replicas
-from objnav.evaluation.station import Station, StationPlan
 from objnav.evaluation.streaks import scattered
-from objnav.evaluation.writer import RunWriter, claimed
+from objnav.evaluation.worker import Worker, WorkerPlan
 from objnav.hosting import ServerOptions, nvidia_gpus, plan_hosting
+from objnav.runs import HEADER_FILE, Redactor, agent_differences, listed, load_run, planned, select
+from objnav.runs.header import command_line, new_launch, served_data, served_metrics
+from objnav.runs.schema import FORMAT_VERSION, RunHeader, Selection, Summary
+from objnav.runs.writer import RunWriter, claimed
 
 log = logging.getLogger(__name__)
 
@@ -69,22 +65,23 @@ def evaluate(
     `overrides` changes task settings, such as `max_steps`. Raises `ObjnavError` if the run cannot be
     completed; what was recorded stays, and the same call continues from it.
     """
-    _check_range(1, MAX_WORKERS, workers=workers)
-    _check_range(1, math.inf, subset=subset, limit=limit)
-    _check_range(0, 100, retries=retries)
-    _check_range(-math.inf, math.inf, seed=seed)
-    _check_seconds(seconds_per_step=seconds_per_step, server_timeout=server_timeout)
+    counts = Range(1, math.inf, whole=True)
+    workers = Range(1, MAX_WORKERS, whole=True).checked_if_given("--workers", workers)
+    subset, limit = counts.checked_if_given("--subset", subset), counts.checked_if_given("--limit", limit)
+    retries = Range(0, 100, whole=True).checked("--retries", retries)
+    seed = Range(-math.inf, math.inf, whole=True).checked("--seed", seed)
+    for flag, seconds in (("--seconds-per-step", seconds_per_step), ("--server-timeout", server_timeout)):
+        if not 0 < seconds <= 1e6:
+            raise InputError(f"{flag} must be above 0 and at most 1000000, not {seconds!r}.")
     selection: Selection = {"subset": subset, "limit": limit, "shard": _numbered(shard), "episodes": []}
     folder = absolute(os.fspath(out))
-    spec = AgentSpec.of(
-        agent, agent_args or {}, model, [credentials] if isinstance(credentials, str) else credentials
+    request = Request(agent, dict(agent_args or {}), model)
+    spec = AgentSpec.of(request, [credentials] if isinstance(credentials, str) else credentials)
+    data = {"dataset": dataset, "split": split, "data_root": data_root, "ground_truth": ground_truth}
+    options = ServerOptions.of(
+        overrides, **data, backend=backend, gpu=gpu, task=task, rules=_rules_for(folder)
     )
-    dataset, data_root, truth = (
-        None if path is None else os.fspath(path) for path in (dataset, data_root, ground_truth)
-    )
-    options = ServerOptions(dataset, split, data_root, backend, gpu, dict(overrides or {}))
-    options = dataclasses.replace(options, task=task, ground_truth=truth, rules=_rules_for(folder))
-    if servers and truth:
+    if servers and ground_truth:
         raise InputError("A server reads the ground truth. Give --ground-truth to `objnav serve` instead.")
     if servers and (workers is not None or gpu is not None or executor != "local"):
         raise InputError(
@@ -92,35 +89,27 @@ def evaluate(
         )
     if not servers and executor == "local":
         options = plan_hosting(options).options
-    plan = StationPlan(
-        spec,
-        options,
-        None,
-        folder,
-        seconds_per_step,
-        server_timeout,
-        retries,
-        bool(servers) or executor != "local",
-    )
+    is_remote = bool(servers) or executor != "local"
+    plan = WorkerPlan(spec, options, None, folder, seconds_per_step, server_timeout, retries, is_remote)
     count = min(filter(None, (workers or 1, subset, limit)))
 
     with contextlib.ExitStack() as stack:
-        crew = stack.enter_context(Crew(stack.enter_context(_stations(plan, count, servers, executor))))
-        identity, *others = crew.ask_all(lambda station: station.load_agent())
+        pool = stack.enter_context(Pool(stack.enter_context(_workers(plan, count, servers, executor))))
+        identity, *others = pool.ask_all(lambda worker: worker.load_agent())
         if found := [line for other in others for line in agent_differences(identity, other)]:
             raise InputError(f"The workers have different agents:\n{listed(found)}\nGive them the same code.")
         stack.enter_context(claimed(folder))
         earlier = load_run(folder).header if (folder / HEADER_FILE).exists() else None
-        served = crew.connect()
+        served = pool.connect()
         if task not in (None, served["task"]["name"]):
             raise InputError(f"The server's task is {served['task']['name']}. Give --task to `objnav serve`.")
         for warning in served.get("warnings", ()):
             log.warning("%s", warning)
         listings = {
             EpisodeKey(listing["scene"], listing["episode_id"]): listing
-            for listing in crew.ask_one(lambda station: station.episodes())
+            for listing in pool.ask_one(lambda worker: worker.episodes())
         }
-        selection["episodes"] = [list(key) for key in select(list(listings), seed, subset, limit)]
+        selection["episodes"] = select(list(listings), seed, subset, limit)
         if not planned(selection):
             raise InputError(
                 f"This shard of {len(selection['episodes'])} episodes is empty. Use fewer shards."
@@ -131,6 +120,7 @@ def evaluate(
             "format_version": FORMAT_VERSION,
             "task": served["task"],
             "task_fingerprint": served["task_fingerprint"],
+            "metrics": served_metrics(served),
             "backend": served["backend"],
             "agent": identity,
             "seed": seed,
@@ -140,14 +130,14 @@ def evaluate(
             "selection": selection,
         }
         if earlier:
-            header = continued(folder, earlier, header, crew)
+            header = continued(folder, earlier, header, pool)
         writer = RunWriter(folder, header, retry_errors=retry_errors)
         remaining = {key: listings[key] for key in planned(selection) if key not in writer.done}
         if writer.done:
             log.info("Continuing %s: %d recorded, %d to play.", folder, len(writer.done), len(remaining))
         excused = remaining if keep_errors else scattered(planned(selection), writer.discarded)
         try:
-            Dispatcher(crew, writer, remaining, seed=seed, retries=retries, excused=excused).run()
+            Dispatcher(pool, writer, remaining, seed=seed, retries=retries, excused=excused).run()
         finally:
             summary = writer.finish()
             if not summary["complete"]:
@@ -161,19 +151,19 @@ def _rules_for(folder: Path) -> int:
 
 
 @contextlib.contextmanager
-def _stations(plan: StationPlan, count: int, urls: Sequence[str], executor: str) -> Iterator[list[Station]]:
+def _workers(plan: WorkerPlan, count: int, urls: Sequence[str], executor: str) -> Iterator[list[Worker]]:
     if executor == "ray":
-        from objnav.evaluation.ray_stations import ray_stations
+        from objnav.evaluation.ray_workers import ray_workers
 
-        with ray_stations(plan, count) as stations:
-            yield stations
+        with ray_workers(plan, count) as actors:
+            yield actors
     elif executor != "local":
         raise unknown_name("executor", executor, ("local", "ray"))
     elif urls:
         found = replicas([urls] if isinstance(urls, str) else urls)
-        yield [Station(dataclasses.replace(plan, url=url)) for url in found]
+        yield [Worker(dataclasses.replace(plan, url=url)) for url in found]
     else:
-        yield [Station(dataclasses.replace(plan, options=options)) for options in spread(plan.options, count)]
+        yield [Worker(dataclasses.replace(plan, options=options)) for options in spread(plan.options, count)]
 
 
 def spread(options: ServerOptions, count: int) -> list[ServerOptions]:
@@ -182,25 +172,11 @@ def spread(options: ServerOptions, count: int) -> list[ServerOptions]:
     return [dataclasses.replace(options, gpu=index % gpus) if gpus else options for index in range(count)]
 
 
-def _numbered(shard: tuple[int, int] | None) -> list[int] | None:
+def _numbered(shard: tuple[int, int] | None) -> tuple[int, int] | None:
     """Shard 0 is shard N, so that a job array may count from 0 or from 1."""
     if shard is None:
         return None
     index, count = shard
     if count < 1 or not 0 <= index <= count:
         raise InputError(f"There is no shard {index}/{count}. Give I/N, with I from 1 to N or from 0 to N-1.")
-    return [index or count, count]
-
-
-def _check_range(low: float, high: float, **numbers: int | None) -> None:
-    for name, value in numbers.items():
-        if value is not None and not (isinstance(value, int) and low <= value <= high):
-            raise InputError(f"--{name} must be a whole number from {low} to {high}, not {value!r}.")
-
-
-def _check_seconds(**durations: float) -> None:
-    for name, value in durations.items():
-        if not 0 < value <= 1e6:
-            raise InputError(
-                f"--{name.replace('_', '-')} must be above 0 and at most 1000000, not {value!r}."
-            )
+    return (index or count, count)

@@ -7,7 +7,7 @@ import time
 
 from tqdm import tqdm
 
-from objnav.evaluation.writer import RunWriter
+from objnav.runs.writer import RunWriter
 
 log = logging.getLogger(__name__)
 

@@ -7,26 +7,26 @@ from operator import methodcaller
 from pathlib import Path
 
 from objnav.errors import InputError
-from objnav.evaluation.crew import Crew
-from objnav.evaluation.differences import differences, listed
-from objnav.evaluation.digests import MODULE, agent_differences
-from objnav.evaluation.header import experiment, joined_data
-from objnav.evaluation.run_folder import EPISODES_FILE
-from objnav.evaluation.schema import RunHeader
-from objnav.evaluation.selection import planned
-from objnav.evaluation.writer import require_same_scene
+from objnav.evaluation.pool import Pool
+from objnav.runs import EPISODES_FILE, RunHeader, differences, listed, planned
+from objnav.runs.digests import MODULE, agent_differences
+from objnav.runs.header import experiment, joined_data
+from objnav.runs.writer import require_same_scene
 
 log = logging.getLogger(__name__)
 
 
-def continued(folder: Path, earlier: RunHeader, header: RunHeader, crew: Crew) -> RunHeader:
+def continued(folder: Path, earlier: RunHeader, header: RunHeader, pool: Pool) -> RunHeader:
     """`header` with all that `earlier` adds to it. Raises `InputError` if they are not of one run."""
     agent, stored = header["agent"].copy(), earlier["agent"].get("digests", {})
     modules = {name: digest for name, digest in stored.items() if name.startswith(MODULE)}
-    on_disk = crew.ask_one(methodcaller("module_digests", list(modules)))
+    on_disk = pool.ask_one(methodcaller("module_digests", list(modules)))
     agent["digests"] = {**modules, **on_disk, **agent["digests"]}
     before, now = ({**experiment(h), "shard": h["selection"]["shard"]} for h in (earlier, header))
-    if found := agent_differences(earlier["agent"], agent) + differences(before, now):
+    unmeasured = [
+        f"the server does not measure {name}" for name in earlier["metrics"] if name not in header["metrics"]
+    ]
+    if found := agent_differences(earlier["agent"], agent) + differences(before, now) + unmeasured:
         records = folder / EPISODES_FILE
         if records.is_file() and not records.stat().st_size:
             log.info("%s has no record yet, so it starts again with what has changed.", folder)
@@ -42,10 +42,11 @@ def continued(folder: Path, earlier: RunHeader, header: RunHeader, crew: Crew) -
         )
     for scene, key in {key.scene: key for key in planned(header["selection"])}.items():
         if scene in earlier["scenes"]:
-            hashes = crew.ask_one(methodcaller("scene_hashes", key))
+            hashes = pool.ask_one(methodcaller("scene_hashes", key))
             require_same_scene(scene, earlier["scenes"][scene], hashes)
     return {
         **header,
+        "metrics": earlier["metrics"],
         "agent": agent,
         "data": joined_data(header["data"], earlier["data"]),
         "scenes": earlier["scenes"],

@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import Any, Callable, Iterable, Mapping, TypeVar
 from urllib.parse import urlsplit
 
-from objnav.client.client import Client
+from objnav.client import Client
 from objnav.client.local import LocalServer, ending_of
 from objnav.errors import InputError, ObjnavError, ServerError
-from objnav.evaluation.agent_process import Address
-from objnav.evaluation.differences import differences, listed
+from objnav.evaluation.agent.process import Address
 from objnav.hosting import ServerOptions
+from objnav.runs import differences, listed
 from objnav.wire.messages import Provenance
 
 log = logging.getLogger(__name__)

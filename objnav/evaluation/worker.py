@@ -1,123 +1,198 @@
-"""The process that an agent lives in. `AgentProcess` starts it, and calls the methods of `Worker`."""
+"""One worker: a server and an agent's process, kept alive together to play episode after episode."""
 
 from __future__ import annotations
 
 import contextlib
-import os
-import random
-import signal
-import sys
-import traceback
-from multiprocessing.connection import Connection
-from typing import Any, Iterator, NoReturn
+import copy
+import dataclasses
+import logging
+import threading
+import time
+from concurrent.futures import CancelledError
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Callable, TypeVar, cast
 
-import numpy as np
+import msgspec
 
-from objnav.agents.driver import Notes
 from objnav.agents.interface import Briefing
+from objnav.client import Client
+from objnav.episodes import EpisodeKey
 from objnav.errors import ConflictError, InputError, ObjnavError, ServerError
-from objnav.evaluation.agent_process import Address, Outcome
-from objnav.evaluation.agent_spec import AgentSpec, plain_json
-from objnav.evaluation.digests import OwnModules
-from objnav.evaluation.redaction import Redactor
-from objnav.evaluation.schema import AgentIdentity, Status
-from objnav.evaluation.servers import WatchfulClient
-from objnav.evaluation.supervisor import STOP_SIGNAL
+from objnav.evaluation.agent.process import AgentKilledError, AgentProcess, AgentReport
+from objnav.evaluation.agent.spec import AgentSpec
+from objnav.evaluation.attempt import Attempt, attempt_of, briefing
+from objnav.evaluation.servers import LeasedServer
+from objnav.hosting import ServerOptions
+from objnav.record import TASK_OVERRIDES, Play
+from objnav.runs import AgentIdentity, SceneHashes
+from objnav.runs.digests import agent_differences, require_same_agent
 from objnav.tasks import Task
-from objnav.wire.manifest import Function
+from objnav.wire.messages import Provenance
 
-_MAX_ERROR_CHARACTERS = 8000
+log = logging.getLogger(__name__)
+
+SIGNAL_LAG_SECONDS = 0.5
+_LOAD_SECONDS = 3600  # a large model loads slowly
+
+T = TypeVar("T")
 
 
-class OutOfTime(BaseException):
-    """Not an `Exception`, so that an agent's own handlers let it through."""
+@dataclass(frozen=True)
+class WorkerPlan:
+    agent: AgentSpec
+    options: ServerOptions
+    url: str | None  # None starts a server
+    folder: Path
+    seconds_per_step: float
+    server_timeout: float
+    retries: int
+    is_remote: bool = False  # the servers' cache may not be the evaluator's
 
 
 class Worker:
-    def __init__(self) -> None:
-        self._modules = OwnModules()
-        self._namespaces: list[dict[str, Any]] = []  # the agent's own, where it may keep a secret
+    """Call `load_agent`, then `connect`, then the rest: all from one thread, except `interrupt`."""
 
-    def load(self, spec: AgentSpec) -> AgentIdentity:
-        self._spec = spec
-        try:
-            with _stoppable():
-                self._agent = spec.load()
-        except InputError as error:
-            raise InputError(self._redactor().hide(str(error))) from None
-        if agent := getattr(self._agent.driver, "agent", None):
-            self._namespaces = [getattr(agent, "__dict__", {}), getattr(agent.act, "__globals__", {})]
-        self._agent.identity["digests"].update(self._modules.update())
-        return self._agent.identity
+    def __init__(self, plan: WorkerPlan) -> None:
+        self._plan = plan
+        self._server = LeasedServer(plan.options, plan.url, plan.folder, plan.server_timeout, plan.retries)
+        self._agent: AgentProcess | None = None
+        self._identity: AgentIdentity | None = None  # as its first process gave it
+        self._interrupted = threading.Event()
+        self._task_was_changed = False
+        self._fetched_navmeshes: set[str] = set()
+
+    def load_agent(self) -> AgentIdentity:
+        self._live_agent()
+        return cast(AgentIdentity, copy.deepcopy(self._identity))  # the writer adds to it, on another thread
 
     def module_digests(self, names: list[str]) -> dict[str, str]:
-        return self._modules.including(names)
+        return dict(self._despite_kills(lambda: self._live_agent().call("module_digests", names)))
 
-    def check(self, functions: list[Function], task: Task) -> None:
-        self._agent.check(functions, task)
+    def connect(self) -> Provenance:
+        self._server.connect()
+        self._task = Task.from_json(self._server.provenance["task"])
+        functions = self._server.ask(Client.functions)
+        self._despite_kills(lambda: self._live_agent().call("check", functions, self._task))
+        return self._server.provenance
 
-    def play(self, server: Address, episode: Briefing) -> Outcome:
-        # An agent that draws from the global generators repeats too.
-        random.seed(episode.seed)
-        np.random.seed(episode.seed)
-        notes = Notes()
-        status: Status = "ok"
-        error = None
+    def episodes(self) -> list[dict[str, Any]]:
+        return self._server.ask(Client.episodes)
+
+    def scene_hashes(self, key: EpisodeKey) -> SceneHashes:
+        record = self._server.ask(lambda client: (client.select(key), client.record()))[1]
+        return msgspec.convert(record, SceneHashes)
+
+    def is_ready(self) -> bool:
+        """If not, and after any episode that is not ok, call `connect` again."""
+        return self._server.answers()
+
+    def play(self, listing: dict[str, Any], seed: int, attempt: int) -> Attempt:
+        """Raises `DataError` if the episode cannot be seated."""
+        episode = briefing(listing, self._task, seed)
+        agent, client = self._live_agent(), self._server.connect()
+        started = time.monotonic()
+        report, record = self._attempt(agent, client, episode)
+        ended = time.monotonic()
+        if report.status == "agent_error":
+            agent.close()  # whatever broke it must not reach the next episode
+        if record and self._identity and self._identity["kind"] != "graph":
+            report, record = _reconciled(report, record)
+        # A scheduler's signal can reach the agent or the server a moment before it reaches the evaluator.
+        lag = 0 if report.status == "ok" else ended + SIGNAL_LAG_SECONDS - time.monotonic()
+        if self._interrupted.wait(lag):
+            raise CancelledError
+        played = attempt_of(episode, report, record, self._server.provenance, attempt, ended - started)
+        if report.status == "infrastructure_error" and attempt <= self._plan.retries:
+            return played
+        return played._replace(navmesh=self._new_navmesh(client, played.record.navmesh_sha256))
+
+    def interrupt(self, *, hurry: bool) -> None:
+        """Cancel what is in progress. With `hurry`, even an idle agent gets only a moment to exit."""
+        self._interrupted.set()
+        self._server.interrupt()
+        if hurry and (agent := self._agent):
+            agent.hurry()
+
+    def close(self) -> None:
+        if self._agent:
+            self._agent.close()
+        if self._task_was_changed:
+            self._server.restore(self._task.deviations)
+        self._server.close()
+
+    def _attempt(
+        self, agent: AgentProcess, client: Client, episode: Briefing
+    ) -> tuple[AgentReport, Play | None]:
         try:
-            client = WatchfulClient(server.url, timeout=server.timeout, lease_key=server.lease_key)
-            with client, _stoppable():
-                self._agent.driver.play(client, episode, notes)
-        except (ServerError, ConflictError) as fault:
-            status, error = "infrastructure_error", str(fault)
-        except BaseException:
-            status, error = "agent_error", traceback.format_exc()
-        kept = {"counters": notes.counters, "transcript": notes.transcript, "deviations": notes.deviations}
-        shown = plain_json(kept)
-        if error or any(shown.values()):
-            error, shown = self._redactor().hide([error, shown])
-        return Outcome(
-            status, error and _shortened(error), sorted(notes.aids), **shown, digests=self._modules.update()
-        )
+            placement = client.select((episode.scene, episode.episode_id))["placement"]
+            seconds = self._task.max_steps * self._plan.seconds_per_step
+            report = agent.play(self._server.address, episode, seconds)
+            if report.status == "infrastructure_error" and agent.is_alive:
+                self._server.note_failure()
+                return dataclasses.replace(report, error=self._server.explained(report.error)), None
+            # Whatever the agent's side saw, a server that cannot answer now is the one at fault.
+            record = client.record()
+            if record["placement"] != placement:
+                raise ConflictError("The server lost the episode: it restarted, or another was seated.")
+            if record["task_fingerprint"] != self._task.fingerprint:
+                self._task_was_changed = True
+                settings = client.task().differences_from(self._task)
+                report.notes.deviations[TASK_OVERRIDES] = dict(sorted(settings.items()))
+        except (ServerError, ConflictError) as error:
+            self._server.note_failure()
+            return AgentReport("infrastructure_error", self._server.explained(error)), None
+        return report, msgspec.convert(record, Play)
 
-    def _redactor(self) -> Redactor:
-        """Made when it is needed, since an agent may read its keys at any time."""
-        self._modules.update()
-        namespaces = (dict(space) for space in (*self._namespaces, *map(vars, self._modules.modules)))
-        return Redactor(self._spec.settings, self._spec.credentials, *namespaces)
+    def _new_navmesh(self, client: Client, sha256: str | None) -> bytes | None:
+        """Read after the episode's record, so it is no aid."""
+        if not self._plan.is_remote or sha256 is None or sha256 in self._fetched_navmeshes:
+            return None
+        try:
+            navmesh = bytes(client.request("GET", "/episode/navmesh")["navmesh"])
+        except ServerError:
+            return None  # the next episode asks again
+        except ObjnavError as error:
+            log.warning("The server gave no navmesh (%s). To verify the run here, copy its cache.", error)
+            navmesh = None
+        self._fetched_navmeshes.add(sha256)
+        return navmesh
+
+    def _live_agent(self) -> AgentProcess:
+        return self._agent if self._agent and self._agent.is_alive else self._despite_kills(self._new_agent)
+
+    def _new_agent(self) -> AgentProcess:
+        if self._agent:
+            self._agent.close()
+        if self._interrupted.is_set():
+            raise CancelledError
+        self._agent = AgentProcess(self._interrupted)
+        try:
+            identity = self._agent.call("load", self._plan.agent, seconds=_LOAD_SECONDS)
+        except TimeoutError:
+            self._agent.hurry()
+            raise InputError(f"The agent did not load in {_LOAD_SECONDS} s. Check its __init__.") from None
+        except InputError as error:
+            if not self._identity:
+                raise
+            raise ObjnavError(
+                f"{error}\nIt had loaded before, and was being made anew after an error."
+            ) from None
+        self._identity = self._identity or identity
+        require_same_agent(agent_differences(self._identity, identity))
+        return self._agent
+
+    def _despite_kills(self, job: Callable[[], T]) -> T:
+        for _ in range(self._plan.retries):
+            with contextlib.suppress(AgentKilledError):
+                return job()
+        return job()
 
 
-def main() -> None:
-    connection = Connection(int(sys.argv[1]))
-    os.set_inheritable(connection.fileno(), False)
-    worker = Worker()
-    with contextlib.suppress(EOFError, ConnectionError, OutOfTime):
-        while True:
-            method, arguments = connection.recv()
-            answer: Any
-            try:
-                answer = getattr(worker, method)(*arguments)
-            except ObjnavError as error:
-                answer = error
-            connection.send(answer)
-
-
-@contextlib.contextmanager
-def _stoppable() -> Iterator[None]:
-    signal.signal(STOP_SIGNAL, _raise_out_of_time)
-    try:
-        yield
-    finally:
-        signal.signal(STOP_SIGNAL, signal.SIG_IGN)
-
-
-def _raise_out_of_time(*_: object) -> NoReturn:
-    raise OutOfTime("the agent was here when its time ran out")
-
-
-def _shortened(text: str) -> str:
-    half = _MAX_ERROR_CHARACTERS // 2
-    return text.strip() if len(text) <= 2 * half else f"{text[:half]}\n...\n{text[-half:]}".strip()
-
-
-if __name__ == "__main__":
-    main()
+def _reconciled(report: AgentReport, record: Play) -> tuple[AgentReport, Play | None]:
+    """A class agent's episode is ok exactly when its actions end it, whatever befell the agent afterwards."""
+    if report.status == "ok" or not (record.terminated or record.truncated):
+        return report, record
+    if report.digests is None:  # the aids that only the agent's side knows of were lost with it
+        return report, None
+    return dataclasses.replace(report, status="ok", error=None), record

@@ -10,7 +10,7 @@ from typing import Any, Sequence
 
 import numpy as np
 
-from objnav.errors import InputError, unknown_name
+from objnav.errors import InputError, Range, unknown_name
 from objnav.geometry import heading_of
 from objnav.graphs.format import NodeSpec
 from objnav.graphs.model import Question
@@ -56,9 +56,9 @@ class ModelCall(Node):
 
     def __init__(self, spec: NodeSpec) -> None:
         super().__init__(spec)
-        self._system = spec.config.text("system_prompt", "")
-        self._temperature = spec.config.number("temperature", 0, 2)
-        self._max_tokens = spec.config.number("max_tokens", 1, 1_000_000, whole=True)
+        self._system = spec.setting("system_prompt", str, "")
+        self._temperature = spec.number("temperature", Range(0, 2))
+        self._max_tokens = spec.number("max_tokens", Range(1, 1_000_000, whole=True))
 
     def _ask(self, prompt: str, inputs: Values, play: Playthrough) -> Outputs:
         names = [port.name for port in self.inputs if port.wire_type == "IMAGE" and port.name in inputs]
@@ -73,9 +73,9 @@ class ModelCall(Node):
 class LlmCall(ModelCall):
     def __init__(self, spec: NodeSpec) -> None:
         super().__init__(spec)
-        self.inputs = spec.config.ports("ports")
+        self.inputs = spec.ports("ports")
         fields = [port.name for port in self.inputs if port.wire_type != "IMAGE"]
-        self._template = Template(spec.config.text("template"), fields)
+        self._template = Template(spec.setting("template", str), fields)
 
     def run(self, inputs: Values, play: Playthrough) -> Outputs:
         return self._ask(self._template.fill(inputs), inputs, play)
@@ -86,7 +86,7 @@ class ImageAnalyze(ModelCall):
 
     def __init__(self, spec: NodeSpec) -> None:
         super().__init__(spec)
-        self._prompt = spec.config.text("prompt", "") or _CAPTION_REQUEST
+        self._prompt = spec.setting("prompt", str, "") or _CAPTION_REQUEST
 
     def run(self, inputs: Values, play: Playthrough) -> Outputs:
         return self._ask(self._prompt, inputs, play)
@@ -128,14 +128,14 @@ class TextParse(Node):
     def __init__(self, spec: NodeSpec) -> None:
         super().__init__(spec)
         for name, only in (("mode", "choice"), ("scan", "last_line_first")):
-            if (given := spec.config.text(name, only)) != only:
+            if (given := spec.setting(name, str, only)) != only:
                 raise unknown_name(name, given, [only])
-        self._choices = [choice.strip() for choice in spec.config.text("choices").split(",")]
+        self._choices = [choice.strip() for choice in spec.setting("choices", str).split(",")]
         spellings = [_spelling(choice) for choice in self._choices]
         if not all(spellings) or len({spelling.casefold() for spelling in spellings}) < len(spellings):
             raise InputError("choices must be different words with commas between, such as STOP,FORWARD.")
         self._patterns = [_WHOLE_WORDS.format(spelling) for spelling in spellings]
-        self._default = spec.config.text("default", "").strip()
+        self._default = spec.setting("default", str, "").strip()
         if self._default and self._default not in self._choices:
             raise unknown_name("default", self._default, self._choices)
 
@@ -172,8 +172,8 @@ class HistoryLog(Node):
 
     def __init__(self, spec: NodeSpec) -> None:
         super().__init__(spec)
-        self._kept = spec.config.number("max_entries", 1, 100_000, whole=True) or 20
-        self._template = Template(spec.config.text("template", "{step}. {entry}"), ["step", "entry"])
+        self._kept = spec.number("max_entries", Range(1, 100_000, whole=True)) or 20
+        self._template = Template(spec.setting("template", str, "{step}. {entry}"), ["step", "entry"])
 
     def run(self, inputs: Values, play: Playthrough) -> Outputs:
         lines = play.histories[self.spec.id]
@@ -186,7 +186,7 @@ class Sink(Node):
 
     def __init__(self, spec: NodeSpec) -> None:
         super().__init__(spec)
-        declared = (Port(port.name, port.wire_type, optional=True) for port in spec.config.ports("ports"))
+        declared = (Port(port.name, port.wire_type, optional=True) for port in spec.ports("ports"))
         self.inputs = tuple(declared) or (_SINK_PORTS[spec.type],)
 
 
@@ -195,7 +195,7 @@ class GraphOut(Node):
 
     def __init__(self, spec: NodeSpec) -> None:
         super().__init__(spec)
-        self._name = spec.config.text("portName", spec.id)
+        self._name = spec.setting("portName", str, spec.id)
 
     def run(self, inputs: Values, play: Playthrough) -> Outputs:
         play.results[self._name] = inputs["value"]

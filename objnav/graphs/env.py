@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Collection
 
+from objnav.caveats import Aid
 from objnav.errors import unknown_name
 from objnav.graphs.format import NodeSpec
 from objnav.graphs.node import Node, Outputs, Playthrough, Values
+from objnav.tasks import SENSORS
 from objnav.wire.manifest import Function, Port
 
 TRIGGER = "trigger"
-_RENDERED = ("rgb", "depth", "raw_obs")
 
 
 class EnvNode(Node):
@@ -19,12 +20,14 @@ class EnvNode(Node):
         super().__init__(spec)
         self.inputs, self.outputs = function.input_ports, function.output_ports
         self.verb = function.name.rpartition("__")[2]
-        self.moves = self.verb.startswith("step_")
+        self.moves = function.moves
         self._config = {}
-        if self.verb == "observe_egocentric" and not any(name in wired for name in _RENDERED):
+        if self.verb == "observe_egocentric" and not any(
+            SENSORS[name].renders for name in SENSORS.keys() & wired
+        ):
             self._config["frames"] = "skip"
         for field in function.config_fields:
-            value = spec.config.values.get(field.name)
+            value = spec.config.get(field.name)
             if value in (None, ""):
                 continue
             choices = [option["value"] for option in field.options or ()]
@@ -32,8 +35,11 @@ class EnvNode(Node):
                 raise unknown_name(field.name, value, choices)
             self._config[field.name] = value
 
-    def gives_world_pose(self, port: Port) -> bool:
-        return port.wire_type == "POSE" or (self.moves and port.name == "info")
+    def aid_in(self, port: Port) -> Aid | None:
+        """What an agent gains by this output, that the server cannot see it use."""
+        if self.moves and port.name == "info":
+            return Aid.WORLD_POSE
+        return SENSORS[port.name].aid if port.name in SENSORS else None
 
     def run(self, inputs: Values, play: Playthrough) -> Outputs:
         sent = {name: value for name, value in inputs.items() if name != TRIGGER}

@@ -1,75 +1,64 @@
-"""Reading a graph file. Keys that only a canvas needs, such as `position`, are ignored."""
+"""Reading a graph file. Keys that only a canvas needs, such as `position`, are ignored, like nulls."""
 
 from __future__ import annotations
 
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Mapping, NamedTuple
+from typing import Any, List, Mapping, NamedTuple
 
-from objnav.errors import DataError, InputError
-from objnav.tasks.settings import MAX_STEP_BUDGET
+import msgspec
+
+from objnav.errors import DataError, InputError, Range
+from objnav.tasks.settings import STEP_BUDGETS
 from objnav.wire.manifest import Port
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 1 << 20
-_REQUIRED: Any = object()
 
 
-class Fields:
-    """A JSON object whose values are checked as they are read. Null counts as absent."""
-
-    def __init__(self, values: object, where: str = "") -> None:
-        if not isinstance(values, dict):
-            raise InputError(f"{where or 'a graph'} must be an object, not {values!r:.60}.")
-        self.values: Mapping[str, Any] = values
-        self._prefix = f"{where}." if where else ""
-
-    def text(self, name: str, default: str = _REQUIRED) -> str:
-        return str(self._read(name, default, (str,), "text"))
-
-    def flag(self, name: str, default: bool) -> bool:
-        return bool(self._read(name, default, (bool,), "true or false"))
-
-    def number(self, name: str, low: float, high: float, *, whole: bool = False) -> Any:
-        """None when absent."""
-        wanted = f"a {'whole ' if whole else ''}number from {low} to {high}"
-        value = self._read(name, None, (int, float), wanted)
-        if value is not None and (not low <= value <= high or (whole and value % 1)):
-            raise self._wrong(name, wanted)
-        return int(value) if whole and value is not None else value
-
-    def object(self, name: str) -> Fields:
-        return Fields(self._read(name, {}, (dict,), "an object"), name)
-
-    def objects(self, name: str, default: list[Any] = _REQUIRED) -> list[Fields]:
-        listed = self._read(name, default, (list,), "a list")
-        return [Fields(item, f"{self._prefix}{name}[{i}]") for i, item in enumerate(listed)]
-
-    def ports(self, name: str) -> tuple[Port, ...]:
-        return tuple(
-            Port(port.text("name"), port.text("wire_type", "ANY"), optional=not port.flag("required", True))
-            for port in self.objects(name, [])
-        )
-
-    def _read(self, name: str, default: Any, kinds: tuple[type, ...], wanted: str) -> Any:
-        value = self.values.get(name)
-        if value is None and default is not _REQUIRED:
-            return default
-        if type(value) not in kinds:
-            raise self._wrong(name, wanted)
-        return value
-
-    def _wrong(self, name: str, wanted: str) -> InputError:
-        found = f"not {self.values[name]!r:.60}" if name in self.values else "but it is missing"
-        return InputError(f"{self._prefix}{name} must be {wanted}, {found}.")
+class PortSpec(msgspec.Struct):
+    name: str
+    wire_type: str = "ANY"
+    required: bool = True
 
 
-class NodeSpec(NamedTuple):
+class NodeSpec(msgspec.Struct):
     id: str
     type: str
-    label: str
-    config: Fields
+    label: str = ""
+    config: dict[str, Any] = msgspec.field(default_factory=dict)
+
+    def setting(self, name: str, shape: Any, default: Any = None) -> Any:
+        try:
+            return msgspec.convert(self.config.get(name, default), shape)
+        except msgspec.ValidationError as error:
+            raise InputError(f"config.{name} is wrong or missing: {error}.") from error
+
+    def number(self, name: str, allowed: Range) -> Any:
+        return allowed.checked_if_given(f"config.{name}", self.config.get(name))
+
+    def ports(self, name: str, prefix: str = "") -> tuple[Port, ...]:
+        listed = self.setting(name, List[PortSpec], [])
+        return tuple(Port(prefix + port.name, port.wire_type, optional=not port.required) for port in listed)
+
+
+class _StoredEdge(msgspec.Struct, rename="camel"):
+    source: str
+    source_handle: str
+    target: str
+    target_handle: str
+
+
+class _StoredGraph(msgspec.Struct):
+    nodes: list[NodeSpec]
+    edges: list[_StoredEdge]
+    name: str = ""
+    step_budget: int | float | None = None
+
+
+class _Versioned(msgspec.Struct):
+    format_version: int | float = FORMAT_VERSION
 
 
 class Handle(NamedTuple):
@@ -103,26 +92,27 @@ def read_graph(path: Path) -> Graph:
     if len(source) > MAX_FILE_BYTES:
         raise DataError(f"{path} is larger than a graph may be ({MAX_FILE_BYTES:,} bytes). Is it a graph?")
     try:
-        return _parse(Fields(json.loads(source)), path.stem, source)
+        document = json.loads(
+            source, object_hook=lambda fields: {k: v for k, v in fields.items() if v is not None}
+        )
+        return _parse(document, path.stem, source)
+    except (InputError, msgspec.ValidationError) as error:
+        reason = str(error).rstrip(".")
+        raise DataError(f"{path} is not a usable graph: {reason}. docs/graphs.md has the format.") from error
     except (ValueError, RecursionError) as error:
         raise DataError(f"{path} is not valid JSON: {error}.") from error
-    except InputError as error:
-        raise DataError(f"{path} is not a usable graph: {error} docs/graphs.md has the format.") from error
 
 
-def _parse(document: Fields, default_name: str, source: bytes) -> Graph:
-    version = document.number("format_version", 1, 1_000_000, whole=True) or FORMAT_VERSION
-    if version > FORMAT_VERSION:
+def _parse(document: Any, default_name: str, source: bytes) -> Graph:
+    version = msgspec.convert(document, _Versioned).format_version
+    if Range(1, 1_000_000, whole=True).checked("format_version", version) > FORMAT_VERSION:
         raise InputError(f"it has format {version}, and this objnav reads {FORMAT_VERSION}. Upgrade objnav.")
+    stored = msgspec.convert(document, _StoredGraph)
     nodes: dict[str, NodeSpec] = {}
-    for node in document.objects("nodes"):
-        name = node.text("id")
-        if name in nodes:
-            raise InputError(f"two nodes have the id {name!r}. Rename one.")
-        nodes[name] = NodeSpec(name, node.text("type"), node.text("label", name), node.object("config"))
-    edges = tuple(
-        Edge(*(Handle(edge.text(end), edge.text(f"{end}Handle")) for end in ("source", "target")))
-        for edge in document.objects("edges")
-    )
-    budget = document.number("step_budget", 1, MAX_STEP_BUDGET, whole=True)
-    return Graph(document.text("name", "") or default_name, budget, nodes, edges, source)
+    for node in stored.nodes:
+        node.label = node.label or node.id
+        if nodes.setdefault(node.id, node) is not node:
+            raise InputError(f"two nodes have the id {node.id!r}. Rename one.")
+    edges = (Edge(Handle(e.source, e.source_handle), Handle(e.target, e.target_handle)) for e in stored.edges)
+    budget = STEP_BUDGETS.checked_if_given("step_budget", stored.step_budget)
+    return Graph(stored.name or default_name, budget, nodes, tuple(edges), source)

@@ -14,7 +14,7 @@ class LoopEnd(Node):
 
     def __init__(self, spec: NodeSpec) -> None:
         super().__init__(spec)
-        self.carried = spec.config.ports("ports")
+        self.carried = spec.ports("ports")
         self.inputs = (*self.carried, Port(STOP, "BOOL", optional=True))
 
     def run(self, inputs: Values, play: Playthrough) -> Outputs:
@@ -27,7 +27,7 @@ class LoopStart(Node):
     def __init__(self, spec: NodeSpec, end: LoopEnd) -> None:
         super().__init__(spec)
         self.inputs = self.outputs = (
-            *(Port(FIXED + p.name, p.wire_type, optional=p.optional) for p in spec.config.ports("initPorts")),
+            *spec.ports("initPorts", FIXED),
             *(Port(CARRIED + p.name, p.wire_type, optional=True) for p in end.carried),
         )
 

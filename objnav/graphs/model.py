@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
-from objnav.errors import InputError, ObjnavError
+from objnav.errors import InputError, ObjnavError, Range
 from objnav.graphs.answer import Answer
 from objnav.wire.images import encode_png
 
@@ -156,9 +156,7 @@ def _variable(name: str) -> str:
 
 def _whole_variable(name: str, *, default: int, least: int) -> int:
     text = _variable(name) or str(default)
-    if not (text.isdecimal() and least <= float(text) <= 86_400):
-        raise InputError(f"{name} must be a whole number from {least} to 86400, not {text!r:.40}.")
-    return int(text)
+    return int(Range(least, 86_400, whole=True).checked(name, float(text) if text.isdecimal() else text))
 
 
 def _host_of(url: str) -> str:

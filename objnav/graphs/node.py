@@ -9,8 +9,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any, Dict, Mapping, Protocol
 
-from objnav.agents.driver import Notes
-from objnav.client.client import Client
+from objnav.agents.player import Notes
+from objnav.client import Client
 from objnav.errors import InputError
 from objnav.graphs.answer import Answer, Fault
 from objnav.graphs.format import NodeSpec

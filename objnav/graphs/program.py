@@ -7,8 +7,6 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Iterator, Mapping, Sequence
 
-import graphlib
-
 from objnav.errors import InputError, unknown_name
 from objnav.graphs.builtin import BUILT_IN
 from objnav.graphs.env import TRIGGER, EnvNode
@@ -30,7 +28,7 @@ class Program:
     end: LoopEnd
     after: Sequence[Node]
     sources: Mapping[Handle, Sequence[Handle]]  # what feeds each input
-    uses_world_pose: bool
+    aids: set[str]  # that can steer the agent
 
 
 def compile_graph(graph: Graph, functions: Sequence[Function]) -> Program:
@@ -44,7 +42,7 @@ class _Compiler:
         self._problems: list[str] = []
         self._nodes: dict[str, Node] = {}
         self._sources: dict[Handle, list[Handle]] = defaultdict(list)
-        self._uses_world_pose = False
+        self._aids: set[str] = set()
 
     def compile(self) -> Program:
         start, end = self._make_nodes()
@@ -63,7 +61,7 @@ class _Compiler:
                     f"Node {node.spec.id}: a reset would wipe a finished episode. Put it before the loop."
                 )
         self._refuse_if_faulty()
-        return Program(before, start, body, end, after, dict(self._sources), self._uses_world_pose)
+        return Program(before, start, body, end, after, dict(self._sources), self._aids)
 
     def _make_nodes(self) -> tuple[LoopStart, LoopEnd]:
         specs = self._graph.nodes.values()
@@ -76,7 +74,7 @@ class _Compiler:
             if len(starts) != 1 or len(ends) != 1:
                 raise InputError(f"it needs one iterIn and one iterOut, not {len(starts)} and {len(ends)}.")
             for spec, other in ((starts[0], ends[0]), (ends[0], starts[0])):
-                if spec.config.text("pairedWith", other.id) != other.id:
+                if spec.setting("pairedWith", str, other.id) != other.id:
                     raise InputError(f"pairedWith of {spec.id} must be {other.id!r}.")
             end = self._nodes[ends[0].id] = LoopEnd(ends[0])
             start = self._nodes[starts[0].id] = LoopStart(starts[0], end)
@@ -107,8 +105,9 @@ class _Compiler:
             raise InputError(f"{self._sources[edge.target][0]} feeds that input already. Remove one edge.")
         self._sources[edge.target].append(edge.source)
         # A trigger's value is dropped, and what enters a node without outputs cannot steer the agent.
-        if isinstance(source, EnvNode) and source.gives_world_pose(given):
-            self._uses_world_pose |= bool(target.outputs) and not is_trigger
+        can_steer = target.outputs and not is_trigger
+        if can_steer and isinstance(source, EnvNode) and (aid := source.aid_in(given)):
+            self._aids.add(aid.value)
 
     def _check_input(self, node: Node, port: Port, start: LoopStart) -> None:
         if port.optional:
@@ -120,6 +119,8 @@ class _Compiler:
             raise InputError(f"it is required, and {sources[0]} is absent in the first round. Seed that.")
 
     def _parts(self, start: LoopStart, end: LoopEnd) -> tuple[list[Node], list[Node], list[Node]]:
+        import graphlib  # which Python 3.8 lacks, where class agents still run
+
         feeders: dict[str, list[str]] = {name: [] for name in self._graph.nodes}
         for edge in self._graph.edges:
             feeders[edge.target.node].append(edge.source.node)

@@ -104,6 +104,19 @@ class NavmeshData:
         """The walkable surface, as (N, 3, 3) float32."""
         return self.surface.triangles[self.walkable()[self.surface.owners]]
 
+    def islands(self) -> list[int]:
+        """By polygon. As in habitat, one of no area still joins islands, and a disabled one starts one."""
+        neighbours, enabled = self.polygons.neighbours.tolist(), self.polygons.enabled.tolist()
+        islands = [-1] * len(enabled)
+        for seed in range(len(islands)):
+            if islands[seed] < 0:
+                islands[seed], members = seed, [seed]
+                for other in (other for member in members for other in neighbours[member]):
+                    if other >= 0 and enabled[other] and islands[other] < 0:
+                        islands[other] = seed
+                        members.append(other)
+        return islands
+
 
 class _Reader:
     def __init__(self, path: Path) -> None:

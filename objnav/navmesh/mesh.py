@@ -8,16 +8,8 @@ import numpy as np
 
 from objnav.geometry import Vec3, vec3
 from objnav.navmesh.files import NavmeshData
-from objnav.navmesh.kernels import entry
-from objnav.navmesh.kernels.tables import (
-    GOAL,
-    MAX_CORRIDOR,
-    SLOT,
-    Mesh,
-    Scratch,
-    mesh_tables,
-    scratch_tables,
-)
+from objnav.navmesh.kernels import entry, tables
+from objnav.navmesh.kernels.tables import GOAL, MAX_CORRIDOR, SLOT, Mesh, Scratch
 
 _REMEMBERED_GOAL_SETS = 16
 
@@ -27,8 +19,8 @@ class Navmesh:
 
     def __init__(self, data: NavmeshData) -> None:
         self.data = data
-        self._mesh = mesh_tables(data)
-        self._scratch = scratch_tables(len(data.polygons.enabled))
+        self._mesh = tables.mesh_tables(data)
+        self._scratch = tables.scratch_tables(len(data.polygons.enabled))
         # Habitat's first query takes the previous start to be the origin.
         self._first_starts = self._place([(0.0, 0.0, 0.0)] * 2)
         self._placed: dict[int, tuple[Sequence[Vec3], np.ndarray]] = {}

@@ -9,12 +9,11 @@ from typing import NamedTuple, Sequence
 from objnav.geometry import Pose, Vec3, wrap_angle
 from objnav.navmesh.pathfinder import Pathfinder
 from objnav.navmesh.planner import advance, plan
-from objnav.tasks.settings import Action, Task
+from objnav.tasks import Action, Task
 
 STALL_STEPS = 50
 STALL_DISTANCE = 0.05  # metres of net displacement
 _WAYPOINT_RADIUS = 0.5
-_ROUTE_END_RADIUS = 0.4  # success allows 3 m, but nDTW wants the whole route
 _TOLERANCE = 1e-3  # metres and radians, between a predicted pose and a real one
 
 
@@ -38,7 +37,7 @@ class Oracle:
         """`winnable` are the goals to fall back on when none has floor right beside it."""
         self._winnable = winnable
         self._pathfinder, self._task, self._goals = pathfinder, task, goals
-        self._radius = min(task.success_radius, _ROUTE_END_RADIUS) if task.is_vln else task.success_radius
+        self._radius = min(task.success_radius, task.definition.oracle_radius)
         self._waypoints = list(route)
         self._planned: deque[_Move] = deque()
         self._last: _Move | None = None
@@ -97,15 +96,8 @@ class Oracle:
     def _actions_to(self, pose: Pose, goals: Sequence[Vec3], radius: float) -> list[Action]:
         if not self._pathfinder.search(goals).path(pose.position):
             return []
-        return plan(
-            self._pathfinder,
-            self._task,
-            pose,
-            goals,
-            radius,
-            max_actions=self._task.max_steps,
-            winnable=self._winnable,
-        ).actions
+        task = self._task
+        return plan(self._pathfinder, task, pose, goals, radius, task.max_steps, self._winnable).actions
 
 
 def _same_heading(a: Pose, b: Pose) -> bool:

@@ -10,7 +10,7 @@ from typing import Iterator, NamedTuple, Sequence
 from objnav.geometry import Pose, Vec3, ahead, wrap_angle
 from objnav.navmesh.pathfinder import Pathfinder
 from objnav.navmesh.targets import Target, choose_target
-from objnav.tasks.settings import Action, Task
+from objnav.tasks import Action, Task
 
 # Costs are in metres walked.
 _GREED = 1.3  # the weight on the distance still to go
@@ -56,7 +56,6 @@ def plan(
     start: Pose,
     goals: Sequence[Vec3],
     radius: float,
-    *,
     max_actions: int,
     winnable: Sequence[Vec3] = (),
 ) -> Plan:

@@ -7,12 +7,14 @@ it ends when stdin closes, so that it never outlives its parent.
 from __future__ import annotations
 
 import faulthandler
+import importlib
 import json
 import os
 import sys
 
 from objnav.errors import InputError, ObjnavError
 from objnav.hosting import Hosting
+from objnav.tasks import definition_of
 from objnav.text import log_to_terminal, printable
 
 _PACKAGES = "fastdtw httptools msgpack numpy pillow starlette uvicorn"
@@ -35,8 +37,8 @@ def main() -> int:
         try:
             from objnav.server.process import serve
 
-            if hosting.task_name != "objectnav":
-                import fastdtw  # noqa: F401 (or it would be missed only when the first episode ends)
+            for package in definition_of(hosting.task_name).packages:
+                importlib.import_module(package)  # or it would be missed only when the first episode ends
         except ImportError as error:
             raise InputError(
                 f"{sys.executable} cannot host a server: {error}. "

@@ -6,16 +6,16 @@ from typing import Iterator, NamedTuple, Sequence
 
 from starlette.exceptions import HTTPException
 
-from objnav.errors import ConflictError, InputError, unknown_name
-from objnav.nodeset import inputs
-from objnav.nodeset.manager import Manager
-from objnav.nodeset.node import Node, Outputs, Values
-from objnav.nodeset.nodesets import Nodeset
+from objnav.errors import ConflictError, InputError, Range, unknown_name
+from objnav.server import inputs
+from objnav.server.agentcanvas.node import Node, Outputs, Values
+from objnav.server.agentcanvas.nodeset import Nodeset
+from objnav.simulation.simulator import Simulator
 from objnav.tasks import Task
 from objnav.wire.images import encode_png
 
 MAX_REPLY_PIXELS = 64_000_000  # of colour and depth together; one view at the highest resolution fits
-_MAX_SEQUENCE = 2**53
+_SEQUENCES = Range(1, 2**53, whole=True)
 
 
 class Call(NamedTuple):
@@ -34,7 +34,7 @@ class Call(NamedTuple):
             nodeset.nodes[name],
             inputs.mapping("inputs", body.get("inputs")),
             inputs.mapping("config", body.get("config")),
-            None if sequence is None else inputs.whole_number("sequence", sequence, 1, _MAX_SEQUENCE),
+            None if sequence is None else inputs.number("sequence", sequence, _SEQUENCES),
             None if placement is None else inputs.text("placement", placement),
         )
 
@@ -43,17 +43,17 @@ class Call(NamedTuple):
         return views * (task.rgb_width * task.rgb_height + task.depth_width * task.depth_height)
 
 
-def within_pixel_limit(manager: Manager, calls: Sequence[Call]) -> Iterator[Call]:
+def within_pixel_limit(simulator: Simulator, calls: Sequence[Call]) -> Iterator[Call]:
     """Each call in turn. They are counted again before each, since a reset can enlarge the cameras."""
     rendered = 0
     for index, call in enumerate(calls):
-        total = rendered + sum(later.pixels(manager.task) for later in calls[index:])
+        total = rendered + sum(later.pixels(simulator.task) for later in calls[index:])
         if total > MAX_REPLY_PIXELS:
             raise InputError(
                 f"This reply would hold {total:,} pixels of colour and depth, and {MAX_REPLY_PIXELS:,} is "
                 "the most. Ask for fewer views in one request, or lower the cameras' resolution."
             )
-        rendered += call.pixels(manager.task)
+        rendered += call.pixels(simulator.task)
         yield call
 
 
@@ -61,22 +61,22 @@ class CallRunner:
     def __init__(self) -> None:
         self._last_step: tuple[str, Outputs] = ("", {})
 
-    def run(self, manager: Manager, call: Call) -> Outputs:
-        placement = manager.placement
-        if call.placement not in (None, placement.id):
+    def run(self, simulator: Simulator, call: Call) -> Outputs:
+        live = simulator.live
+        if call.placement not in (None, live.id):
             raise ConflictError(
                 "This call is for an episode that is no longer seated: the server restarted, or another "
                 "client seated one. Select the episode again."
             )
-        if call.sequence is None or not call.node.name.startswith("step_"):
-            return call.node.call(manager, call.inputs, call.config)
+        if call.sequence is None or not call.node.moves:
+            return call.node.call(simulator, call.inputs, call.config)
         step = repr((call.node.name, [call.inputs.get(port.name) for port in call.node.inputs]))
-        if call.sequence > placement.sequence:
-            self._last_step = (step, call.node.call(manager, call.inputs, call.config))
-            placement.sequence = call.sequence
-        elif call.sequence < placement.sequence or step != self._last_step[0]:
+        if call.sequence > live.sequence:
+            self._last_step = (step, call.node.call(simulator, call.inputs, call.config))
+            live.sequence = call.sequence
+        elif call.sequence < live.sequence or step != self._last_step[0]:
             raise ConflictError(
-                f"Sequence {call.sequence} was used for another step. The next is {placement.sequence + 1}."
+                f"Sequence {call.sequence} was used for another step. The next is {live.sequence + 1}."
             )
         return self._last_step[1]
 

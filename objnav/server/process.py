@@ -11,12 +11,13 @@ import time
 from typing import Callable
 
 from objnav.hosting import TOKEN_VARIABLE, Hosting
-from objnav.nodeset.manager import Manager
-from objnav.nodeset.nodesets import Nodeset
+from objnav.server.agentcanvas.nodeset import Nodeset
 from objnav.server.app import create_app, health
 from objnav.server.running import http_server, listen, url_of
-from objnav.server.simulator import SimulatorThread
+from objnav.server.simulator_thread import SimulatorThread
 from objnav.server.standby import standing_by
+from objnav.simulation.simulator import Simulator
+from objnav.tasks import definition_of
 
 log = logging.getLogger(__name__)
 
@@ -28,17 +29,17 @@ def serve(
 ) -> None:
     """Return when asked to stop. Raises what the simulator raised if it could not start."""
     options = hosting.options
-    nodeset = Nodeset(vln=hosting.task_name != "objectnav")
+    nodeset = Nodeset(definition_of(hosting.task_name))
     token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
     with contextlib.ExitStack() as stack:
         listener = stack.enter_context(listen(options.host, options.port))
         back_door = stack.enter_context(listen("127.0.0.1", 0))
         tell_standby_ready = stack.enter_context(standing_by(listener, back_door, health(nodeset)))
         url = url_of(listener)
-        simulator = SimulatorThread(lambda: Manager(options, hosting.backend))
-        server = http_server(create_app(nodeset, simulator, token, (*options.allowed_hosts, options.host)))
+        thread = SimulatorThread(lambda: Simulator(options, hosting.backend))
+        server = http_server(create_app(nodeset, thread, token, (*options.allowed_hosts, options.host)))
 
-        def started(future: concurrent.futures.Future[Manager]) -> None:
+        def started(future: concurrent.futures.Future[Simulator]) -> None:
             if future.exception():
                 server.should_exit = True
                 return
@@ -48,13 +49,8 @@ def serve(
                 log.info("A token is required: the one in $%s.", TOKEN_VARIABLE)
             else:
                 log.info("No token is required, since $%s is unset or empty.", TOKEN_VARIABLE)
-            log.info(
-                "Serving %s (%d episodes) on the %s backend at %s",
-                split.source,
-                len(split),
-                hosting.backend,
-                url,
-            )
+            served = f"{split.source} ({len(split)} episodes)"
+            log.info("Serving %s on the %s backend at %s", served, hosting.backend, url)
             on_ready(url, split.warnings)
 
         def follow_parent() -> None:
@@ -64,13 +60,13 @@ def serve(
             time.sleep(2 * _CLOSE_SECONDS)
             os._exit(1)
 
-        simulator.started.add_done_callback(started)
+        thread.started.add_done_callback(started)
         if until_stdin_closes:
             threading.Thread(target=follow_parent, daemon=True).start()
         server.run(sockets=[listener, back_door])
     try:
-        simulator.close(_CLOSE_SECONDS)
+        thread.close(_CLOSE_SECONDS)
     except concurrent.futures.TimeoutError:
         log.warning("The simulator is still busy, so the server exits without closing it.")
         os._exit(0)
-    simulator.started.result()
+    thread.started.result()

@@ -11,7 +11,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from objnav.errors import ObjnavError
-from objnav.nodeset import inputs
+from objnav.server import inputs
 from objnav.wire.codecs import JSON, Codec, codec_for
 from objnav.wire.messages import ERROR_HEADER, ERROR_STATUS
 

@@ -8,12 +8,15 @@ import hashlib
 import json
 import math
 from dataclasses import dataclass
-from typing import Any, Mapping
+from typing import TYPE_CHECKING, Any, Mapping, NamedTuple
 
-from objnav.errors import InputError, unknown_name
+from objnav.errors import InputError, Range, unknown_name
 
-MAX_RESOLUTION = 4096
-MAX_STEP_BUDGET = 100_000
+if TYPE_CHECKING:
+    from objnav.tasks.definition import Definition
+
+RESOLUTIONS = Range(8, 4096, whole=True)
+STEP_BUDGETS = Range(1, 100_000, whole=True)
 
 
 class Action(enum.IntEnum):
@@ -42,35 +45,77 @@ class Camera:
         return self.width / 2 / math.tan(math.radians(self.hfov) / 2)
 
 
+class Body(NamedTuple):
+    height: float
+    radius: float
+
+
+class Setting(NamedTuple):
+    habitat: tuple[str, ...]  # the overrides of habitat-lab's config that carry it, with {} for its value
+    values: Range | type[bool] | None  # that a user may give it; None if it cannot be changed
+    help: str | None  # of its flag; None if it has none of its own
+
+
+def setting(
+    *habitat: str, values: Range | type[bool] | None = None, help: str | None = None, default: Any = None
+) -> Any:
+    """Give a new setting the `default` that keeps today's behaviour. Runs at that value do not store it."""
+    declared = {"setting": Setting(habitat, values, help)}
+    return dataclasses.field(metadata=declared, default=dataclasses.MISSING if default is None else default)
+
+
+_AGENT = "simulator.agents.main_agent"
+_RGB, _DEPTH = (f"{_AGENT}.sim_sensors.{name}_sensor" for name in ("rgb", "depth"))
+
+
 @dataclass(frozen=True)
 class Task:
-    """Lengths are metres and angles are degrees."""
+    """A task's settings. Lengths are metres and angles are degrees."""
 
     name: str
-    forward_step: float
-    turn_angle: int
-    tilt_angle: int  # 0 when the camera cannot tilt
-    body_height: float
-    body_radius: float
-    camera_height: float
-    rgb_width: int
-    rgb_height: int
-    depth_width: int
-    depth_height: int
-    hfov: int
-    min_depth: float
-    max_depth: float
-    sliding: bool
-    max_steps: int
-    success_radius: float  # geodesic, from a goal's viewpoint (ObjectNav) or the goal itself (VLN-CE)
+    forward_step: float = setting("simulator.forward_step_size={}")
+    turn_angle: int = setting("simulator.turn_angle={}")
+    tilt_angle: int = setting("simulator.tilt_angle={}")  # 0 when the camera cannot tilt
+    body_height: float = setting(_AGENT + ".height={}")
+    body_radius: float = setting(_AGENT + ".radius={}")
+    camera_height: float = setting(_RGB + ".position=[0,{},0]", _DEPTH + ".position=[0,{},0]")
+    rgb_width: int = setting(_RGB + ".width={}", values=RESOLUTIONS)
+    rgb_height: int = setting(_RGB + ".height={}", values=RESOLUTIONS)
+    depth_width: int = setting(_DEPTH + ".width={}", values=RESOLUTIONS)
+    depth_height: int = setting(_DEPTH + ".height={}", values=RESOLUTIONS)
+    hfov: int = setting(
+        _RGB + ".hfov={}", _DEPTH + ".hfov={}", values=Range(1, 179, whole=True), help="In degrees."
+    )
+    min_depth: float = setting(_DEPTH + ".min_depth={}", values=Range(0, 1000), help="In metres.")
+    max_depth: float = setting(_DEPTH + ".max_depth={}", values=Range(0.01, 1000), help="In metres.")
+    sliding: bool = setting(
+        "simulator.habitat_sim_v0.allow_sliding={}", values=bool, help="Whether the agent slides along walls."
+    )
+    max_steps: int = setting("environment.max_episode_steps={}", values=STEP_BUDGETS, help="The step budget.")
+    success_radius: float = setting(
+        "task.measurements.success.success_distance={}",
+        values=Range(0.001, 100),
+        help="Metres along the floor, from the nearest of the goal's points.",
+    )
+
+    @property
+    def definition(self) -> Definition:
+        from objnav.tasks.definition import definition_of
+
+        return definition_of(self.name)
 
     @property
     def is_vln(self) -> bool:
-        return self.name != "objectnav"
+        """For users' programs. objnav itself asks the `definition` what it needs to know."""
+        return self.definition.nodes.goal_field == "instruction"
 
     @property
     def actions(self) -> tuple[Action, ...]:
-        return tuple(Action)[: 6 if self.tilt_angle else 4]
+        return self.definition.actions
+
+    @property
+    def body(self) -> Body:
+        return Body(self.body_height, self.body_radius)
 
     @property
     def rgb_camera(self) -> Camera:
@@ -88,8 +133,10 @@ class Task:
     @property
     def deviations(self) -> dict[str, Any]:
         """The settings that differ from the benchmark's. Any at all make a run non-standard."""
-        standard = TASKS[self.name].to_json()
-        return {name: value for name, value in self.to_json().items() if value != standard[name]}
+        return self.differences_from(self.definition.standard)
+
+    def differences_from(self, other: Task) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in SETTINGS if getattr(self, name) != getattr(other, name)}
 
     def with_overrides(self, overrides: Mapping[str, Any]) -> Task:
         changed = dataclasses.replace(self, **{name: _checked(name, v) for name, v in overrides.items()})
@@ -100,77 +147,27 @@ class Task:
         return changed
 
     def to_json(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)
+        defaults = {field.name: field.default for field in dataclasses.fields(self)}
+        return {name: value for name, value in dataclasses.asdict(self).items() if value != defaults[name]}
 
     @classmethod
     def from_json(cls, value: Mapping[str, Any]) -> Task:
+        for name in value.keys() - {"name", *SETTINGS}:
+            raise InputError(f"This objnav does not know the setting {name!r:.80}. Install a newer objnav.")
         return cls(**value)
 
 
-OBJECTNAV = Task(
-    name="objectnav",
-    forward_step=0.25,
-    turn_angle=30,
-    tilt_angle=30,
-    body_height=0.88,
-    body_radius=0.18,
-    camera_height=0.88,
-    rgb_width=640,
-    rgb_height=480,
-    depth_width=640,
-    depth_height=480,
-    hfov=79,
-    min_depth=0.5,
-    max_depth=5.0,
-    sliding=False,
-    max_steps=500,
-    success_radius=0.1,
-)
-R2R = Task(
-    name="r2r",
-    forward_step=0.25,
-    turn_angle=15,
-    tilt_angle=0,
-    body_height=1.5,
-    body_radius=0.1,
-    camera_height=1.25,
-    rgb_width=224,
-    rgb_height=224,
-    depth_width=256,
-    depth_height=256,
-    hfov=90,
-    min_depth=0.0,
-    max_depth=10.0,
-    sliding=True,
-    max_steps=500,
-    success_radius=3.0,
-)
-RXR = dataclasses.replace(OBJECTNAV, name="rxr", success_radius=3.0)
-TASKS = {task.name: task for task in (OBJECTNAV, R2R, RXR)}
-
-_OVERRIDE_RANGES: dict[str, tuple[type, float, float]] = {
-    "max_steps": (int, 1, MAX_STEP_BUDGET),
-    "success_radius": (float, 0.001, 100),
-    "rgb_width": (int, 8, MAX_RESOLUTION),
-    "rgb_height": (int, 8, MAX_RESOLUTION),
-    "depth_width": (int, 8, MAX_RESOLUTION),
-    "depth_height": (int, 8, MAX_RESOLUTION),
-    "hfov": (int, 1, 179),
-    "min_depth": (float, 0, 1000),
-    "max_depth": (float, 0.01, 1000),
+SETTINGS: dict[str, Setting] = {
+    field.name: field.metadata["setting"] for field in dataclasses.fields(Task) if field.metadata
 }
 
 
 def _checked(name: str, value: Any) -> Any:
-    if name == "sliding":
-        if not isinstance(value, bool):
-            raise InputError(f"sliding must be true or false, not {value!r}.")
-        return value
-    if name not in _OVERRIDE_RANGES:
-        raise unknown_name("task setting", name, [*_OVERRIDE_RANGES, "sliding"])
-    kind, low, high = _OVERRIDE_RANGES[name]
-    in_range = type(value) in (int, float) and low <= value <= high
-    if not in_range or kind(value) != value:
-        noun = "a whole number" if kind is int else "a number"
-        raise InputError(f"{name} must be {noun} from {low} to {high}, not {value!r}.")
-    return kind(value)
+    values = SETTINGS[name].values if name in SETTINGS else None
+    if values is None:
+        raise unknown_name("task setting", name, [name for name, each in SETTINGS.items() if each.values])
+    if isinstance(values, Range):
+        return values.checked(name, value)
+    if not isinstance(value, bool):
+        raise InputError(f"{name} must be true or false, not {value!r}.")
+    return value

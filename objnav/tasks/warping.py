@@ -1,4 +1,4 @@
-"""The cost that each build of fastdtw 0.3.4 gives, whichever one is installed.
+"""Normalised dynamic time warping, and what each build of fastdtw 0.3.4 gives, whichever one is installed.
 
 Both halve the two paths, warp the halves, and then search only a band around that coarse warp. Their bands
 differ at the edges and they settle ties differently, so now and then they find different warps.
@@ -6,11 +6,29 @@ differ at the edges and they settle ties differently, so now and then they find 
 
 from __future__ import annotations
 
+import itertools
 import math
+from functools import lru_cache
 from typing import Sequence, Tuple
 
 Point = Sequence[float]
 Cell = Tuple[int, int]  # an index into each path
+
+
+@lru_cache(maxsize=1)  # metrics are read several times over one path, and this is their only slow part
+def ndtw(path: Sequence[Point], reference: Sequence[Point], success_radius: float) -> float:
+    """Published scores use fastdtw's approximation, so this does."""
+    from fastdtw import fastdtw
+
+    cost, _ = fastdtw(path, reference, dist=math.dist)
+    return math.exp(-cost / (success_radius * len(reference)))
+
+
+def ndtw_of_each_build(path: Sequence[Point], reference: Sequence[Point], radius: float) -> list[float]:
+    """With the pure build, and with the compiled one. `path` is unrounded, and may repeat its points."""
+    path = [position for position, _ in itertools.groupby(path)]
+    costs = (warping_cost(path, reference, compiled=compiled) for compiled in (False, True))
+    return [math.exp(-cost / (radius * len(reference))) for cost in costs]
 
 
 def warping_cost(path: Sequence[Point], reference: Sequence[Point], *, compiled: bool) -> float:

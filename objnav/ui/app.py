@@ -13,13 +13,14 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from objnav.client.client import Client
-from objnav.nodeset import inputs
+from objnav.client import Client
+from objnav.errors import Range
+from objnav.server import inputs
 from objnav.server.guards import Guard
 from objnav.server.replies import ERROR_HANDLERS, read_body
-from objnav.ui.controls import Body, Controls
-from objnav.ui.readings import READINGS
-from objnav.ui.run import Run
+from objnav.ui.controls import COMMANDS, Body, Controls
+from objnav.ui.playback import Playback
+from objnav.ui.queries import QUERIES, floor_plan
 from objnav.version import __version__
 
 _STATIC = Path(__file__).with_name("static")
@@ -29,15 +30,6 @@ _MAX_BODY_BYTES = 16 << 10
 def create_app(server_url: str, model: str | None = None, allowed_hosts: Iterable[str] = ()) -> Starlette:
     """The server need not be up: each request that needs it says so for as long as it is not."""
     controls = Controls(server_url, model)
-    commands = (
-        controls.load,
-        controls.select,
-        controls.reset,
-        controls.step,
-        controls.play,
-        controls.pause,
-        controls.stop,
-    )
 
     async def health(_request: Request) -> Response:
         return JSONResponse({"status": "ok", "name": "objnav-ui", "version": __version__})
@@ -48,20 +40,21 @@ def create_app(server_url: str, model: str | None = None, allowed_hosts: Iterabl
     routes = [
         Route("/health", health),
         Route("/api/run", run),
-        *(_reading(name, read, server_url) for name, read in READINGS.items()),
-        *map(_command, commands),
+        *(_query(read.__name__, read, server_url) for read in QUERIES),
+        _query("map", floor_plan, server_url),
+        *(_command(getattr(controls, name)) for name in COMMANDS),
         Mount("/", StaticFiles(directory=_STATIC, html=True)),
     ]
     guard = Middleware(Guard, allowed_hosts=allowed_hosts, max_body_bytes=_MAX_BODY_BYTES)
     return Starlette(routes=routes, middleware=[guard], exception_handlers=ERROR_HANDLERS)
 
 
-def _news(run: Run | None, request: Request) -> dict[str, Any] | None:
-    seen = inputs.whole_number("seen", request.query_params.get("seen", 0), 0, 2**53)
+def _news(run: Playback | None, request: Request) -> dict[str, Any] | None:
+    seen = inputs.number("seen", request.query_params.get("seen", 0), Range(0, 2**53, whole=True))
     return run.describe(request.query_params.get("placement"), seen) if run else None
 
 
-def _reading(name: str, read: Callable[[Client], Any], server_url: str) -> Route:
+def _query(name: str, read: Callable[[Client], Any], server_url: str) -> Route:
     def endpoint(_request: Request) -> Response:  # not async, so Starlette gives it a thread
         with Client(server_url) as client:
             return JSONResponse(read(client))

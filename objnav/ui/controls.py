@@ -8,12 +8,13 @@ import threading
 import time
 from typing import Any, Iterator, Mapping
 
-from objnav.agents.driver import Notes
-from objnav.client.client import Client
+from objnav.agents.player import Notes
+from objnav.client import Client
 from objnav.errors import ConflictError, unknown_name
-from objnav.graphs.agent import PROBE, GraphDriver, load_graph_agent
-from objnav.ui.run import Run
+from objnav.graphs.player import PROBE, GraphPlayer
+from objnav.ui.playback import Playback
 
+COMMANDS = ("load", "select", "reset", "step", "play", "pause", "stop")
 _ORACLE_STEP_SECONDS = 0.15  # slow enough to follow by eye
 _AGENTS = ("oracle", PROBE)
 
@@ -26,7 +27,7 @@ class Controls:
     def __init__(self, server_url: str, model: str | None) -> None:
         self._url, self._model = server_url, model
         self._lock = threading.Lock()
-        self.run: Run | None = None
+        self.run: Playback | None = None
 
     def load(self, body: Body) -> None:
         with self._idle_server() as client:
@@ -57,9 +58,9 @@ class Controls:
         agent = body.get("agent")
         if agent not in _AGENTS:
             raise unknown_name("agent", agent, _AGENTS)
-        graph = load_graph_agent(PROBE, model=self._model) if agent == PROBE else None
+        graph = GraphPlayer(PROBE, self._model) if agent == PROBE else None
         with self._idle_server() as client:
-            run = self.run = Run(str(agent), _start_again(client))
+            run = self.run = Playback(str(agent), _start_again(client))
         # That client is tied to the episode that it seated, so a late step cannot land in another.
         run.start(functools.partial(_play, client, graph))
 
@@ -83,7 +84,7 @@ def _start_again(client: Client) -> str:
     return client.select(client.status()["episode_index"])["placement"]
 
 
-def _play(client: Client, graph: GraphDriver | None, run: Run) -> None:
+def _play(client: Client, graph: GraphPlayer | None, run: Playback) -> None:
     with client:
         if graph:
             graph.run(client, client.task(), Notes(), run)
@@ -91,7 +92,7 @@ def _play(client: Client, graph: GraphDriver | None, run: Run) -> None:
             _play_oracle(client, run)
 
 
-def _play_oracle(client: Client, run: Run) -> None:
+def _play_oracle(client: Client, run: Playback) -> None:
     while True:
         run.before_node()
         action = client.oracle_action()

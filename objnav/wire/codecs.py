@@ -28,6 +28,7 @@ _MAX_DESCRIPTION_BYTES = 256  # of an array's dtype and shape
 _LISTS = {*range(0x90, 0xA0), 0xDC, 0xDD}
 _MAPS = {*range(0x80, 0x90), 0xDE, 0xDF}
 _EXTENSIONS = {*range(0xC7, 0xCA), *range(0xD4, 0xD9)}
+_DAMAGE = (ValueError, TypeError, KeyError, SyntaxError, OverflowError, RecursionError, struct.error)
 _VALUES_PER_ARRAY = 100  # about what one costs to decode
 
 
@@ -40,15 +41,7 @@ class Codec(NamedTuple):
     def decode(self, data: Buffer) -> Any:
         try:
             return self.load(data)
-        except (
-            ValueError,
-            TypeError,
-            KeyError,
-            SyntaxError,
-            OverflowError,
-            RecursionError,
-            struct.error,
-        ) as error:
+        except _DAMAGE as error:
             reason = str(error) or type(error).__name__
             raise InputError(
                 f"The body is not valid {self.media_type} ({reason:.200}). Check it and its Content-Type."

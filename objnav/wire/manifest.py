@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Any, Mapping
+from typing import Any, Iterable, Mapping
 
 
 @dataclass(frozen=True)
@@ -13,6 +13,11 @@ class Port:
     wire_type: str  # ANY, TEXT, BOOL, ACTION, POSE, IMAGE, DEPTH or METRICS
     description: str = ""
     optional: bool = False
+
+
+def moves_agent(outputs: Iterable[Port]) -> bool:
+    """The manifest has no field for it, but only a node that moves the agent can end the episode."""
+    return any(port.name == "terminated" for port in outputs)
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,10 @@ class Function:
     input_ports: tuple[Port, ...]
     output_ports: tuple[Port, ...]
     config_fields: tuple[ConfigField, ...] = ()
+
+    @property
+    def moves(self) -> bool:
+        return moves_agent(self.output_ports)
 
     def to_json(self) -> dict[str, Any]:
         value = dataclasses.asdict(self)

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import enum
 from typing import Any, Sequence, TypedDict
 
 from objnav import errors
-from objnav.tasks import Metrics
 
 LEASE_HEADER = "X-Objnav-Lease"
 ERROR_HEADER = "X-Objnav-Error"
@@ -25,32 +23,6 @@ def error_class(name: str | None) -> type[errors.ObjnavError] | None:
     return next((kind for kind in ERROR_STATUS if kind.__name__ == name), None)
 
 
-class Aid(str, enum.Enum):
-    """Help that the benchmark's agents do not have."""
-
-    ORACLE = "oracle"
-    FOLLOWER = "navmesh_follower"
-    PANORAMA = "panorama"
-    EARLY_METRICS = "early_metrics"
-    WORLD_POSE = "world_pose"
-    MAP = "map"
-
-
-class Flag(str, enum.Enum):
-    """Something unusual about an episode itself."""
-
-    UNREACHABLE_GOAL = "unreachable_goal"
-    GOAL_OUT_OF_REACH = "goal_out_of_reach"  # no walk can end within the success radius
-    STARTS_ON_GOAL = "starts_on_goal"
-    GOAL_ON_OTHER_FLOOR = "goal_on_other_floor"
-    NO_GOAL = "no_goal"  # a test split
-
-
-class WirePose(TypedDict):
-    position: Sequence[float]  # x, y, z
-    orientation: Sequence[float]  # x, y, z, w
-
-
 class EpisodeStatus(TypedDict):
     dataset: str
     split: str
@@ -65,30 +37,6 @@ class EpisodeStatus(TypedDict):
     done: bool
     placement: str  # new each time an episode is seated
     sequence: int  # of the last numbered step in this placement; 0 before any
-
-
-class EpisodeRecord(TypedDict):
-    """All that has happened since the episode was seated."""
-
-    scene: str
-    episode_id: str
-    placement: str
-    task_fingerprint: str
-    scene_sha256: str
-    navmesh_sha256: str  # of its geometry, not of its file
-    actions: list[int]  # every primitive
-    turns: list[tuple[int, float]]  # free turns: the index of the action that follows, and radians
-    collisions: list[int]  # indices of the actions that collided
-    path: list[Sequence[float]]  # the start, then the position after each move, to the millimetre
-    final_pose: WirePose
-    terminated: bool
-    truncated: bool
-    metrics: Metrics
-    dropped_viewpoints: Metrics  # ObjectNav: success and spl, had the viewpoints been on the navmesh
-    start_distance: float | None
-    closest_distance: float | None  # the least distance to the goal at any step
-    flags: list[str]  # `Flag` values
-    aids: list[str]  # `Aid` values
 
 
 class Provenance(TypedDict):
@@ -108,5 +56,6 @@ class Provenance(TypedDict):
     rules: int  # by which it read the files
     ground_truth: str | None  # the path that --ground-truth gave
     categories: dict[str, int]  # ObjectNav's goal ids, in their order
-    caveats: list[str]  # to be shown beside any score on this split
+    metrics: list[str]  # the names of those that it measures
+    caveats: Sequence[Sequence[str]]  # a mark and its detail, to be shown beside any score on this split
     warnings: list[str]  # those, and what was guessed or passed over in reading it

@@ -12,7 +12,7 @@ from typing import Iterator
 
 from objnav import Action, Agent, Observation
 from objnav.episodes import SAMPLE_ROOT, resolve_source
-from objnav.evaluation.run_folder import load_run
+from objnav.runs.reader import load_run
 from scripts.benchmarks.rig import Row, faster, median_seconds, seconds
 from scripts.benchmarks.scaling import repeat_sample
 
@@ -47,7 +47,7 @@ def verify(scratch: Path, stock_step_seconds: float) -> Iterator[Row]:
     index, run = repeat_sample(scratch / "val", VERIFIED_EPISODES), scratch / "oracle"
     data = ("--dataset", index, "--data-root", SAMPLE_ROOT, "--backend", "embedded")
     objnav("eval", *data, "--agent", "oracle", "--workers", 2, "--out", run)
-    steps = sum(len(record["actions"]) for record in load_run(run).episodes())
+    steps = sum(len(record.actions) for record in load_run(run).episodes())
     times = (stock_step_seconds * steps, median_seconds(lambda: objnav("verify", run, "--strict")))
     yield faster(f"`objnav verify`, {VERIFIED_EPISODES:,} episodes, per step", times, steps, 100)
 

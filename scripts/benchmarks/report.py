@@ -21,9 +21,8 @@ import click
 from objnav import Action, Agent, Briefing, Observation, evaluate
 from objnav.episodes import Episode, open_split
 from objnav.episodes.files import load_json
-from objnav.evaluation.replay import RunData
-from objnav.evaluation.run_folder import EPISODES_FILE, HEADER_FILE, REPORT_FILE, Run, load_run
-from objnav.evaluation.schema import key_of
+from objnav.replay.run_data import RunData
+from objnav.runs.reader import EPISODES_FILE, HEADER_FILE, REPORT_FILE, Run, load_run
 
 MAX_MB = 15
 
@@ -67,16 +66,17 @@ def repeated(run: Run, episodes: int, scenes: int, root: Path) -> Path:
     with (root / "run" / EPISODES_FILE).open("w") as lines:
         for number, original in zip(range(scenes), itertools.cycle(run.header["scenes"])):
             name, count = f"house{number:06}", len(range(number, episodes, scenes))
-            own = [record for record in played if record["scene"] == original]
+            own = [record for record in played if record.scene == original]
             records = list(itertools.islice(itertools.cycle(own), count))
-            copy_scene(data, [data.split.find(key_of(record)) for record in records], name, root)
+            copy_scene(data, [data.split.find(record.key) for record in records], name, root)
             hashes[name] = run.header["scenes"][original]
             for position, record in enumerate(records):
-                print(json.dumps({**record, "scene": name, "episode_id": str(position)}), file=lines)
+                print(json.dumps({**vars(record), "scene": name, "episode_id": str(position)}), file=lines)
     split = open_split(str(index))
     header = {
         **run.header,
         "data": {
+            **run.header["data"],
             "dataset": str(index),
             "split": "val",
             "episode_count": episodes,

@@ -10,9 +10,9 @@ import psutil
 from objnav import Action
 from objnav.backends.embedded.backend import EmbeddedBackend
 from objnav.backends.interface import Scene
-from objnav.nodeset.depth import METRES, sensed_depth
 from objnav.storage import cache_folder
-from objnav.tasks import OBJECTNAV
+from objnav.tasks.objectnav import OBJECTNAV
+from objnav.tasks.sensors import METRES, sensed_depth
 from scripts.benchmarks.rig import Rig, Row, Script, faster, milliseconds, no_longer, seconds
 
 WALK_PRIMITIVES = 50

@@ -14,7 +14,8 @@ import click
 
 from objnav import Client, LocalServer
 from objnav.episodes import CORPORA, default_data_root
-from objnav.hosting import generation_for, nvidia_gpus
+from objnav.hosting import nvidia_gpus
+from objnav.tasks import definition_of
 
 _SCENES_PER_WORKER = 3
 _STEPS_PER_SCENE = 50
@@ -58,7 +59,7 @@ def main(service: str, workers: int, backend: str) -> None:
     )
     for corpus in CORPORA.values():
         splits = corpus.staged_splits(default_data_root())
-        if splits and generation_for(corpus.task).service == service:
+        if splits and definition_of(corpus.task).habitat.service == service:
             gpu, ram = measure(corpus.name, splits[0], workers, backend)
             click.echo(
                 f"| {corpus.name} {splits[0]} | {f'{gpu:.0f}' if nvidia_gpus() else 'no GPU'} | {ram:.0f} |"

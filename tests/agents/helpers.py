@@ -1,5 +1,6 @@
 from objnav import Action, Agent, Briefing
-from objnav.agents.driver import AgentDriver, Notes
+from objnav.agents.class_player import ClassPlayer
+from objnav.agents.player import Notes
 
 
 class Scripted(Agent):
@@ -16,6 +17,6 @@ class Scripted(Agent):
 def play(client, agent, index=0):
     status, notes = client.select(index), Notes()
     known = (status[key] for key in ("scene", "episode_id", "object_category", "instruction"))
-    AgentDriver(agent).play(client, Briefing(*known, client.task(), seed=index), notes)
+    ClassPlayer(agent).play(client, Briefing(*known, client.task(), seed=index), notes)
     record = client.record()
     return {**record, "aids": {*record["aids"], *notes.aids}}

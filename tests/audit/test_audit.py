@@ -6,12 +6,12 @@ import pytest
 from objnav import evaluate
 from objnav.audit.split import as_text, audit
 from objnav.episodes import SAMPLE_ROOT
-from objnav.evaluation.run_folder import load_run
-from objnav.evaluation.verify import verify
 from objnav.hosting import ServerOptions
-from objnav.reports.outcomes import Outcome
-from objnav.reports.report import score_table
-from objnav.reports.scores import Scores
+from objnav.replay.verify import verify
+from objnav.reports.page.render import score_table
+from objnav.reports.scoring.outcomes import Outcome
+from objnav.reports.scoring.scores import Scores
+from objnav.runs.reader import load_run
 from tests.support import SAMPLE_INDEX, copy_sample, run_objnav, skip_without_habitat, write_gz
 
 START, NEAR, FAR = (5.97, 0.1, 7.15), (6.28, 0.1, 6.41), (6.06, 0.1, 1.33)
@@ -84,8 +84,8 @@ def test_the_oracle_reaches_the_ceiling_and_the_score_says_why_it_is_no_higher(i
     skip_without_habitat(backend)
     summary = evaluate("oracle", index, data_root=SAMPLE_ROOT, backend=backend, gpu="cpu", out=tmp_path)
     run = load_run(tmp_path)
-    flagged = [result for result in Scores(run).results if "goal_out_of_reach" in result.flags]
-    assert named(result.key for result in flagged) == UNWINNABLE
+    flagged = [result for result in Scores(run).results if "goal_out_of_reach" in result.record.flags]
+    assert named(result.record.key for result in flagged) == UNWINNABLE
     assert [result.outcome for result in flagged] == [Outcome.OUT_OF_REACH] * 2 + [Outcome.UNREACHABLE]
     assert summary["metrics"]["success"] == summary["success_ceiling"] == 0.7
     assert summary["dropped_viewpoints"]["success"] == 0.9

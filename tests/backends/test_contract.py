@@ -11,9 +11,9 @@ from objnav.backends.factory import BackendFactory
 from objnav.backends.interface import Scene
 from objnav.episodes import open_split
 from objnav.geometry import wrap_angle
-from objnav.hosting import generation_for
-from objnav.nodeset.depth import METRES, sensed_depth
-from objnav.tasks import TASKS
+from objnav.simulation.live_episode import LiveEpisode
+from objnav.tasks import TASKS, definition_of
+from objnav.tasks.sensors import METRES, sensed_depth
 from tests.support import BACKENDS
 
 STOP, FORWARD, LEFT, RIGHT, LOOK_UP, LOOK_DOWN = Action
@@ -23,11 +23,13 @@ class InProcess:
     def __init__(self, backend, split):
         self.split, self.task = split, TASKS[split.task]
         self.backend = BackendFactory(backend, "cpu").create(self.task)
-        self.metrics, self.close = self.backend.metrics, self.backend.close
-        self.act, self.pose = self.backend.act, self.backend.pose
+        self.close, self.pose = self.backend.close, self.backend.pose
 
     def place(self, episode):
-        self.backend.place(episode, self.split.goal(episode), Scene(self.split.scene_file(episode)))
+        live = LiveEpisode(
+            self.backend, episode, self.split.goal(episode), Scene(self.split.scene_file(episode))
+        )
+        self.act, self.metrics = live.step, live.metrics
 
     def view(self, quarter_turns=0):
         frame = self.backend.render(quarter_turns * math.pi / 2)
@@ -67,7 +69,7 @@ def simulator(request, shared_server):
     dataset, backend, way = request.param
     split = open_split(dataset)
     if (backend, way) == ("habitat", "in_process"):
-        version = generation_for(split.task).version
+        version = definition_of(split.task).habitat.version
         if (
             not importlib.util.find_spec("habitat_sim")
             or importlib.import_module("habitat_sim").__version__ != version

@@ -6,7 +6,8 @@ from objnav import Client, LocalServer
 from objnav.backends.interface import Scene
 from objnav.backends.navmeshes import cache_file, find_navmesh, geometry_sha256
 from objnav.errors import DataError
-from objnav.tasks import OBJECTNAV, R2R
+from objnav.tasks.objectnav import OBJECTNAV
+from objnav.tasks.vln import R2R
 from tests.support import SAMPLE_INDEX, copy_sample, skip_without_habitat
 
 
@@ -17,7 +18,7 @@ def scene(tmp_path, monkeypatch):
 
 
 def test_each_task_gets_the_navmesh_of_its_body(scene):
-    ours, shipped = find_navmesh(scene, OBJECTNAV), find_navmesh(scene, R2R)
+    ours, shipped = find_navmesh(Scene(scene), OBJECTNAV), find_navmesh(Scene(scene), R2R)
     assert (ours.path.name, ours.version) == ("flat.objectnav.navmesh", 2)
     assert (shipped.path.name, shipped.version) == ("flat.navmesh", 1)
     assert geometry_sha256(ours) != geometry_sha256(shipped)
@@ -28,27 +29,27 @@ def test_a_navmesh_for_another_body_is_refused(scene):
     with pytest.raises(
         DataError, match=r"0.88 m tall.*flat.objectnav.navmesh was made for 1.5 m.*objnav navmeshes"
     ):
-        find_navmesh(scene, OBJECTNAV)
+        find_navmesh(Scene(scene), OBJECTNAV)
 
 
 def test_the_cache_is_keyed_by_the_scenes_content(scene):
-    cached = cache_file(Scene(scene), OBJECTNAV, "0.2.4")
+    cached = cache_file(Scene(scene), OBJECTNAV.body, "0.2.4")
     cached.parent.mkdir(parents=True)
     scene.with_suffix(".objectnav.navmesh").rename(cached)
-    assert find_navmesh(scene, OBJECTNAV).path == cached
+    assert find_navmesh(Scene(scene), OBJECTNAV).path == cached
     scene.write_bytes(scene.read_bytes() + b" ")
     with pytest.raises(DataError, match="no navmesh"):
-        find_navmesh(scene, OBJECTNAV)
+        find_navmesh(Scene(scene), OBJECTNAV)
 
 
 def test_habitat_builds_each_navmesh_once_and_never_writes_to_the_data(scene, tmp_path):
     skip_without_habitat()
-    expected = geometry_sha256(find_navmesh(scene, OBJECTNAV))
+    expected = geometry_sha256(find_navmesh(Scene(scene), OBJECTNAV))
     scene.with_suffix(".objectnav.navmesh").unlink()
     data_before = sorted((tmp_path / "data").rglob("*"))
     server = LocalServer(tmp_path / "data" / SAMPLE_INDEX, backend="habitat", gpu="cpu")
     with server, Client(server.url) as client:
-        built = find_navmesh(scene, OBJECTNAV)
+        built = find_navmesh(Scene(scene), OBJECTNAV)
         first_write = built.path.stat()
         client.select(15)
         client.select(0)
@@ -57,5 +58,5 @@ def test_habitat_builds_each_navmesh_once_and_never_writes_to_the_data(scene, tm
         client.select(15)
         client.select(0)
         assert client.record()["navmesh_sha256"] == geometry_sha256(built) == expected
-    assert geometry_sha256(find_navmesh(scene, OBJECTNAV)) == expected
+    assert geometry_sha256(find_navmesh(Scene(scene), OBJECTNAV)) == expected
     assert sorted((tmp_path / "data").rglob("*")) == data_before

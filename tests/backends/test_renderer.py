@@ -13,7 +13,9 @@ from objnav.backends.embedded import scene, textures
 from objnav.backends.embedded.renderer import Renderer
 from objnav.errors import DataError, UnsupportedSceneError
 from objnav.geometry import Pose, heading_of
-from objnav.tasks.settings import OBJECTNAV, R2R, Action, Camera
+from objnav.tasks.objectnav import OBJECTNAV
+from objnav.tasks.settings import Action, Camera
+from objnav.tasks.vln import R2R
 from tests.backends.glb_files import BLUE, GREEN, RED, WHITE, Wall, image_bytes, mutated_walls
 
 REFERENCE = Path(__file__).parents[1] / "reference"

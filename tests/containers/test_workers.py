@@ -9,7 +9,7 @@ import pytest
 import requests
 
 from objnav import Client
-from objnav.evaluation.run_folder import load_run
+from objnav.runs.reader import load_run
 from tests.containers.helpers import HOST_USER, TAG, identity_of, owners, run, wait_for
 
 pytestmark = pytest.mark.containers

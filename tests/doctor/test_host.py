@@ -95,7 +95,7 @@ def test_the_causes_of_a_missing_egl_device_are_told_apart(
 
 
 def test_a_broken_driver_is_quoted(install):
-    install("nvidia-smi", "echo 'Driver/library version mismatch'; exit 18")
+    install("nvidia-smi", "echo 'Player/library version mismatch'; exit 18")
     assert "version mismatch. Reboot" in warnings([check_nvidia()])["nvidia"]
 
 

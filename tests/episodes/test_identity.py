@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from objnav.caveats import Mark
 from objnav.episodes import CORPORA, SAMPLE_ROOT, Counts, open_split
 from objnav.storage import file_sha256
 from tests.support import SAMPLE_INDEX, SAMPLE_VLN_INDEX, read_gz, real_episodes_root, write_gz
@@ -102,7 +103,7 @@ def test_the_public_splits_pass_in_silence(dataset, split):
 def test_a_change_to_a_public_split_is_noticed(tmp_path, dataset, split, change):
     change(placed(CORPORA[dataset].index_file(real_episodes_root(), split).parent, tmp_path, dataset, split))
     (caveat,) = open_split(dataset, split, tmp_path).caveats
-    assert caveat.startswith("not the published split: ")
+    assert caveat.mark is Mark.NOT_PUBLISHED
 
 
 def test_v2_in_v1s_folder_is_called_by_its_name(tmp_path):
@@ -113,7 +114,7 @@ def test_v2_in_v1s_folder_is_called_by_its_name(tmp_path):
         "val_mini",
     )
     caveats = open_split("hm3d_v1", "val_mini", tmp_path).caveats
-    assert caveats == ["not the published split: these files are hm3d_v2 val_mini, not hm3d_v1 val_mini"]
+    assert caveats == [(Mark.NOT_PUBLISHED, "these files are hm3d_v2 val_mini, not hm3d_v1 val_mini")]
 
 
 @pytest.mark.parametrize(
@@ -151,16 +152,16 @@ def test_a_cut_corpus_gets_both_counts_and_its_unread_file_is_named(tmp_path):
     (folder / "content/scan.json.gz").rename(folder / "content/scan.json")
     split = open_split("hm3d_v1", "val", tmp_path)
     counts = "20 episodes in 2 scenes, where hm3d_v1 val has 2000 episodes in 20 scenes"
-    assert split.caveats == [f"not the published split: {counts}"]
+    assert split.caveats == [(Mark.NOT_PUBLISHED, counts)]
     assert "content/scan.json is not read" in split.warnings[1]
 
 
 @pytest.mark.parametrize(
-    ("split", "mark"), [("val_unseen_en", "not the published"), ("test_challenge", "unchecked")]
+    ("split", "mark"), [("val_unseen_en", Mark.NOT_PUBLISHED), ("test_challenge", Mark.UNCHECKED)]
 )
 def test_a_language_is_judged_by_its_whole_split_and_an_unknown_size_is_said(tmp_path, split, mark):
     document = read_gz(SAMPLE_ROOT / SAMPLE_VLN_INDEX)
     for episode in document["episodes"]:
         episode["instruction"]["language"] = "en-US"
     write_gz(CORPORA["rxr"].index_file(tmp_path, split), document)
-    assert open_split("rxr", split, tmp_path).caveats[0].startswith(mark)
+    assert open_split("rxr", split, tmp_path).caveats[0].mark is mark

@@ -98,7 +98,7 @@ def test_a_named_ground_truth_must_be_for_these_episodes(tmp_path):
 def test_another_splits_ground_truth_under_the_usual_name_labels_the_score(tmp_path):
     write_gz(tmp_path / "val_gt.json.gz", of_another_split())
     (caveat,) = opened(tmp_path / "val.json.gz", routes(None)).caveats
-    assert caveat.startswith("ground truth of other episodes: ")
+    assert str(caveat).startswith("ground truth of other episodes: ")
 
 
 def test_a_public_subset_takes_its_whole_splits_ground_truth():

@@ -4,7 +4,7 @@ import pytest
 
 from objnav.episodes import open_split
 from objnav.errors import DataError
-from objnav.tasks.measures import ndtw
+from objnav.tasks.warping import ndtw
 from tests.support import read_gz, real_episodes_root, write_gz
 
 TEXTS = {"en-US": "Turn left.", "en-IN": "Go ahead.", "hi-IN": "बाएँ मुड़ें।", "te-IN": "ఎడమవైపు తిరగండి."}

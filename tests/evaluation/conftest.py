@@ -3,14 +3,14 @@ import shutil
 import pytest
 
 from objnav import evaluate
-from objnav.evaluation import crew, station
+from objnav.evaluation import pool, worker
 
 
 @pytest.fixture(autouse=True)
 def _steady_timing(monkeypatch):
     """No signal is on its way, and a busy machine must not make a server miss the start."""
-    monkeypatch.setattr(station, "SIGNAL_LAG_SECONDS", 0)
-    monkeypatch.setattr(crew, "_STRAGGLER_SECONDS", 120)
+    monkeypatch.setattr(worker, "SIGNAL_LAG_SECONDS", 0)
+    monkeypatch.setattr(pool, "_STRAGGLER_SECONDS", 120)
 
 
 @pytest.fixture(scope="session")

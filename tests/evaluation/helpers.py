@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from objnav.evaluation.run_folder import load_run
+from objnav.runs.reader import load_run
 
 AGENTS = Path(__file__).with_name("agents.py")
 SCRIPTED = f"{AGENTS}:Scripted"
@@ -24,7 +24,7 @@ def as_flags(settings):
 
 
 def records(folder):
-    return list(load_run(folder).episodes())
+    return [vars(record) for record in load_run(folder).episodes()]
 
 
 def results(folder):

@@ -11,8 +11,8 @@ from objnav import evaluate
 from objnav.cli.eval import _value
 from objnav.errors import InputError
 from objnav.evaluation import servers
-from objnav.evaluation.run_folder import load_run
-from objnav.evaluation.verify import verify
+from objnav.replay.verify import verify
+from objnav.runs.reader import load_run
 from objnav.storage import file_sha256
 from tests.evaluation.helpers import AGENTS, SCRIPTED, assert_all_end, records, running, statuses, wait_for
 from tests.support import run_objnav

@@ -2,8 +2,8 @@ import pytest
 from PIL import Image
 
 from objnav import evaluate
-from objnav.evaluation.run_folder import load_run
-from objnav.evaluation.verify import verify
+from objnav.replay.verify import verify
+from objnav.runs.reader import load_run
 from tests.support import run_objnav
 
 

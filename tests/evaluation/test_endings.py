@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from objnav import Client
-from objnav.evaluation import agent_process
+from objnav.evaluation.agent import process as agent_process
 from tests.evaluation.helpers import (
     SCRIPTED,
     as_flags,

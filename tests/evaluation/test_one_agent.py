@@ -6,12 +6,13 @@ import sys
 
 import pytest
 
+from objnav.agents.player import Request
 from objnav.errors import InputError
-from objnav.evaluation.agent_spec import AgentSpec
-from objnav.evaluation.definitions import definition_digests
-from objnav.evaluation.digests import agent_differences, as_now_recorded, changed, digest
-from objnav.evaluation.merge import merge
-from objnav.evaluation.run_folder import load_run
+from objnav.evaluation.agent.definitions import definition_digests
+from objnav.evaluation.agent.spec import AgentSpec
+from objnav.runs.digests import agent_differences, as_now_recorded, changed, digest
+from objnav.runs.merge import merge
+from objnav.runs.reader import load_run
 from tests.evaluation.helpers import editing, statuses
 
 PROJECT = {
@@ -147,10 +148,10 @@ def test_what_is_copied_from_a_credential_in_the_environment_may_change(monkeypa
         monkeypatch.setenv("SOME_API_KEY", value)
         monkeypatch.setenv("EOS_TOKEN", f"<{value}>")
         agent = defined(CELL.replace("@functools.lru_cache", "").replace('"c"', repr(value)))
-        return AgentSpec.of(agent, {"login": value, "eos_token": f"<{value}>"}, None)
+        return AgentSpec.of(Request(agent, {"login": value, "eos_token": f"<{value}>"}, None))
 
     first, second = spec("first-credential"), spec("second-credential")
-    assert (first.credentials, first.definitions) == (("login",), second.definitions)
+    assert (first.credentials, first.definitions) == (["login"], second.definitions)
 
 
 def test_shards_of_different_agents_do_not_merge(play, walker, tmp_path):

@@ -12,7 +12,7 @@ import pytest
 
 from objnav import evaluate
 from objnav.evaluation import evaluator as evaluator_module
-from objnav.evaluation.station import Station
+from objnav.evaluation.worker import Worker
 from tests.evaluation.helpers import (
     AGENTS,
     SAMPLE,
@@ -63,28 +63,28 @@ def test_a_two_node_cluster_gives_what_one_worker_gives(cluster, random_run, tmp
 
 
 def test_running_out_of_memory_is_an_infrastructure_error(shared_server, monkeypatch, tmp_path):
-    """No cluster is starved for this: the actors are stations in this process, and Ray's error is raised."""
+    """No cluster is starved for this: the actors are workers in this process, and Ray's error is raised."""
     import ray
 
-    from objnav.evaluation.ray_stations import _ActorStation
+    from objnav.evaluation.ray_workers import _ActorWorker
 
     class Actor(SimpleNamespace):
         def __getattr__(self, name):
-            return SimpleNamespace(remote=lambda *arguments: (self.station, name, arguments))
+            return SimpleNamespace(remote=lambda *arguments: (self.worker, name, arguments))
 
     def get(call, timeout):
-        station, name, arguments = call
+        worker, name, arguments = call
         if name == "play" and (arguments[0]["episode_id"], arguments[2]) in (("0", 1), ("1", 1), ("1", 2)):
             raise ray.exceptions.OutOfMemoryError("Task was killed due to the node running low on memory.")
-        return name == "__ray_ready__" or getattr(station, name)(*arguments)
+        return name == "__ray_ready__" or getattr(worker, name)(*arguments)
 
-    def stations(plan, *_):
-        actors = SimpleNamespace(remote=lambda plan: Actor(station=Station(plan)))
-        return contextlib.nullcontext([_ActorStation(actors, dataclasses.replace(plan, url=shared_server()))])
+    def workers(plan, *_):
+        actors = SimpleNamespace(remote=lambda plan: Actor(worker=Worker(plan)))
+        return contextlib.nullcontext([_ActorWorker(actors, dataclasses.replace(plan, url=shared_server()))])
 
     monkeypatch.setattr(ray, "get", get)
-    monkeypatch.setattr(ray, "kill", lambda actor: actor.station.close())
-    monkeypatch.setattr(evaluator_module, "_stations", stations)
+    monkeypatch.setattr(ray, "kill", lambda actor: actor.worker.close())
+    monkeypatch.setattr(evaluator_module, "_workers", workers)
     evaluate("random", servers=[shared_server()], limit=2, retries=1, out=tmp_path)
     retried, lost = records(tmp_path)
     assert (retried["status"], retried["attempts"], lost["status"]) == ("ok", 2, "infrastructure_error")

@@ -9,9 +9,9 @@ import pytest
 
 from objnav import LocalServer, evaluate
 from objnav.errors import DataError, InputError
-from objnav.evaluation.run_folder import load_run
-from objnav.evaluation.verify import verify
-from objnav.evaluation.writer import claimed
+from objnav.replay.verify import verify
+from objnav.runs.reader import load_run
+from objnav.runs.writer import claimed
 from tests.evaluation.helpers import (
     AGENTS,
     SAMPLE,
@@ -106,7 +106,7 @@ def test_twenty_kills_change_nothing(random_run, tmp_path):
     command = ("eval", "--agent", f"{AGENTS}:Gated", "--agent-arg", f"gate={gate}", *SAMPLE, "--seed", 7)
     command += ("--retries", 20, "--out", folder)
     victims = (
-        ["evaluator"] * 7 + ["everything"] * 3 + ["objnav.server"] * 6 + ["objnav.evaluation.worker"] * 4
+        ["evaluator"] * 7 + ["everything"] * 3 + ["objnav.server"] * 6 + ["objnav.evaluation.agent.host"] * 4
     )
     chance.shuffle(victims)
     # A kill comes a moment after so many records exist. Equal numbers put some kills into a restart.

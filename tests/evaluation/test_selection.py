@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from objnav.episodes import EpisodeKey
 from objnav.evaluation import evaluator
 from objnav.evaluation.schedule import Schedule
-from objnav.evaluation.selection import episode_seed, planned, select
 from objnav.hosting import ServerOptions
+from objnav.runs.selection import episode_seed, planned, select
 
 
 def keys_of(**sizes):

@@ -10,10 +10,10 @@ import pytest
 
 from objnav import Client, LocalServer, evaluate
 from objnav.errors import ConflictError, DataError, InputError, ServerError
-from objnav.evaluation import crew
-from objnav.evaluation.run_folder import load_run
+from objnav.evaluation import pool
 from objnav.evaluation.servers import replicas
-from objnav.evaluation.verify import verify
+from objnav.replay.verify import verify
+from objnav.runs.reader import load_run
 from objnav.storage import file_sha256
 from tests.evaluation.helpers import (
     AGENTS,
@@ -102,7 +102,7 @@ def test_an_idle_worker_takes_the_episode_of_one_that_died(play, shared_server, 
 
 
 def test_a_run_starts_on_the_servers_that_answer(play, shared_server, monkeypatch, caplog):
-    monkeypatch.setattr(crew, "_STRAGGLER_SECONDS", 0.5)
+    monkeypatch.setattr(pool, "_STRAGGLER_SECONDS", 0.5)
     with socket.socket() as closed, socket.create_server(("127.0.0.1", 0)) as mute:
         closed.bind(("127.0.0.1", 0))
         absent = [f"http://127.0.0.1:{each.getsockname()[1]}" for each in (closed, mute)]

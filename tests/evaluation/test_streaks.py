@@ -4,8 +4,8 @@ import pytest
 
 from objnav.errors import ObjnavError
 from objnav.evaluation import streaks
-from objnav.evaluation.run_folder import load_run
 from objnav.evaluation.streaks import Streaks, scattered
+from objnav.runs.reader import load_run
 from tests.evaluation.helpers import AGENTS, SCRIPTED, as_flags, running, scripted, statuses, wait_for
 
 

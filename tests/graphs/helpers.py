@@ -9,8 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
 from objnav import Client
-from objnav.agents.driver import Notes
-from objnav.graphs.agent import OBJECTNAV_PROBE, load_graph_agent
+from objnav.agents.player import Notes
+from objnav.graphs.player import OBJECTNAV_PROBE, GraphPlayer
 
 KEY = "sk-test-0123456789"
 CAPTION = "A plain room."
@@ -154,4 +154,4 @@ def save(document, folder):
 def play(spec, client, notes=None):
     """Play the seated episode. Gives the graph's results and the notes."""
     notes = notes or Notes()
-    return load_graph_agent(spec, model=None).run(client, client.task(), notes), notes
+    return GraphPlayer(spec, model=None).run(client, client.task(), notes), notes

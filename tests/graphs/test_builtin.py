@@ -5,17 +5,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from objnav import Action
-from objnav.agents.driver import Notes
+from objnav.agents.player import Notes
 from objnav.errors import InputError
 from objnav.graphs.builtin import BUILT_IN, Template
-from objnav.graphs.format import Fields, NodeSpec
+from objnav.graphs.format import NodeSpec
 from objnav.graphs.node import Playthrough
 
 ACTIONS = ",".join(action.name for action in Action)
 
 
 def make(kind, **config):
-    return BUILT_IN[kind](NodeSpec("it", kind, "It", Fields(config)))
+    return BUILT_IN[kind](NodeSpec("it", kind, "It", config))
 
 
 def fresh():

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from objnav import Action
-from objnav.graphs.agent import VLN_PROBE
+from objnav.graphs.player import VLN_PROBE
 from tests.graphs.helpers import KEY, Refusal, node_of, probe_document, save, unwire
 from tests.support import run_objnav
 

@@ -7,7 +7,7 @@ import pytest
 
 from objnav import Action, Client, LocalServer
 from objnav.episodes import CORPORA
-from objnav.graphs.agent import OBJECTNAV_PROBE, VLN_PROBE
+from objnav.graphs.player import OBJECTNAV_PROBE, VLN_PROBE
 from tests.graphs.helpers import CAPTION, KEY, play, probe_document, save
 from tests.support import SAMPLE_INDEX, copy_sample
 

@@ -1,16 +1,16 @@
 import pytest
 
 from objnav import Action
-from objnav.agents.driver import Notes
-from objnav.graphs.agent import load_graph_agent
+from objnav.agents.player import Notes
 from objnav.graphs.model import ModelError
+from objnav.graphs.player import GraphPlayer
 from tests.graphs.helpers import Refusal, node_of, play, probe_document, save, unwire, wire
 
 OUT_OF_QUOTA = Refusal(429, {"message": "No quota is left."})
 
 
 def test_no_history_leaks_into_the_next_episode(model, counting):
-    driver = load_graph_agent("probe", model=None)
+    driver = GraphPlayer("probe", model=None)
     for _ in range(2):
         counting.select(0)
         model.say("RIGHT", "LOOK_UP", "STOP")

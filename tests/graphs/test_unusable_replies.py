@@ -1,11 +1,11 @@
 import pytest
 
 from objnav import Action
-from objnav.agents.driver import Notes
-from objnav.graphs.agent import OBJECTNAV_PROBE, load_graph_agent
+from objnav.agents.player import Notes
 from objnav.graphs.answer import Answer
 from objnav.graphs.model import ModelError
-from objnav.ui.run import Run
+from objnav.graphs.player import OBJECTNAV_PROBE, GraphPlayer
+from objnav.ui.playback import Playback
 from tests.graphs.helpers import Reply, play
 
 CUT_OFF = Reply("It is too early to STOP", "length")
@@ -41,8 +41,8 @@ def test_a_caption_is_held_to_the_same_rule(model, counting):
 
 def test_a_watcher_is_told_why_a_streamed_reply_was_dropped(model, counting):
     model.say(CUT_OFF, Reply(None, refusal="No."), "LEFT", "STOP")
-    watcher = Run("probe", "here")
-    load_graph_agent("probe", model=None).run(counting, counting.task(), Notes(), watcher)
+    watcher = Playback("probe", "here")
+    GraphPlayer("probe", model=None).run(counting, counting.task(), Notes(), watcher)
     assert counting.record()["actions"] == [Action.LEFT, Action.STOP]
     shown = "".join(piece for *_, piece in watcher.describe(None, 0)["pieces"])
     assert "STOP\n[This reply was cut off by the token limit.]\n\n[This reply was a refusal.]\nLEFT" in shown

@@ -3,17 +3,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from objnav.errors import InputError
-from objnav.graphs.agent import OBJECTNAV_PROBE, load_graph_agent
 from objnav.graphs.format import MAX_FILE_BYTES, read_graph
+from objnav.graphs.player import OBJECTNAV_PROBE, GraphPlayer
 from objnav.graphs.program import compile_graph
-from objnav.nodeset.nodesets import Nodeset
-from objnav.tasks.settings import OBJECTNAV, R2R
+from objnav.server.agentcanvas.nodeset import Nodeset
+from objnav.tasks.objectnav import OBJECTNAV
+from objnav.tasks.vln import R2R
 from objnav.wire.manifest import Function
 from tests.graphs.helpers import node_of, probe_document, save, unwire, wire
 
 
-def functions(*, vln=False):
-    return [Function.from_json(function) for function in Nodeset(vln=vln).manifest()["functions"]]
+def functions(task=OBJECTNAV):
+    return [Function.from_json(function) for function in Nodeset(task.definition).manifest()["functions"]]
 
 
 def configured(name, **config):
@@ -49,13 +50,15 @@ FAULTS = {
         d.update(nodes=[node_of(d, name) for name in ("reset", "loop", "again")], edges=d["edges"][:1]),
     ),
     "Unknown template field 'goal'": configured("choose", template="Find {goal}"),
+    "config.temperature must be a number from 0 to 2, not 3": configured("choose", temperature=3),
+    "config.template is wrong or missing: Expected `str`, got `int`": configured("choose", template=3),
     "config.temperature must be a number from 0 to 2, not 'hot'": configured("choose", temperature="hot"),
     "Unknown default 'JUMP'": configured("parse", default="JUMP"),
     "choices must be different words": configured("parse", choices="STOP,,stop"),
     "Unknown mode 'regex'": configured("parse", mode="regex"),
     "Unknown depth 'meters'. Did you mean 'metres'?": configured("look", depth="meters"),
     "two nodes have the id 'reset'": lambda d: d["nodes"].append(d["nodes"][0]),
-    "edges[0].source must be text, but it is missing": lambda d: d["edges"][0].pop("source"),
+    "missing required field `source` - at `$.edges[0]`": lambda d: d["edges"][0].pop("source"),
     "step_budget must be a whole number": lambda d: d.update(step_budget=0),
     "format 2, and this objnav reads 1. Upgrade objnav": lambda d: d.update(format_version=2),
 }
@@ -82,13 +85,13 @@ def test_several_faults_are_listed_together(tmp_path):
 
 
 def test_the_probe_suits_both_servers_and_a_file_only_its_own(model):
-    probe, file = (load_graph_agent(spec, model="other") for spec in ("probe", str(OBJECTNAV_PROBE)))
+    probe, file = (GraphPlayer(spec, model="other") for spec in ("probe", str(OBJECTNAV_PROBE)))
     probe.check(functions(), OBJECTNAV)
-    probe.check(functions(vln=True), R2R)
+    probe.check(functions(R2R), R2R)
     with pytest.raises(InputError, match="Did you mean 'env_habitat__step_discrete'"):
-        file.check(functions(vln=True), R2R)
-    assert (probe.identity()["name"], probe.identity()["model"]) == ("probe", "other")
-    assert probe.identity()["sha256"] != file.identity()["sha256"]
+        file.check(functions(R2R), R2R)
+    assert (probe.name, probe.details["model"]) == ("probe", "other")
+    assert probe.details["sha256"] != file.details["sha256"]
 
 
 @pytest.mark.parametrize(
@@ -97,7 +100,7 @@ def test_the_probe_suits_both_servers_and_a_file_only_its_own(model):
         (None, "Cannot read the graph"),
         (b"{", "not valid JSON"),
         (b"\xff\x00\xfe", "not valid JSON"),
-        (b"[]", "a graph must be an object"),
+        (b"[]", "not a usable graph: Expected `object`, got `array`"),
         (b" " * (MAX_FILE_BYTES + 1), "larger than a graph may be"),
     ],
     ids=["missing", "torn", "binary", "list", "huge"],
@@ -107,7 +110,7 @@ def test_a_file_that_is_no_graph_is_refused_by_name(tmp_path, content, message):
     if content is not None:
         path.write_bytes(content)
     with pytest.raises(InputError, match=message) as raised:
-        load_graph_agent(str(path), model=None)
+        GraphPlayer(str(path), model=None)
     assert "mine.json" in str(raised.value)
 
 

@@ -4,7 +4,9 @@ from statistics import mean
 
 from objnav.geometry import Pose
 from objnav.navmesh.oracle import STALL_STEPS, Oracle
-from objnav.tasks.settings import OBJECTNAV, R2R, Action
+from objnav.tasks.objectnav import OBJECTNAV
+from objnav.tasks.settings import Action
+from objnav.tasks.vln import R2R
 from tests.navmesh.helpers import (
     SEALED_ANNEX,
     drive,

@@ -4,7 +4,9 @@ import pytest
 
 from objnav.geometry import Pose
 from objnav.navmesh.planner import Plan, plan
-from objnav.tasks.settings import OBJECTNAV, R2R, Action
+from objnav.tasks.objectnav import OBJECTNAV
+from objnav.tasks.settings import Action
+from objnav.tasks.vln import R2R
 from tests.navmesh.helpers import SAMPLE, SEALED_ANNEX, load, navmesh, objectnav_episodes, r2r_episodes, walk
 
 EPISODE = objectnav_episodes()["flat", "0"]

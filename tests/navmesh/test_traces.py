@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from objnav.tasks.settings import OBJECTNAV, R2R, Action
+from objnav.tasks.objectnav import OBJECTNAV
+from objnav.tasks.settings import Action
+from objnav.tasks.vln import R2R
 from tests.navmesh.helpers import load, navmesh, objectnav_episodes, r2r_episodes, walk
 
 TRACES = Path(__file__).parents[1] / "reference/traces"

@@ -6,51 +6,52 @@ import random
 from objnav.backends.embedded.backend import EmbeddedBackend
 from objnav.backends.interface import Scene
 from objnav.episodes import open_split
-from objnav.evaluation.run_folder import load_run
-from objnav.evaluation.schema import FORMAT_VERSION
-from objnav.evaluation.summary import error_metrics
-from objnav.nodeset.placement import Placement
+from objnav.record import Record
+from objnav.runs.reader import load_run
+from objnav.runs.schema import FORMAT_VERSION
+from objnav.simulation.live_episode import LiveEpisode
 from objnav.tasks import TASKS, Action
+from objnav.tasks.metrics import on_error
 from tests.support import SAMPLE_INDEX, SAMPLE_VLN_INDEX, copy_sample, read_gz, write_gz
 
 MARKUP = r"""=1+1 </script><img src=x onerror="document.title='run'"> \input{x} 5% & $_#^~ |[a](b) {{7*7}}"""
 
 
-def oracle(placement):
-    while not placement.done:
-        placement.step(placement.oracle_action())
+def oracle(live):
+    while not live.done:
+        live.step(live.oracle_action())
 
 
 def repeating(*actions):
-    def policy(placement):
-        while not placement.done:
-            placement.step(actions[len(placement.actions) % len(actions)])
+    def policy(live):
+        while not live.done:
+            live.step(actions[len(live.actions) % len(actions)])
 
     return policy
 
 
 def stopping_within(metres):
-    def policy(placement):
-        while placement.backend.distance_to_goal() >= metres:
-            placement.step(placement.oracle_action())
-        placement.step(Action.STOP)
+    def policy(live):
+        while live.backend.distance_to_goal() >= metres:
+            live.step(live.oracle_action())
+        live.step(Action.STOP)
 
     return policy
 
 
-def wandering(placement):
+def wandering(live):
     """Turns away from whatever it hits, and never stops."""
-    chance = random.Random(str(placement.episode.key))
-    while not placement.done:
-        if placement.step(Action.FORWARD):
-            for _ in range(min(chance.randint(2, 8), placement.task.max_steps - len(placement.actions))):
-                placement.step(Action.LEFT)
+    chance = random.Random(str(live.episode.key))
+    while not live.done:
+        if live.step(Action.FORWARD):
+            for _ in range(min(chance.randint(2, 8), live.task.max_steps - len(live.actions))):
+                live.step(Action.LEFT)
 
 
-def mixed(placement):
+def mixed(live):
     """Ends in many ways."""
     policies = [oracle, stopping_within(0.6), oracle, wandering, oracle, repeating(Action.FORWARD), give_up]
-    policies[placement.episode.index % len(policies)](placement)
+    policies[live.episode.index % len(policies)](live)
 
 
 give_up = repeating(Action.STOP)
@@ -64,18 +65,10 @@ def play(folder, policy, *, dataset="sample", name="scripted", only=None, overri
     episodes = split.episodes if only is None else [split.at(index) for index in only]
     records = []
     for episode in episodes:
-        placement = Placement(backend, episode, split.goal(episode), Scene(split.scene_file(episode)))
-        policy(placement)
+        live = LiveEpisode(backend, episode, split.goal(episode), Scene(split.scene_file(episode)))
+        policy(live)
         goal = {"object_category": episode.object_category, "instruction": episode.instruction}
-        rest = {
-            "deviations": {},
-            "counters": {},
-            "transcript": None,
-            "seed": 0,
-            "seconds": 0.0,
-            "attempts": 1,
-        }
-        records.append({**placement.record(), **goal, **rest, "status": "ok", "error": None})
+        records.append(vars(Record(**vars(live.record()), **goal)))
     host = {"objnav": "0", "python": "3", "image": None, "simulator": backend.provenance()}
     launch = {
         "started": "2000-01-01T00:00:00Z",
@@ -93,6 +86,7 @@ def play(folder, policy, *, dataset="sample", name="scripted", only=None, overri
         "format_version": FORMAT_VERSION,
         "task": task.to_json(),
         "task_fingerprint": task.fingerprint,
+        "metrics": [metric.name for metric in task.definition.metrics],
         "backend": backend.name,
         "data": {
             "dataset": split.source.dataset,
@@ -112,6 +106,10 @@ def play(folder, policy, *, dataset="sample", name="scripted", only=None, overri
     return save(folder, header, records)
 
 
+def lines(run):
+    return [vars(record) for record in run.episodes()]
+
+
 def save(folder, header, records):
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "run.json").write_text(json.dumps(header))
@@ -121,7 +119,7 @@ def save(folder, header, records):
 
 def failed(run, record, status, error="It broke."):
     """The record as the evaluator writes it after an error."""
-    record = {**record, "status": status, "error": error, "metrics": error_metrics(run.task)}
+    record = {**record, "status": status, "error": error, "metrics": on_error(run.task.definition.metrics)}
     record["dropped_viewpoints"] = {}
     if status == "infrastructure_error":
         record.update(dict.fromkeys(("start_distance", "closest_distance", "final_pose", "scene_sha256")))

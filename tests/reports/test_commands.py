@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from objnav.cli import main
-from tests.reports.helpers import give_up, play, save
+from tests.reports.helpers import give_up, lines, play, save
 from tests.support import run_objnav
 
 
@@ -56,7 +56,7 @@ def test_the_page_can_go_elsewhere_or_nowhere(tmp_path):
     ],
 )
 def test_a_mistake_gets_one_message(tmp_path, troubled_run, arguments, message):
-    save(tmp_path / "vln", troubled_run.header, troubled_run.episodes())
+    save(tmp_path / "vln", troubled_run.header, lines(troubled_run))
     save(tmp_path / "empty", troubled_run.header, [])
     done = CliRunner().invoke(main, [word.replace("@", f"{tmp_path}/") for word in arguments.split()])
     assert done.exit_code == 2

@@ -13,28 +13,31 @@ import uvicorn
 
 from objnav import Action, Client, LocalServer
 from objnav.hosting import ServerOptions, plan_hosting
-from objnav.nodeset.manager import Manager
-from objnav.nodeset.nodesets import Nodeset
+from objnav.server.agentcanvas.nodeset import Nodeset
 from objnav.server.app import create_app
 from objnav.server.running import listen, url_of
-from objnav.server.simulator import SimulatorThread
+from objnav.server.simulator_thread import SimulatorThread
+from objnav.simulation.simulator import Simulator
+from objnav.tasks.objectnav import OBJECTNAV
 from tests.support import run_objnav, skip_without_habitat
 
 
 def test_liveness_answers_while_the_simulator_starts_or_works():
     may_start, may_finish, threads = threading.Event(), threading.Event(), set()
 
-    def make_manager():
+    def make_simulator():
         may_start.wait()
         threads.add(threading.get_ident())
-        return Manager(ServerOptions("sample"), "embedded")
+        return Simulator(ServerOptions("sample"), "embedded")
 
     def long_job(_manager):
         threads.add(threading.get_ident())
         may_finish.wait()
 
-    simulator, listener = SimulatorThread(make_manager), listen("127.0.0.1", 0)
-    server = uvicorn.Server(uvicorn.Config(create_app(Nodeset(vln=False), simulator), log_level="error"))
+    simulator, listener = SimulatorThread(make_simulator), listen("127.0.0.1", 0)
+    server = uvicorn.Server(
+        uvicorn.Config(create_app(Nodeset(OBJECTNAV.definition), simulator), log_level="error")
+    )
     serving = threading.Thread(target=server.run, args=([listener],))
     working = threading.Thread(target=lambda: asyncio.run(simulator.run(long_job)))
     url = url_of(listener)

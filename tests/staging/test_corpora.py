@@ -231,6 +231,6 @@ def test_mistakes_exit_2_and_leave_nothing(stage, arguments, message):
 def test_staging_imports_only_what_its_image_has():
     code = "import sys, staging.cli; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert "numpy" not in modules.split()
+    assert not {"numpy", "msgspec", "msgpack"} & set(modules.split())
     used = {name.split(".")[1] for name in modules.split() if name.startswith("objnav.")}
-    assert used <= {"episodes", "errors", "geometry", "storage", "text", "version"}
+    assert used <= {"caveats", "episodes", "errors", "geometry", "tasks", "storage", "text", "version"}

@@ -9,11 +9,11 @@ import pytest
 
 from objnav import evaluate
 from objnav.episodes import SAMPLE_ROOT
-from objnav.evaluation import schema
-from objnav.evaluation.merge import merge
-from objnav.evaluation.run_folder import load_run
-from objnav.evaluation.verify import verify
-from objnav.reports.report import write_report
+from objnav.replay.verify import verify
+from objnav.reports.page.render import write_report
+from objnav.runs import schema
+from objnav.runs.merge import merge
+from objnav.runs.reader import load_run
 from staging import documents
 from staging.record import RECORD_NAME, Record
 from tests.evaluation.helpers import editing

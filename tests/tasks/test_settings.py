@@ -4,7 +4,8 @@ import math
 import pytest
 
 from objnav.errors import InputError
-from objnav.tasks import OBJECTNAV, TASKS, Task
+from objnav.tasks import TASKS, Task
+from objnav.tasks.objectnav import OBJECTNAV
 
 
 def test_fingerprints_tell_tasks_and_overrides_apart():
@@ -12,6 +13,14 @@ def test_fingerprints_tell_tasks_and_overrides_apart():
     assert len({task.fingerprint for task in (*TASKS.values(), longer)}) == 4
     assert (longer.deviations, OBJECTNAV.deviations) == ({"max_steps": 1000}, {})
     assert Task.from_json(json.loads(json.dumps(longer.to_json()))).fingerprint == longer.fingerprint
+
+
+def test_the_standard_tasks_keep_the_fingerprints_that_stored_runs_have():
+    assert {name: task.fingerprint for name, task in TASKS.items()} == {
+        "objectnav": "c62fdc706805",
+        "r2r": "2a5d2c9648b5",
+        "rxr": "49046c9344eb",
+    }
 
 
 def test_restating_a_standard_value_changes_nothing():

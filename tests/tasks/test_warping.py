@@ -10,8 +10,7 @@ import sys
 
 import pytest
 
-from objnav.tasks.measures import ndtw, ndtw_of_each_build
-from objnav.tasks.warping import warping_cost
+from objnav.tasks.warping import ndtw, ndtw_of_each_build, warping_cost
 
 COMPILED_COSTS = """
 import json, math, sys

@@ -6,13 +6,14 @@ import math
 from typing import TYPE_CHECKING
 
 from objnav.backends.embedded.body import Body
+from objnav.backends.goal_distance import GoalDistance
 from objnav.backends.interface import Backend, Frame, Scene
-from objnav.backends.navmeshes import find_navmesh, read_fitting_navmesh
-from objnav.backends.stage import stage_rotation
+from objnav.backends.navmeshes import find_navmesh
+from objnav.backends.orientation import stage_rotation
 from objnav.episodes import Episode, Goal
 from objnav.geometry import Pose
 from objnav.navmesh.mesh import Navmesh
-from objnav.tasks import Action, Measures, Metrics, Task
+from objnav.tasks import Action, Task
 from objnav.version import __version__
 
 if TYPE_CHECKING:
@@ -22,35 +23,23 @@ if TYPE_CHECKING:
 class EmbeddedBackend(Backend):
     name = "embedded"
 
-    def __init__(self, task: Task, *, measure_every_step: bool = True) -> None:
-        """See `Measures` for what `measure_every_step=False` gains and gives up."""
+    def __init__(self, task: Task) -> None:
         self.task = task
-        self.measure_every_step = measure_every_step
         self._scene: Scene | None = None
         self._renderer: Renderer | None = None
 
     def place(self, episode: Episode, goal: Goal, scene: Scene) -> None:
-        if self.task.is_vln:  # habitat-sim 0.1.7 is given no dataset config
+        if not self.task.definition.habitat.has_lab:
             scene = scene._replace(dataset_config=None)
         if scene != self._scene:
-            self.navmesh = (
-                read_fitting_navmesh(scene.navmesh, scene.file, self.task)
-                if scene.navmesh
-                else find_navmesh(scene.file, self.task, scene.dataset_config)
-            )
+            self.navmesh = find_navmesh(scene, self.task)
             self.pathfinder = Navmesh(self.navmesh)
             self._scene, self._drawn_scene, self._renderer = scene, scene, None
         self._body = Body(
             episode.start_position, episode.start_rotation, self.pathfinder, sliding=self.task.sliding
         )
         self._tilts = 0
-        self._measures = Measures(
-            self.task,
-            self._body.position,
-            self.pathfinder.search(goal.points).distance if goal.points else None,
-            goal.ground_truth,
-            every_step=self.measure_every_step,
-        )
+        self._distance = GoalDistance(self.pathfinder, goal, self._body.position)
 
     def act(self, action: Action) -> bool:
         collided = False
@@ -61,7 +50,8 @@ class EmbeddedBackend(Backend):
             self._body.advance(0.0)  # turns pass through the navmesh too, which can nudge the height
         else:
             self._tilts += action.tilts
-        self._measures.update(self._body.position, stopped=action == Action.STOP)
+        if self.measures:
+            self._distance.update(self._body.position)
         return collided
 
     def turn(self, radians: float) -> None:
@@ -80,18 +70,11 @@ class EmbeddedBackend(Backend):
         return Frame(*self._renderer.render(eye, self.task.rgb_camera, self.task.depth_camera))
 
     def distance_to_goal(self) -> float:
-        return self._measures.distance()
-
-    def metrics(self) -> Metrics:
-        return self._measures.read()
+        return self._distance.metres
 
     def provenance(self) -> dict[str, str | None]:
-        return {
-            "simulator": f"objnav {__version__}",
-            "renderer": "embedded (CPU)",
-            "driver": None,
-            "gpu": None,
-        }
+        absent = dict.fromkeys(("driver", "gpu"))
+        return {"simulator": f"objnav {__version__}", "renderer": "embedded (CPU)", **absent}
 
     def close(self) -> None:
         self._scene = self._renderer = None

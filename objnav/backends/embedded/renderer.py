@@ -10,9 +10,9 @@ import numpy as np
 from objnav.backends.embedded.raster import CHUNK_SIZE, FAR, NEAR, rasterise
 from objnav.backends.embedded.scene import Triangles, load_scene
 from objnav.backends.embedded.shading import shade
-from objnav.backends.stage import Z_UP
+from objnav.backends.orientation import Z_UP
 from objnav.geometry import Pose
-from objnav.tasks.settings import Camera
+from objnav.tasks import Camera
 
 
 class Renderer:
@@ -50,15 +50,8 @@ class Renderer:
     def _chunks_in_view(self, view: np.ndarray, camera: Camera) -> np.ndarray:
         """Nearest first, so that fewer pixels are written twice."""
         x, y, depth = view
-        planes = np.array(
-            [
-                depth - (0, 0, 0, NEAR),
-                x + depth,
-                camera.width * depth - x,
-                y + depth,
-                camera.height * depth - y,
-            ]
-        )
+        sides = (x + depth, camera.width * depth - x, y + depth, camera.height * depth - y)
+        planes = np.array([depth - (0, 0, 0, NEAR), *sides])
         # einsum, because a matrix product would wake BLAS's threads.
         centres = np.einsum("pi,ci->pc", planes[:, :3], self._chunk_centres) + planes[:, 3:]
         reach = np.einsum("pi,ci->pc", np.abs(planes[:, :3]), self._chunk_extents)
@@ -72,13 +65,9 @@ def _view_matrix(eye: Pose, camera: Camera) -> np.ndarray:
     right = np.array([cos, 0, -sin])
     down = np.array([-sin * rise, -level, -cos * rise])
     forward = np.array([-sin * level, rise, -cos * level])
-    axes = np.array(
-        [
-            camera.focal_length * right + (camera.width - 1) / 2 * forward,
-            camera.focal_length * down + (camera.height - 1) / 2 * forward,
-            forward,
-        ]
-    )
+    x = camera.focal_length * right + (camera.width - 1) / 2 * forward
+    y = camera.focal_length * down + (camera.height - 1) / 2 * forward
+    axes = np.array([x, y, forward])
     return np.column_stack([axes, -axes @ eye.position])
 
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from objnav.backends.embedded.textures import Atlas, decode_texture, pack_textures, white_texture
 from objnav.backends.glb import SHAPE_ERRORS, Binary, damaged_scene, read_glb
-from objnav.backends.stage import Z_UP
-from objnav.errors import UnsupportedSceneError
+from objnav.backends.orientation import Z_UP
+from objnav.errors import needs_habitat
 
 MAX_TRIANGLES = 20_000_000
 
@@ -38,12 +38,8 @@ class Triangles(NamedTuple):
 def load_scene(path: Path, rotation: np.ndarray = Z_UP) -> tuple[Triangles, Atlas]:
     document, binary_offset = read_glb(path)
     try:
-        needed = next(_unsupported_features(document), None)
-        if needed:
-            raise UnsupportedSceneError(
-                f"The scene {path} has {needed}, which the embedded backend cannot draw. "
-                "Use the habitat backend (--backend habitat)."
-            )
+        if needed := next(_unsupported_features(document), None):
+            raise needs_habitat(path, needed)
         with np.errstate(all="ignore"):  # numbers that overflow are refused by name instead
             return _Reader(document, memoryview(path.read_bytes())[binary_offset:]).read(rotation)
     except SHAPE_ERRORS as error:
@@ -100,11 +96,8 @@ class _Reader:
         attributes = primitive["attributes"]
         positions = self._binary.accessor(attributes["POSITION"], "VEC3")
         count = len(positions)
-        indices = (
-            self._binary.accessor(primitive["indices"], "SCALAR")
-            if "indices" in primitive
-            else np.arange(count)
-        )
+        is_indexed = "indices" in primitive
+        indices = self._binary.accessor(primitive["indices"], "SCALAR") if is_indexed else np.arange(count)
         if indices.dtype.kind == "f" or indices.size % 3 or not ((indices >= 0) & (indices < count)).all():
             raise ValueError("a triangle refers to a vertex that does not exist")
         indices = indices.reshape(-1, 3)

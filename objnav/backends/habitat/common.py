@@ -15,7 +15,6 @@ from objnav.backends.habitat import egl
 from objnav.backends.habitat.pathfinder import HabitatPathfinder
 from objnav.backends.interface import Backend, Frame, Scene
 from objnav.backends.navmeshes import shipped_file
-from objnav.backends.scene_check import check_scene
 from objnav.episodes import Episode, Goal
 from objnav.errors import DataError
 from objnav.geometry import Pose, heading_of, turn_rotation, vec3
@@ -36,7 +35,7 @@ class HabitatBackend(Backend):
 
     @abstractmethod
     def _load(self, episode: Episode, goal: Goal, scene: Scene) -> NavmeshData | None:
-        """Make `_sim` hold `scene`. Returns its navmesh, unless habitat kept the shipped one."""
+        """Begin an episode in another scene. Returns its navmesh, unless habitat kept the shipped one."""
 
     @abstractmethod
     def _start(self, episode: Episode, goal: Goal, scene: Scene) -> None:
@@ -46,10 +45,11 @@ class HabitatBackend(Backend):
     def _act(self, action: Action) -> bool: ...
 
     def place(self, episode: Episode, goal: Goal, scene: Scene) -> None:
+        self._tilts = 0
         if scene != self._scene:
             self._change_scene(episode, goal, scene)
-        self._tilts = 0
-        self._start(episode, goal, scene)
+        else:
+            self._start(episode, goal, scene)
 
     def act(self, action: Action) -> bool:
         self._tilts += action.tilts
@@ -63,15 +63,10 @@ class HabitatBackend(Backend):
         ).normalized()
 
     def pose(self) -> Pose:
-        body = self._body
-        rotation = body.rotation
+        rotation, position = self._body.rotation, self._body.translation
         heading = heading_of((0.0, rotation.vector.y, 0.0, rotation.scalar))
-        position = body.translation
-        return Pose(
-            vec3((position.x, position.y, position.z)),
-            heading,
-            math.radians(self._tilts * self.task.tilt_angle),
-        )
+        tilt = math.radians(self._tilts * self.task.tilt_angle)
+        return Pose(vec3((position.x, position.y, position.z)), heading, tilt)
 
     def render(self, turn: float = 0.0) -> Frame:
         # Restoring the very same rotation leaves the rest of the episode bit for bit as it would have been.
@@ -96,8 +91,7 @@ class HabitatBackend(Backend):
         return self._sim.agents[0].scene_node
 
     def _change_scene(self, episode: Episode, goal: Goal, scene: Scene) -> None:
-        # Habitat crashes on some damaged files and passes over others, so it is given only checked ones.
-        check_scene(scene.file)
+        # Read first, since habitat crashes on some damaged navmeshes and passes over others.
         shipped = read_navmesh(shipped_file(scene.file)) if shipped_file(scene.file).is_file() else None
         log.info("Loading %s", scene.file)  # so that the log of a crash names it
         try:

@@ -14,7 +14,7 @@ from objnav.backends.navmeshes import cache_file
 from objnav.errors import DataError
 from objnav.navmesh.files import NavmeshData, enable_all_polygons, read_navmesh
 from objnav.storage import replacing
-from objnav.tasks import Task
+from objnav.tasks import Body
 
 log = logging.getLogger(__name__)
 
@@ -22,13 +22,13 @@ MAX_SCENE_AREA = 500_000  # square metres; habitat's builder allocates for each 
 
 
 def load_or_build(
-    simulator: habitat_sim.Simulator, scene: Scene, task: Task, build: Callable[[], bool]
+    simulator: habitat_sim.Simulator, scene: Scene, body: Body, build: Callable[[], bool]
 ) -> NavmeshData:
-    """Give `simulator` the scene's navmesh for the task's body, calling `build` only if none is cached.
+    """Give `simulator` the scene's navmesh for `body`, calling `build` only if none is cached.
 
     If none can be built, closes `simulator` and raises `DataError`.
     """
-    pathfinder, cached = simulator.pathfinder, cache_file(scene, task, habitat_sim.__version__)
+    pathfinder, cached = simulator.pathfinder, cache_file(scene, body, habitat_sim.__version__)
     if cached.is_file():
         try:
             navmesh = read_navmesh(cached)
@@ -38,7 +38,7 @@ def load_or_build(
             if pathfinder.load_nav_mesh(str(cached)):
                 return navmesh
     try:
-        _build_floor(simulator, scene, task, build)
+        _build_floor(simulator, scene, body, build)
     except DataError:
         # Left half made, it would keep the OpenGL context from the next one, and free it at some later time.
         simulator.close()
@@ -52,7 +52,7 @@ def load_or_build(
 
 
 def _build_floor(
-    simulator: habitat_sim.Simulator, scene: Scene, task: Task, build: Callable[[], bool]
+    simulator: habitat_sim.Simulator, scene: Scene, body: Body, build: Callable[[], bool]
 ) -> None:
     """Habitat's builder crashes on a scene with no width, and runs out of memory on a vast one."""
     width, height, length = simulator.get_active_scene_graph().get_root_node().cumulative_bb.size()
@@ -62,12 +62,12 @@ def _build_floor(
             f"{scene.file} is {size}. A navmesh is built for {MAX_SCENE_AREA:,} square metres at most. "
             "Check that the scene is in metres."
         )
-    if min(width, length) < 2 * task.body_radius or not build():
-        config = f"{scene.file.stem}.stage_config.json" if task.is_vln else "the scene dataset config"
+    if min(width, length) < 2 * body.radius or not build():
         raise DataError(
             f"habitat found no floor to walk on in {scene.file}, which it reads as {size}. "
             "Check its up axis, and that it is in metres. "
-            f"A .glb is taken as Z-up, unless {config} gives `up` and `front`."
+            f"A .glb is taken as Z-up, unless `up` and `front` are set in "
+            f"{scene.file.stem}.stage_config.json or, on habitat-lab, in the scene dataset config."
         )
 
 

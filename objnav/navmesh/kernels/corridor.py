@@ -57,13 +57,8 @@ def find_corridor(
                         hole += 1
                 else:
                     waiting += 1
-                node.parent, node.portal, node.open, node.cost, node.total = (
-                    current,
-                    portal,
-                    True,
-                    cost,
-                    total,
-                )
+                node.parent, node.portal, node.open = current, portal, True
+                node.cost, node.total = cost, total
                 lift(heap, hole, total, other)
         if waiting == 0:
             return NONE

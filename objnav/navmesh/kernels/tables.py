@@ -45,7 +45,7 @@ def mesh_tables(data: NavmeshData) -> Mesh:
     polygons["first"] = polygons["end"] - corner_counts
     polygons["end_detail"] = len(outlines) + detail_counts.cumsum()
     polygons["first_detail"] = polygons["end_detail"] - detail_counts
-    polygons["island"] = _islands(data)
+    polygons["island"] = data.islands()
 
     frame = np.array([(*data.tree.bounds.ravel(), data.tree.cells_per_metre, data.max_climb)], FRAME)
     edges = np.concatenate([outlines, details]).view(EDGE)
@@ -93,20 +93,3 @@ def _boxes(data: NavmeshData, walkable: np.ndarray) -> np.ndarray:
     boxes["polygon"] = np.where((index >= 0) & walkable[np.maximum(index, 0)], index, NONE)
     boxes["after"] = np.arange(len(nodes)) + np.maximum(-index, 1)
     return boxes
-
-
-def _islands(data: NavmeshData) -> list[int]:
-    """As in habitat, polygons of no area still join islands, and a disabled one can start an island."""
-    neighbours, enabled = data.polygons.neighbours.tolist(), data.polygons.enabled.tolist()
-    islands = [NONE] * len(enabled)
-    for seed in range(len(islands)):
-        if islands[seed] != NONE:
-            continue
-        islands[seed] = seed
-        members = [seed]
-        for polygon in members:
-            for other in neighbours[polygon]:
-                if other != NONE and enabled[other] and islands[other] == NONE:
-                    islands[other] = seed
-                    members.append(other)
-    return islands

@@ -28,7 +28,7 @@ export function showCatalogue(catalogue) {
     byId(field).replaceChildren(...catalogue[`${field}s`].map(({ label, value }) => new Option(label, value)));
   }
   episodes = catalogue.episodes.map(({ index, scene, object_category, instruction }) => {
-    const label = `${index}: ${scene} → ${object_category ?? instruction}`;
+    const label = `${index}: ${scene} → ${object_category ?? instruction ?? ""}`;
     return { index, label, searched: label.toLowerCase() };
   });
   byId("search").value = "";

@@ -2,21 +2,9 @@
 
 import { byId, element, setText } from "./dom.js";
 
-const METRICS = {
-  success: ["Success", 0],
-  spl: ["SPL", 3],
-  soft_spl: ["Soft SPL", 3],
-  ndtw: ["nDTW", 3],
-  sdtw: ["SDTW", 3],
-  oracle_success: ["Oracle success", 0],
-  distance_to_goal: ["Distance to goal", 2, " m"],
-  path_length: ["Path length", 2, " m"],
-  steps_taken: ["Steps taken", 0],
-};
-
 export function showGoal({ episode_index, scene, episode_id, object_category, instruction }) {
   setText("where", `Episode ${episode_index} · scene ${scene} · id ${episode_id}`);
-  setText("goal", instruction ?? `Find: ${object_category}`);
+  setText("goal", object_category ? `Find: ${object_category}` : (instruction ?? ""));
 }
 
 export function showFrame(frame) {
@@ -34,7 +22,7 @@ export function showPanorama(views) {
   byId("panorama").replaceChildren(...figures);
 }
 
-export function showProgress({ task, actions, action_names, collisions, turns, metrics, caveats }) {
+export function showProgress({ task, actions, action_names, collisions, turns, metric_rows, caveats }) {
   setText("depth-range", `${task.min_depth} m (white) to ${task.max_depth} m; black: none`);
 
   const collided = new Set(collisions);
@@ -47,12 +35,8 @@ export function showProgress({ task, actions, action_names, collisions, turns, m
   });
   byId("actions").replaceChildren(...items);
 
-  const rows = Object.entries(METRICS).filter(([name]) => name in metrics);
   byId("metrics").replaceChildren(
-    ...rows.flatMap(([name, [label, digits, unit = ""]]) => [
-      element("dt", {}, label),
-      element("dd", {}, metrics[name] === null ? "none" : metrics[name].toFixed(digits) + unit),
-    ]),
+    ...metric_rows.flatMap(([title, value]) => [element("dt", {}, title), element("dd", {}, value)]),
   );
   setText("caveats", caveats.map((caveat) => `[${caveat}]`).join(" "));
   byId("caveats").hidden = !caveats.length;

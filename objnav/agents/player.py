@@ -1,0 +1,60 @@
+"""Anything that can play an episode. Each kind of agent has a `Player`, in `spec.PLAYERS`."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Mapping, NamedTuple, Sequence
+
+from objnav.agents.interface import Briefing
+from objnav.client import Client
+from objnav.tasks import Task
+from objnav.wire.manifest import Function
+
+
+@dataclass
+class Notes:
+    """What only the agent's side knows of an episode. It is filled as play goes, so it survives an error."""
+
+    aids: set[str] = field(default_factory=set)  # `Aid` values that the server cannot see
+    counters: Counter[str] = field(default_factory=Counter)  # such as tokens, and replies not understood
+    transcript: list[dict[str, Any]] = field(default_factory=list)  # one entry of plain JSON per model call
+    deviations: dict[str, Any] = field(default_factory=dict)  # what the agent made non-standard
+
+
+class Request(NamedTuple):
+    """--agent, --agent-arg and --model."""
+
+    agent: str | type
+    settings: Mapping[str, Any]
+    model: str | None
+
+
+class Player(ABC):
+    forms: ClassVar[tuple[str, ...]]  # the ways in which --agent names one
+    # These three identify it in a run, which goes on only with a player that has the same.
+    name: str
+    kind: str
+    details: dict[str, Any]
+    namespaces: Sequence[Mapping[str, Any]] = ()  # its variables, in which a secret may be kept
+
+    @staticmethod
+    @abstractmethod
+    def settle(request: Request) -> str | type | None:
+        """The agent, named so that any working directory finds it. None if it is of another kind.
+
+        This runs in the evaluator, so it imports none of the user's code.
+        """
+
+    @classmethod
+    @abstractmethod
+    def load(cls, request: Request) -> Player:
+        """This runs in the agent's own process, with the agent that `settle` gave."""
+
+    def check(self, functions: Sequence[Function], task: Task) -> None:  # noqa: B027
+        """Raise `InputError` if it cannot play on a server with this manifest."""
+
+    @abstractmethod
+    def play(self, client: Client, episode: Briefing, notes: Notes) -> None:
+        """Play the episode that `client` has just selected. The caller reads the metrics afterwards."""

@@ -1,0 +1,23 @@
+"""The distance to the goal, measured when habitat-lab measures it. Its answer can depend on earlier ones."""
+
+from __future__ import annotations
+
+import math
+
+from objnav.episodes import Goal
+from objnav.geometry import Vec3
+from objnav.navmesh.pathfinder import Pathfinder
+from objnav.tasks import LEAST_START_DISTANCE
+
+
+class GoalDistance:
+    def __init__(self, pathfinder: Pathfinder, goal: Goal, start: Vec3) -> None:
+        self._search = pathfinder.search(goal.points) if goal.points else None
+        self._measured_at = start
+        self.metres = max(self._search.distance(start), LEAST_START_DISTANCE) if self._search else math.inf
+
+    def update(self, position: Vec3) -> None:
+        """Call after every primitive. Habitat does not measure again after a tiny move."""
+        moves = (abs(a - b) > 1e-4 + 1e-5 * abs(b) for a, b in zip(self._measured_at, position))
+        if self._search and any(moves):
+            self._measured_at, self.metres = position, self._search.distance(position)

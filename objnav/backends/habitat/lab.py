@@ -1,0 +1,144 @@
+"""habitat-lab 0.2.4: its own `Env`, and ObjectNav's stock config, task and measures."""
+
+from __future__ import annotations
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import habitat
+import habitat_sim
+import numpy as np
+from habitat.core.simulator import AgentState, SensorSuite
+from habitat.datasets.object_nav.object_nav_dataset import ObjectNavDatasetV1
+from habitat.sims.habitat_simulator.habitat_simulator import HabitatSim
+from habitat.tasks.nav.object_nav_task import ObjectGoal, ObjectGoalNavEpisode, ObjectViewLocation
+
+from objnav.backends.habitat.common import HabitatBackend
+from objnav.backends.habitat.navmesh_cache import load_or_build
+from objnav.backends.interface import Scene
+from objnav.backends.orientation import check_configs
+from objnav.episodes import Episode, Goal
+from objnav.navmesh.files import NavmeshData
+from objnav.tasks import LEAST_START_DISTANCE, SETTINGS, SPL, SUCCESS, Action, Body, Metric, Task
+from objnav.tasks.objectnav import OBJECTNAV, SOFT_SPL
+
+STOCK_CONFIG = "benchmark/nav/objectnav/objectnav_hm3d.yaml"  # MP3D's differs only in its data path
+_UNRENDERED = {"rgb": np.zeros((1, 1, 4), np.uint8), "depth": np.zeros((1, 1), np.float32)}
+
+
+@habitat.registry.register_simulator(name="ObjnavSim-v0")
+class DeferredSim(HabitatSim):
+    """The stock simulator, but with no semantic mesh, steps that draw nothing, and navmeshes built once."""
+
+    rebuilt_navmesh: NavmeshData | None = None
+    state_after_step: Any = None  # the backend clears it once `Env.step` returns
+
+    def create_sim_config(self, sensor_suite: SensorSuite) -> habitat_sim.Configuration:
+        config = super().create_sim_config(sensor_suite)
+        config.sim_cfg.load_semantic_mesh = False  # habitat-sim turns it back on for a semantic sensor
+        return config
+
+    def step(self, action: Any) -> Any:
+        self._prev_sim_obs = habitat_sim.Simulator.step(self, action)
+        # Each measure asks for the state, which costs more to build than the move itself.
+        self.state_after_step = super().get_agent_state()
+        return {}
+
+    def get_agent_state(self, agent_id: int = 0) -> Any:
+        return self.state_after_step or super().get_agent_state(agent_id)
+
+    def get_sensor_observations(self, agent_ids: int | list[int] = 0) -> dict[Any, Any]:
+        if isinstance(agent_ids, int):
+            return dict(_UNRENDERED)
+        return {agent: dict(_UNRENDERED) for agent in agent_ids}
+
+    def recompute_navmesh(self, pathfinder: Any, settings: Any) -> bool:
+        build = super().recompute_navmesh
+        config = self.habitat_config.scene_dataset
+        scene = Scene(Path(self.habitat_config.scene), None if config == "default" else Path(config))
+        agent = self.habitat_config.agents.main_agent
+        body = Body(agent.height, agent.radius)
+        self.rebuilt_navmesh = load_or_build(self, scene, body, lambda: build(pathfinder, settings))
+        return True
+
+    def geodesic_distance(self, position_a: Any, position_b: Any, episode: Any = None) -> float:
+        is_start = episode is not None and episode._shortest_path_cache is None
+        distance: float = super().geodesic_distance(position_a, position_b, episode)
+        return max(distance, LEAST_START_DISTANCE) if is_start else distance
+
+
+class LabBackend(HabitatBackend):
+    _env: Any = None
+
+    def _load(self, episode: Episode, goal: Goal, scene: Scene) -> NavmeshData | None:
+        check_configs(scene)
+        # An Env reads its scene dataset config only when it is made.
+        if self._scene is None or self._scene.dataset_config != scene.dataset_config:
+            self.close()
+            habitat.logger.setLevel(logging.WARNING)
+            dataset = ObjectNavDatasetV1()
+            dataset.episodes = [_habitat_episode(episode, goal, scene)]
+            dataset.category_to_task_category_id = {episode.object_category: 0}  # sizes the goal sensor
+            self._env = habitat.Env(_config(self.task, self._device), dataset)
+            # No measure reads the task's sensors, and gps and compass are worked out when they are observed.
+            self._env.task.sensor_suite = SensorSuite([])
+            self._sim = self._env.sim
+        else:
+            self._sim.rebuilt_navmesh = None
+        self._start(episode, goal, scene)
+        navmesh: NavmeshData | None = self._sim.rebuilt_navmesh
+        return navmesh
+
+    def _start(self, episode: Episode, goal: Goal, scene: Scene) -> None:
+        self._env.current_episode = _habitat_episode(episode, goal, scene)
+        with np.errstate(invalid="ignore"):  # an unreachable goal makes SPL inf / inf
+            self._env.reset()
+
+    def _act(self, action: Action) -> bool:
+        with np.errstate(invalid="ignore"):
+            try:
+                self._env.step(int(action))
+            finally:
+                self._sim.state_after_step = None
+        return bool(self._sim.previous_step_collided)
+
+    def distance_to_goal(self) -> float:
+        return float(self._env.task.measurements.measures["distance_to_goal"].get_metric())
+
+    def stock_metrics(self) -> dict[Metric, float]:
+        measured = self._env.get_metrics()
+        return {metric: measured[metric.name] for metric in (SUCCESS, SPL, SOFT_SPL)}
+
+    def provenance(self) -> dict[str, str | None]:
+        return {**super().provenance(), "task_layer": f"habitat-lab {habitat.__version__}"}
+
+    def close(self) -> None:
+        if self._env is not None:
+            self._env.close()
+        self._env = self._sim = self._scene = None
+
+
+def _config(task: Task, device: int) -> Any:
+    """The stock config. Of the task's settings, only those that are not ObjectNav's are written into it."""
+    changed = task.differences_from(OBJECTNAV).items()
+    overrides = [f"habitat.{key.format(value)}" for name, value in changed for key in SETTINGS[name].habitat]
+    overrides.append(f"habitat.simulator.habitat_sim_v0.gpu_device_id={device}")
+    config = habitat.get_config(STOCK_CONFIG, overrides)
+    with habitat.config.read_write(config):
+        config.habitat.simulator.type = "ObjnavSim-v0"
+    return config
+
+
+def _habitat_episode(episode: Episode, goal: Goal, scene: Scene) -> ObjectGoalNavEpisode:
+    # The measures read only the viewpoints' positions, pooled over all instances in this order.
+    viewpoints = [ObjectViewLocation(AgentState(position=point), iou=None) for point in goal.points]
+    return ObjectGoalNavEpisode(
+        episode_id=episode.episode_id,
+        scene_id=str(scene.file),
+        scene_dataset_config=str(scene.dataset_config or "default"),
+        start_position=list(episode.start_position),
+        start_rotation=list(episode.start_rotation),
+        object_category=episode.object_category,
+        goals=[ObjectGoal(object_id="all", position=list(goal.points[0]), view_points=viewpoints)],
+    )

@@ -1,0 +1,69 @@
+"""What travels with a score, so that it is never taken for more than it is."""
+
+from __future__ import annotations
+
+import enum
+from typing import NamedTuple, NoReturn, Sequence
+
+from objnav.errors import InputError
+
+
+class Aid(str, enum.Enum):
+    """Help that the benchmark's agents do not have."""
+
+    ORACLE = "oracle"
+    FOLLOWER = "navmesh_follower"
+    PANORAMA = "panorama"
+    EARLY_METRICS = "early_metrics"
+    WORLD_POSE = "world_pose"
+    MAP = "map"
+
+
+class Flag(str, enum.Enum):
+    """Something unusual about an episode itself."""
+
+    UNREACHABLE_GOAL = "unreachable_goal"
+    GOAL_OUT_OF_REACH = "goal_out_of_reach"  # no walk can end within the success radius
+    STARTS_ON_GOAL = "starts_on_goal"
+    GOAL_ON_OTHER_FLOOR = "goal_on_other_floor"
+    NO_GOAL = "no_goal"  # a test split
+
+
+class Mark(str, enum.Enum):
+    """A way in which a run is unlike the benchmark."""
+
+    PARTIAL = "partial"
+    SHARD = "shard"
+    SUBSET = "subset"
+    NON_STANDARD = "non-standard"
+    UNPARSED_REPLIES = "unparsed replies"
+    NOT_PUBLISHED = "not the published split"
+    UNCHECKED = "unchecked split"
+    OTHER_GROUND_TRUTH = "ground truth of other episodes"
+    GOALS_MISSING = "goals missing"
+    OUT_OF_REACH = "goals out of reach"
+    OFF_NAVMESH = "viewpoints off the navmesh"
+
+    @classmethod
+    def _missing_(cls, value: object) -> NoReturn:
+        raise InputError(f"This objnav does not know the caveat {value!r:.80}. Install a newer objnav.")
+
+
+DATA_MARKS = (Mark.NOT_PUBLISHED, Mark.UNCHECKED, Mark.OTHER_GROUND_TRUTH)
+
+
+class Caveat(NamedTuple):
+    mark: Mark
+    detail: str
+
+    def __str__(self) -> str:
+        return self.brief if self.mark is Mark.SHARD else f"{self.brief}: {self.detail}"
+
+    @property
+    def brief(self) -> str:
+        """Short enough to stand beside every number."""
+        return f"shard {self.detail}" if self.mark is Mark.SHARD else self.mark.value
+
+    @classmethod
+    def from_json(cls, pair: Sequence[str]) -> Caveat:
+        return cls(Mark(pair[0]), pair[1])

@@ -1,0 +1,1 @@
+"""The agent's own process, and what is sent there to make the agent."""

@@ -1,0 +1,106 @@
+"""From `--agent` to something that plays. A user's code is imported only in the agent's process."""
+
+from __future__ import annotations
+
+import json
+import sys
+import traceback
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Iterable, Sequence
+
+import cloudpickle
+
+from objnav.agents.class_player import ClassPlayer, source_hash
+from objnav.agents.player import Player, Request
+from objnav.errors import InputError, ObjnavError, unknown_name
+from objnav.evaluation.agent.definitions import definition_digests
+from objnav.graphs.player import GraphPlayer
+from objnav.runs import AgentIdentity
+from objnav.runs.digests import DEFINITION, setting_digests
+from objnav.runs.redaction import Redactor, credentials_in_environment, settings_by_path
+
+PLAYERS: tuple[type[Player], ...] = (GraphPlayer, ClassPlayer)
+
+
+@dataclass(frozen=True)
+class AgentSpec:
+    """All that another process, in any working directory, needs to make the agent."""
+
+    name: str
+    player: type[Player]
+    pickled_request: bytes
+    script_sha256: str | None  # for a class in the user's script, which the agent's process cannot find
+    settings: dict[str, Any]  # as plain JSON
+    import_path: list[str]
+    credentials: Sequence[str]  # settings and variables that are secret, and may change
+    definitions: dict[str, str]  # the digests of what is pickled by value
+
+    @classmethod
+    def of(cls, request: Request, credentials: Sequence[str] = ()) -> AgentSpec:
+        agent, settings, _ = request
+        if not isinstance(agent, (str, type)):
+            raise InputError(
+                "Give the agent's class, not an instance: each worker makes its own, with `agent_args`."
+            )
+        for player in PLAYERS:
+            if settled := player.settle(request):
+                break
+        else:
+            raise unknown_name("agent", agent, [form for player in PLAYERS for form in player.forms])
+        plain_settings = plain_json(dict(settings))
+        try:
+            # By value, so that a class from a script or a notebook arrives without that being run again.
+            pickled = cloudpickle.dumps(request._replace(agent=settled))
+        except Exception as error:
+            reason = Redactor(plain_settings, credentials).hide(str(error))
+            raise InputError(
+                f"The agent cannot be sent to a worker ({reason}). "
+                "Open files and connections in its __init__."
+            ) from None
+        import_path = [str(Path(entry).absolute()) for entry in (".", *sys.path)]
+        script = source_hash(agent) if isinstance(agent, type) and agent.__module__ == "__main__" else None
+        definitions = definition_digests(agent, settings)
+        credentials = _all_credentials(credentials, plain_settings, definitions)
+        for credential in credentials:
+            definitions.pop(DEFINITION + credential, None)
+        name = settled if isinstance(settled, str) else settled.__qualname__
+        return cls(name, player, pickled, script, plain_settings, import_path, credentials, definitions)
+
+    def load(self) -> tuple[Player, AgentIdentity]:
+        sys.path[:] = dict.fromkeys([*self.import_path, *sys.path])
+        try:
+            player = self.player.load(cloudpickle.loads(self.pickled_request))
+        except (Exception, SystemExit) as error:
+            reason = str(error) if isinstance(error, ObjnavError) else _in_brief(error)
+            raise InputError(f"Cannot load the agent {self.name}. {reason}") from None
+        if player.details.get("module") == "__main__":
+            player.details["sha256"] = self.script_sha256
+        shown = Redactor(self.settings, self.credentials).settings()
+        identity = AgentIdentity(name=player.name, kind=player.kind, details=player.details, settings=shown)
+        hidden = setting_digests(identity, self.settings, self.credentials)
+        identity["digests"] = {**self.definitions, **hidden}
+        return player, identity
+
+
+def plain_json(value: Any) -> Any:
+    """A copy that strict JSON can hold: NaN becomes None, numpy's values plain, and other objects text."""
+    text = json.dumps(value, skipkeys=True, default=lambda item: getattr(item, "tolist", item.__str__)())
+    return json.loads(text, parse_constant=lambda _: None)
+
+
+def _all_credentials(named: Sequence[str], settings: dict[str, Any], definitions: Iterable[str]) -> list[str]:
+    """Those that were named, and the settings that were copied from a credential in the environment."""
+    paths, known = dict(settings_by_path(settings)), credentials_in_environment()
+    names = [*paths, *(name[len(DEFINITION) :] for name in definitions)]
+    if not set(named) <= set(names):  # it is not repeated, since it may be the secret itself
+        raise InputError(
+            f"--credential takes the name of a setting. The agent has: {', '.join(names) or 'none'}."
+        )
+    return [*named, *(path for path, value in paths.items() if type(value) is str and value.strip() in known)]
+
+
+def _in_brief(error: BaseException) -> str:
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    place = "" if isinstance(error, SyntaxError) else f" ({frame.filename}, line {frame.lineno})"
+    return f"It raised {type(error).__name__}: {error}{place}"

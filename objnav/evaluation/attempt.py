@@ -1,0 +1,53 @@
+"""What a worker hands back from one attempt at an episode."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from objnav.agents.interface import Briefing
+from objnav.caveats import Aid
+from objnav.evaluation.agent.process import AgentReport
+from objnav.record import Play, Record
+from objnav.runs import Host
+from objnav.tasks import Task, on_error
+from objnav.wire.messages import Provenance
+
+
+class Attempt(NamedTuple):
+    record: Record
+    transcript: list[dict[str, Any]]
+    host: Host
+    digests: dict[str, str]  # of the modules that the agent has imported so far
+    navmesh: bytes | None = None  # with the first episode on it, from a remote server
+
+
+def briefing(listing: dict[str, Any], task: Task, seed: int) -> Briefing:
+    goal = (listing.get("object_category"), listing.get("instruction"))
+    return Briefing(listing["scene"], listing["episode_id"], *goal, task, seed, listing.get("category_id"))
+
+
+def attempt_of(
+    episode: Briefing, report: AgentReport, play: Play | None, served: Provenance, number: int, seconds: float
+) -> Attempt:
+    """`play` is None if the server could not be read."""
+    record = Record(
+        **vars(play or Play(episode.scene, episode.episode_id)),
+        status=report.status,
+        error=report.error,
+        object_category=episode.object_category,
+        instruction=episode.instruction,
+        deviations=report.notes.deviations,
+        counters={name: count for name, count in report.notes.counters.items() if count is not None},
+        seed=episode.seed,
+        seconds=round(seconds, 3),
+        attempts=number,
+    )
+    aids = {*record.aids, *report.notes.aids}
+    if report.status != "ok":
+        record.metrics, record.dropped_viewpoints = on_error(episode.task.definition.metrics), {}
+        aids.discard(Aid.EARLY_METRICS.value)  # a graph reads the metrics as it winds up after a failure
+    record.aids = sorted(aids)
+    host = Host(
+        objnav=served["objnav"], python=served["python"], image=served["image"], simulator=served["simulator"]
+    )
+    return Attempt(record, report.notes.transcript, host, report.digests or {})

@@ -1,0 +1,166 @@
+"""Workers as actors on a Ray cluster. Each starts its own server and agent on the node that it lands on."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import functools
+import logging
+import math
+import time
+from concurrent.futures import CancelledError
+from typing import Any, Callable, Iterator, cast
+
+from objnav.episodes import absolute
+from objnav.errors import InputError, ServerError
+from objnav.evaluation.agent.process import EXIT_SECONDS, AgentReport
+from objnav.evaluation.attempt import Attempt, attempt_of, briefing
+from objnav.evaluation.servers import require_agreement
+from objnav.evaluation.worker import Worker, WorkerPlan
+from objnav.runs import agent_differences, listed
+from objnav.tasks import Task
+
+try:
+    import ray
+except ImportError:
+    raise InputError("--executor ray needs an extra: pip install 'objnav[ray]'") from None
+
+log = logging.getLogger(__name__)
+
+
+@contextlib.contextmanager
+def ray_workers(plan: WorkerPlan, count: int) -> Iterator[list[Worker]]:
+    """Join the cluster at $RAY_ADDRESS, or the one running here, unless the caller has joined one."""
+    with contextlib.ExitStack() as stack:
+        if not ray.is_initialized():
+            try:
+                ray.init("auto", logging_level=logging.WARNING)
+            except (ConnectionError, ValueError) as error:
+                raise InputError(
+                    "No Ray cluster was found. Set RAY_ADDRESS to one, or start one with `ray start --head`. "
+                    "On a single machine, --workers needs no Ray."
+                ) from error
+            stack.callback(ray.shutdown)
+        options, offered = plan.options, ray.cluster_resources()
+        uses_gpu = options.backend != "embedded" and options.gpu != "cpu" and offered.get("GPU")
+        actor_class = ray.remote(
+            num_cpus=_share(offered.get("CPU", count), count),
+            num_gpus=_share(offered["GPU"], count) if uses_gpu else 0,
+            scheduling_strategy="SPREAD",
+        )(Worker)
+        # An actor has another working directory, and sees only the GPU that Ray gave it.
+        index_file = absolute(options.dataset or ".")
+        options = dataclasses.replace(
+            options,
+            dataset=str(index_file) if index_file.is_file() else options.dataset,
+            data_root=options.data_root and str(absolute(options.data_root)),
+            ground_truth=options.ground_truth and str(absolute(options.ground_truth)),
+            gpu="cpu" if options.gpu == "cpu" else None,
+        )
+        plan = dataclasses.replace(plan, options=options)
+        yield [cast(Worker, _ActorWorker(actor_class, plan)) for _ in range(count)]
+
+
+def _share(offered: float, workers: int) -> float:
+    """One unit each, or the fraction at which all the workers fit. Ray counts in ten-thousandths."""
+    return 10_000 // math.ceil(workers / offered) / 10_000
+
+
+class _ActorWorker:
+    """Forwards the methods of `Worker` to an actor, and replaces the actor when it is lost."""
+
+    def __init__(self, actor_class: Any, plan: WorkerPlan) -> None:
+        self._actor_class, self._plan = actor_class, plan
+        self._actor = actor_class.remote(plan)
+        self._answers: dict[str, Any] = {}  # the last of each method
+        self._is_lost = self._interrupted = False
+
+    def __getattr__(self, method: str) -> Callable[..., Any]:
+        return functools.partial(self._call, method)
+
+    def is_ready(self) -> bool:
+        try:
+            return bool(self._ask("is_ready"))
+        except _ActorLostError:
+            return False
+
+    def play(self, listing: dict[str, Any], seed: int, attempt: int) -> Attempt:
+        started = time.monotonic()
+        try:
+            return cast(Attempt, self._ask("play", listing, seed, attempt))
+        except _ActorLostError as error:
+            served, report = self._answers["connect"], AgentReport("infrastructure_error", str(error))
+            episode = briefing(listing, Task.from_json(served["task"]), seed)
+            return attempt_of(episode, report, None, served, attempt, time.monotonic() - started)
+
+    def interrupt(self, *, hurry: bool) -> None:
+        self._interrupted = True
+        ray.kill(self._actor)  # its server and its agent end with it
+
+    def close(self) -> None:
+        with contextlib.suppress(ray.exceptions.RayError):
+            ray.get(self._actor.close.remote(), timeout=EXIT_SECONDS + 30)
+        ray.kill(self._actor)
+
+    def _call(self, method: str, *arguments: Any) -> Any:
+        for _ in range(self._plan.retries):
+            try:
+                return self._call_once(method, *arguments)
+            except _ActorLostError as error:
+                log.warning("%s", error)
+        return self._call_once(method, *arguments)
+
+    def _call_once(self, method: str, *arguments: Any) -> Any:
+        if self._is_lost:
+            self._replace_actor()
+        elif not self._answers:
+            self._await_actor()
+        self._answers[method] = self._ask(method, *arguments)
+        return self._answers[method]
+
+    def _replace_actor(self) -> None:
+        ray.kill(self._actor)
+        self._actor, self._is_lost = self._actor_class.remote(self._plan), False
+        if self._interrupted:
+            ray.kill(self._actor)
+            raise CancelledError
+        self._await_actor()
+        self._catch_up()
+
+    def _await_actor(self) -> None:
+        try:
+            self._ask("__ray_ready__", timeout=self._plan.server_timeout)
+        except ray.exceptions.GetTimeoutError:
+            raise ServerError(
+                f"Ray found no room for a worker in {self._plan.server_timeout:g} s. "
+                "Check `ray status`, and use fewer --workers or a longer --server-timeout."
+            ) from None
+
+    def _catch_up(self) -> None:
+        """Bring a new actor to where the last one was. Another node may have other code or data."""
+        identity, served = self._answers.get("load_agent"), self._answers.get("connect")
+        if identity and (found := agent_differences(identity, self._ask("load_agent"))):
+            raise InputError(f"A Ray node has another agent:\n{listed(found)}\nGive all the same code.")
+        if served:
+            require_agreement(served, self._ask("connect"), "A Ray node serves something else")
+
+    def _ask(self, method: str, *arguments: Any, timeout: float | None = None) -> Any:
+        try:
+            return ray.get(getattr(self._actor, method).remote(*arguments), timeout=timeout)
+        except ray.exceptions.RayTaskError as error:
+            raise error.cause from None
+        except ray.exceptions.GetTimeoutError:
+            raise
+        except ray.exceptions.RayError as error:
+            if self._interrupted:
+                raise CancelledError from None
+            self._is_lost = True
+            if isinstance(error, ray.exceptions.OutOfMemoryError):
+                raise _ActorLostError(
+                    "Ray killed a worker for want of memory. Use fewer --workers."
+                ) from None
+            raise _ActorLostError("A Ray worker died. Check the cluster with `ray status`.") from None
+
+
+class _ActorLostError(ServerError):
+    pass

@@ -1,0 +1,77 @@
+"""A graph as one more kind of agent."""
+
+from __future__ import annotations
+
+import hashlib
+from pathlib import Path
+from typing import Sequence
+
+from objnav.agents.interface import Briefing
+from objnav.agents.player import Notes, Player, Request
+from objnav.client import Client
+from objnav.errors import InputError
+from objnav.graphs.builtin import BUILT_IN
+from objnav.graphs.format import Graph, read_graph
+from objnav.graphs.model import Model
+from objnav.graphs.node import Outputs, Playthrough, Watcher
+from objnav.graphs.program import compile_graph
+from objnav.graphs.runner import Runner
+from objnav.tasks import Task
+from objnav.wire.manifest import Function
+
+PROBE = "probe"
+OBJECTNAV_PROBE = Path(__file__).with_name("objnav_hm3d.json")
+VLN_PROBE = Path(__file__).with_name("vlnce.json")
+
+
+class GraphPlayer(Player):
+    forms = (PROBE, "FILE.json")
+    kind = "graph"
+
+    def __init__(self, spec: str, model: str | None = None) -> None:
+        """`spec` is `probe` or a graph file's path. `model` defaults to $OBJNAV_MODEL."""
+        paths = [OBJECTNAV_PROBE, VLN_PROBE] if spec == PROBE else [Path(spec)]
+        self._graphs = [read_graph(path) for path in paths]
+        kinds = (BUILT_IN.get(node.type) for node in self._graphs[0].nodes.values())
+        calls_model = any(kind and kind.calls_model for kind in kinds)
+        # The probe's files cannot change, but a reasoning model spends their max_tokens on thought.
+        self._model = Model(model, limit_tokens=spec != PROBE) if calls_model else None
+        self.name = PROBE if spec == PROBE else self._graphs[0].name
+        sha256 = hashlib.sha256(b"".join(graph.source for graph in self._graphs)).hexdigest()
+        self.details = {"sha256": sha256, "model": self._model and self._model.name}
+
+    @staticmethod
+    def settle(request: Request) -> str | None:
+        agent = request.agent
+        if not isinstance(agent, str) or not (agent == PROBE or agent.lower().endswith(".json")):
+            return None
+        if request.settings:
+            raise InputError("--agent-arg is for class agents. Put a graph's settings in its file.")
+        return agent if agent == PROBE else str(Path(agent).expanduser().absolute())
+
+    @classmethod
+    def load(cls, request: Request) -> Player:
+        return cls(str(request.agent), request.model)
+
+    def check(self, functions: Sequence[Function], task: Task) -> None:
+        compile_graph(self._graph_for(task), functions)
+
+    def play(self, client: Client, episode: Briefing, notes: Notes) -> None:
+        self.run(client, episode.task, notes)
+
+    def run(self, client: Client, task: Task, notes: Notes, watcher: Watcher | None = None) -> Outputs:
+        """Play the seated episode, and give what reached each graphOut."""
+        graph = self._graph_for(task)
+        program = compile_graph(graph, client.functions())
+        rounds = graph.step_budget or task.max_steps
+        if rounds < task.max_steps:
+            notes.deviations["step_budget"] = rounds
+        notes.aids |= program.aids
+        play = Playthrough(client, notes, self._model, watcher)
+        Runner(program, play).run(rounds)
+        return play.results
+
+    def _graph_for(self, task: Task) -> Graph:
+        """The probe has one for each nodeset."""
+        reset = f"{task.definition.nodes.name}__reset"
+        return max(self._graphs, key=lambda graph: any(node.type == reset for node in graph.nodes.values()))

@@ -1,0 +1,163 @@
+"""Playing a record again, on either backend, to see what its actions really give."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Iterator, NamedTuple
+
+import msgspec
+
+from objnav.backends.embedded.backend import EmbeddedBackend
+from objnav.backends.interface import Frame, Scene
+from objnav.backends.navmeshes import find_navmesh
+from objnav.client import Client, local_client
+from objnav.episodes import Episode
+from objnav.errors import DataError
+from objnav.geometry import Pose, pose_from_json
+from objnav.hosting import Gpu, ServerOptions
+from objnav.record import Play, Record, moves
+from objnav.replay.run_data import RunData
+from objnav.simulation.live_episode import LiveEpisode
+from objnav.storage import file_sha256
+from objnav.tasks import METRES, Action, Task, sensed_depth
+
+NO_NAVMESH = (
+    "The navmesh that the run walked on is not on this machine. "
+    "Name the data's folder with --data-root, or build the navmeshes with `objnav navmeshes`."
+)
+
+
+class Moment(NamedTuple):
+    step: int  # how many actions have been taken
+    action: Action | None  # the last of them
+    collided: bool
+    pose: Pose
+
+
+class Replayer(contextlib.ExitStack, ABC):
+    """Use it in a `with` block."""
+
+    def __init__(self, data: RunData, gpu: Gpu) -> None:
+        super().__init__()
+        self.data, self._task, self._gpu = data, data.run.task, gpu
+
+    def replay(self, record: Record, *, quickly: bool = False) -> Iterator[Moment]:
+        """The start, and then each action once it is taken.
+
+        `quickly` measures the distance only at the ends, and where it could be the record's closest. Now and
+        then that gives another answer, since habitat's depends on its earlier ones.
+        """
+        closest = record.closest_distance if quickly and record.closest_distance is not None else math.inf
+        task, headroom = record.task_within(self.data.run.task), 0.0  # metres that need no measuring
+        yield Moment(0, None, False, self._start(record, task))
+        for step, (turn, action) in enumerate(moves(record.actions, record.turns), 1):
+            headroom -= task.forward_step * (action == Action.FORWARD)
+            measures = headroom <= 0 or step == len(record.actions)
+            collided, pose, distance = self._step(action, turn, measures)
+            headroom = distance - closest if measures and distance > closest else headroom
+            yield Moment(step, action, collided, pose)
+
+    def views(self, record: Record, first_step: int = 0) -> Iterator[tuple[Moment, Frame]]:
+        """What the agent saw, with the depth in metres as its sensor reports it."""
+        key, split = record.key, self.data.split
+        if not set(record.actions) <= set(self._task.actions):
+            raise DataError(f"Episode {key} has an action that its task lacks. Restore the run from a copy.")
+        if file_sha256(file := split.scene_file(split.find(key))) != record.scene_sha256:
+            raise DataError(
+                f"{file} is not the scene that {key} was played in. Name its folder with --data-root."
+            )
+        return ((moment, self._view()) for moment in self.replay(record) if moment.step >= first_step)
+
+    @abstractmethod
+    def absence(self, episode: Episode) -> str | None:
+        """What this machine lacks to replay in the episode's scene. Raises `DataError` if it has another."""
+
+    @abstractmethod
+    def play(self) -> Play:
+        """What the simulator has recorded of the replay."""
+
+    @abstractmethod
+    def _start(self, record: Record, task: Task) -> Pose: ...
+
+    @abstractmethod
+    def _step(self, action: Action, turn: float, measures: bool) -> tuple[bool, Pose, float]:
+        """Whether it collided, where it ended, and a distance that the goal is no nearer than."""
+
+    @abstractmethod
+    def _view(self) -> Frame: ...
+
+
+def open_replayer(data: RunData, backend: str, gpu: Gpu = None) -> Replayer:
+    return (_Served if backend == "habitat" else _Embedded)(data, gpu)
+
+
+class _Embedded(Replayer):
+    _backend: EmbeddedBackend | None = None
+
+    def absence(self, episode: Episode) -> str | None:
+        if self.data.scene(episode):
+            return None
+        scene, config = self.data.split.locate_scene(episode), self.data.split.locate_config(episode)
+        other = None
+        with contextlib.suppress(DataError):
+            other = scene and find_navmesh(Scene(scene, config), self._task)
+        if other:
+            raise DataError(f"its navmesh here, {other.path}, is not the one in run.json")
+        return "no navmesh here has the hash in run.json"
+
+    def _view(self) -> Frame:
+        rgb, depth = self._live.frame()
+        return Frame(rgb, sensed_depth(depth, self._live.task, METRES))
+
+    def play(self) -> Play:
+        return self._live.record()
+
+    def _start(self, record: Record, task: Task) -> Pose:
+        episode = self.data.split.find(record.key)
+        if (scene := self.data.scene(episode)) is None:
+            raise DataError(f"Episode {record.key} cannot be replayed. {NO_NAVMESH}")
+        if self._backend is None or task != self._backend.task:
+            self._backend = EmbeddedBackend(task)
+        self._live = LiveEpisode(self._backend, episode, self.data.split.goal(episode), scene)
+        return self._live.pose
+
+    def _step(self, action: Action, turn: float, measures: bool) -> tuple[bool, Pose, float]:
+        self._live.backend.measures = measures
+        return self._live.step(action, turn), self._live.pose, self._live.walk.distance
+
+
+class _Served(Replayer):
+    """Habitat needs an interpreter of its own, so a server is started for it when it is first needed."""
+
+    def absence(self, episode: Episode) -> str | None:
+        split = self.data.split
+        return None if split.locate_scene(episode) else f"{split.expected_scene(episode)} is missing"
+
+    def _view(self) -> Frame:
+        seen = self._client.observe()
+        return Frame(seen.rgb, seen.depth)
+
+    def play(self) -> Play:
+        return msgspec.convert(self._client.record(), Play)
+
+    @cached_property
+    def _client(self) -> Client:
+        options = ServerOptions(backend="habitat", gpu=self._gpu, overrides=self._task.deviations)
+        return self.enter_context(
+            local_client(options.with_source(self.data.split.source), depth_units=METRES)
+        )
+
+    def _start(self, record: Record, task: Task) -> Pose:
+        if task != self._task:
+            self._client.configure(overrides=task.deviations)
+            self._task = task
+        self._client.select(record.key)
+        return pose_from_json(self._client.record()["final_pose"])
+
+    def _step(self, action: Action, turn: float, measures: bool) -> tuple[bool, Pose, float]:
+        # A free turn comes with the step forward that follows it.
+        step = self._client.step_hightolow(turn, 0) if turn else self._client.step(action)
+        return step.collided, step.pose, 0.0

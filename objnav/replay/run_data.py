@@ -1,0 +1,113 @@
+"""Finding a run's data on this machine."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+from objnav.backends.interface import Scene
+from objnav.backends.navmeshes import files_for, geometry_sha256, served_files
+from objnav.episodes import CORPORA, Episode, Split, SplitSource, absolute, default_data_root, resolve_source
+from objnav.errors import DataError
+from objnav.navmesh.files import read_navmesh
+from objnav.runs import Run
+from objnav.storage import file_sha256
+
+log = logging.getLogger(__name__)
+
+
+class RunData:
+    """A run's episodes, scenes and navmeshes. Raises `DataError` if the episodes are not here.
+
+    `dataset` and `ground_truth` are where a user's files are now, if not at the same place under `data_root`.
+    """
+
+    def __init__(
+        self,
+        run: Run,
+        data_root: str | Path | None = None,
+        dataset: str | None = None,
+        ground_truth: str | None = None,
+    ) -> None:
+        self.run = run
+        source = replace(_find_source(run, data_root, dataset), rules=run.header["data"]["rules"])
+        if source.corpus is None:
+            truth = absolute(ground_truth) if ground_truth else _find_ground_truth(run, source)
+            source = replace(source, task=run.task.name, ground_truth=truth)
+        self.split = Split(source)
+        self._scenes: dict[str, Scene | None] = {}
+
+    def scene(self, episode: Episode) -> Scene | None:
+        """None when no navmesh here has the hash in run.json."""
+        if episode.scene not in self._scenes:
+            self._scenes[episode.scene] = self._find_scene(episode)
+        return self._scenes[episode.scene]
+
+    def require_same_episodes(self) -> RunData:
+        if sorted(self.split.file_hashes.values()) != sorted(
+            self.run.header["data"]["episode_files"].values()
+        ):
+            raise DataError(
+                f"The episode files at {self.split.source.index_file.parent} are not those of the run. "
+                "Name the folder that has them with --data-root."
+            )
+        return self
+
+    def _find_scene(self, episode: Episode) -> Scene | None:
+        hashes = self.run.header["scenes"].get(episode.scene)
+        if hashes is None:
+            return None
+        file = self.split.expected_scene(episode)
+        for candidate in (*files_for(file, self.run.task), *served_files(hashes["navmesh_sha256"])):
+            try:
+                if geometry_sha256(read_navmesh(candidate)) == hashes["navmesh_sha256"]:
+                    return Scene(file, self.split.locate_config(episode), candidate)
+            except DataError as error:
+                log.warning("%s", error)
+        return None
+
+
+def _find_source(run: Run, data_root: str | Path | None, dataset: str | None) -> SplitSource:
+    """Look where the user says, then in the usual place, then where the run was made."""
+    data = run.header["data"]
+    corpus = CORPORA.get(data["dataset"])
+    if dataset:
+        source = resolve_source(dataset, data["split"] if dataset in CORPORA else None, data_root)
+        # Wherever the files are now, they are held to what the run says they are.
+        if corpus:
+            return replace(source, dataset=corpus.name, split=data["split"], corpus=corpus)
+        return replace(source, dataset=str(source.index_file), corpus=None)
+    recorded = [Path(root) for launch in reversed(run.header["launches"]) if (root := launch["data_root"])]
+    roots = [absolute(data_root)] if data_root else [default_data_root(), *recorded]
+    if corpus:
+        staged = (root for root in roots if corpus.index_file(root, data["split"]).is_file())
+        return resolve_source(corpus.name, data["split"], next(staged, roots[0]))
+    original = Path(data["dataset"])
+    unmoved = [(original, data_root or next(filter(Path.is_dir, recorded), None))]
+    moved = [(root / tail, root) for root in roots for tail in _tails(original)]
+    for file, scenes_root in [*moved, *unmoved] if data_root else [*unmoved, *moved]:
+        if file.is_file():
+            return resolve_source(str(file), None, scenes_root)
+    raise DataError(
+        f"The run's episodes were in {original}, which is neither there nor under {roots[0]}. "
+        "Give the data's new folder as --data-root, or the index file's new path as --dataset."
+    )
+
+
+def _find_ground_truth(run: Run, source: SplitSource) -> Path | None:
+    """The file that the run was given as --ground-truth."""
+    if not (named := run.header["data"]["ground_truth"]):
+        return None
+    original = Path(named)
+    moved = (source.data_root / tail for tail in _tails(original))
+    places = [file for file in (source.index_file.parent / original.name, *moved, original) if file.is_file()]
+    if not places:
+        raise DataError(f"The run's ground truth was {original}. Give its new path as --ground-truth.")
+    wanted = run.header["data"]["episode_files"].get(original.name)
+    return next((file for file in places if file_sha256(file) == wanted), places[0])
+
+
+def _tails(path: Path) -> list[Path]:
+    """Any leading part of an old path may have been the data root."""
+    return [Path(*path.parts[start:]) for start in range(1, len(path.parts))]

@@ -1,0 +1,114 @@
+"""What a verification found. Its scores come from the replays, never from the records."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any
+
+from objnav.episodes import RULES, Split
+from objnav.record import Play, Record
+from objnav.runs import Run, RunHeader, Tally, aids_in_words, listed
+from objnav.runs.header import joined_data
+from objnav.text import counted, one_line
+
+_SCORES = ("episodes", "errors", "metrics", "success_ceiling", "dropped_viewpoints")
+
+
+class Verdict:
+    def __init__(self, run: Run, split: Split, backend: str) -> None:
+        self._run, self._split, self._backend = run, split, backend
+        self.faults: list[str] = []  # each names what differs
+        self.replayed = 0  # episodes
+        self.steps = 0
+        self.unchecked: dict[str, str] = {}  # what each absent scene lacks
+        self.unchecked_episodes = 0
+        data = run.header["data"]
+        here = joined_data({**data, "caveats": split.caveats}, data)
+        # A replay tells what the first rules did not record.
+        header: RunHeader = {**run.header, "data": {**here, "rules": RULES}}
+        self.stated, self._confirmed = Tally(header), Tally(header)
+
+    def confirm(self, record: Record, replayed: Play | None) -> None:
+        """`replayed` is None for an error that left nothing to replay, and so can only lower a score."""
+        if replayed is not None:
+            self.replayed += 1
+            self.steps += len(record.actions)
+            record = dataclasses.replace(record, flags=replayed.flags)
+            if record.status == "ok":
+                record.metrics = replayed.metrics
+                record.dropped_viewpoints = replayed.dropped_viewpoints
+        self._confirmed.add(record)
+
+    @property
+    def passed(self) -> bool:
+        return self.replayed > 0 and not self.faults
+
+    @property
+    def is_whole(self) -> bool:
+        return self.passed and not self.unchecked_episodes
+
+    @property
+    def outcome(self) -> str:
+        if not self.passed:
+            return "FAILED" if self.faults else "NOT VERIFIED"
+        return "VERIFIED" if self.is_whole else "PARTLY VERIFIED"
+
+    def to_json(self) -> dict[str, Any]:
+        header, stated, confirmed = self._run.header, self.stated.summary(), self._confirmed.summary()
+        caveats = self.stated.run_caveats() + (self._confirmed.score_caveats() if self.passed else [])
+        scores = {name: dict(confirmed)[name] for name in _SCORES}
+        scores["share"] = confirmed["episodes"] / max(stated["episodes"], 1)
+        return {
+            "verdict": self.outcome,
+            "faults": self.faults,
+            "task": self._run.task.name,
+            "task_fingerprint": self._run.task.fingerprint,
+            "dataset": self._split.source.dataset,
+            "split": self._split.source.split,
+            "data_root": str(self._split.source.data_root),
+            "backend": header["backend"],
+            "replayed_on": self._backend,
+            "records": stated["episodes"],
+            "replayed": self.replayed,
+            "steps": self.steps,
+            "unchecked": self.unchecked_episodes,
+            "absent_scenes": self.unchecked,
+            "scores": scores if self.passed else None,
+            "aids": stated["aids"],
+            "labels": list(map(str, caveats)),
+        }
+
+    def to_text(self) -> str:
+        facts = self.to_json()
+        lines = [
+            "Data: {source}, in {data_root}".format(source=self._split.source, **facts),
+            "Task: {task}, fingerprint {task_fingerprint}, played on the {backend} backend".format(**facts),
+            f"Replayed {self.replayed} episodes ({self.steps} steps) on the {self._backend} backend.",
+        ]
+        lines = list(map(one_line, lines))
+        if self.unchecked_episodes:
+            lines += (
+                f"{self.unchecked_episodes} episodes are unchecked, because their scenes are absent:",
+                *(f"  {one_line(f'{scene}: {lack}')}" for scene, lack in self.unchecked.items()),
+                "Point --data-root at the scenes. `objnav navmeshes` builds their navmeshes.",
+            )
+        if self.faults:
+            lines.append(f"FAILED. What differs:\n{listed(list(map(one_line, self.faults)))}")
+        elif not self.passed:
+            lines.append("NOT VERIFIED: no episode could be replayed.")
+        else:
+            lines.append(one_line(self._score_line(facts)))
+        return "\n".join(lines)
+
+    def _score_line(self, facts: dict[str, Any]) -> str:
+        """One line, so that no score can be copied without its labels."""
+        scores = facts["scores"]
+        extent = counted(scores["episodes"], "episode")
+        if not self.is_whole:
+            extent = f"{scores['episodes']} of {counted(facts['records'], 'episode')} ({scores['share']:.1%})"
+        means = ", ".join(
+            f"{name} {mean:.3f}" for name, mean in scores["metrics"].items() if mean is not None
+        )
+        aids = [f"privileged aids: {aids_in_words(facts['aids'])}"] if facts["aids"] else []
+        labels = "".join(f" [{label}]" for label in (*facts["labels"], *aids))
+        return f"{self.outcome}: {extent}, {counted(scores['errors'], 'error')}; {means}{labels}"

@@ -1,0 +1,1 @@
+"""Episodes seen from above."""

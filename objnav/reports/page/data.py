@@ -1,0 +1,106 @@
+"""The episodes and their maps, as the compact JSON that the page's script reads."""
+
+from __future__ import annotations
+
+import base64
+import io
+import math
+from typing import Any, Dict
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from objnav.reports.maps.atlas import Atlas, EpisodeMap
+from objnav.reports.maps.floors import Box, Layer
+from objnav.reports.scoring import GROUPINGS, Result, Scores
+
+Json = Dict[str, Any]
+
+
+def page_data(scores: Scores, atlas: Atlas | None) -> Json:
+    pictures, task = _Pictures(), scores.run.task
+    radius, episodes = f"within {task.success_radius:g} m in a straight line", []
+    for result in scores.results:
+        episode_map = atlas.map_of(result) if atlas else None
+        drawing = _drawing(episode_map, result.final_heading, pictures) if episode_map else None
+        episodes.append({**_facts(result, scores), "map": drawing})
+    return {
+        "metrics": [{"name": m.name, "title": m.title, "unit": m.unit} for m in scores.metrics],
+        "marks": scores.marks,
+        "region": "goal region" if task.definition.has_viewpoints else radius,
+        "pictures": pictures.encoded,
+        "episodes": episodes,
+    }
+
+
+class _Pictures:
+    """Each layer goes into the page once, however many episodes lie on it."""
+
+    def __init__(self) -> None:
+        self.encoded: list[str] = []
+        self._numbers: WeakKeyDictionary[Layer, int] = WeakKeyDictionary()
+
+    def placed(self, layer: Layer) -> list[float]:
+        """The picture's number, then its box."""
+        if layer not in self._numbers:
+            png = io.BytesIO()
+            layer.picture.save(png, "PNG")
+            self._numbers[layer] = len(self.encoded)
+            self.encoded.append(base64.b64encode(png.getvalue()).decode())
+        return [self._numbers[layer], *_box(layer.box)]
+
+
+def _facts(result: Result, scores: Scores) -> Json:
+    return {
+        "id": result.record.key.episode_id,
+        **{name: grouping.group_of(result) for name, grouping in GROUPINGS.items()},
+        "instruction": result.record.instruction,
+        "outcome": result.outcome.value,
+        "kind": result.outcome.kind,
+        "error": result.record.error,
+        "values": [_rounded(result.record.metrics.get(metric.name)) for metric in scores.metrics],
+        "start": _rounded(result.record.start_distance),
+        "closest": _rounded(result.record.closest_distance),
+        "steps": result.steps,
+        "collisions": result.collisions,
+        "flags": result.record.flags,
+        "aids": result.record.aids,
+    }
+
+
+def _drawing(episode_map: EpisodeMap, heading: float, pictures: _Pictures) -> Json:
+    lines = {"reference": episode_map.reference, "shortest": episode_map.shortest, "walked": episode_map.path}
+    ends = {"target": episode_map.shortest[-1:], "start": episode_map.path[:1], "end": episode_map.path[-1:]}
+    floors = [
+        {
+            "number": floor + 1 if episode_map.plan(floor) else None,
+            "layers": [
+                pictures.placed(layer)
+                for layer in (episode_map.plan(floor), episode_map.goal_region(floor))
+                if layer
+            ],
+            "lines": {
+                name: [_steps(piece) for piece in episode_map.pieces(line, floor)]
+                for name, line in lines.items()
+                if len(line)
+            },
+            "marks": {
+                name: _steps(at) for name, end in ends.items() for at in episode_map.pieces(end, floor)
+            },
+        }
+        for floor in episode_map.floors
+    ]
+    return {"view": _box(episode_map.view), "heading": round(math.degrees(heading)), "floors": floors}
+
+
+def _steps(points: np.ndarray) -> list[int]:
+    """Centimetres: the first point, then each move. An SVG path takes them as they are."""
+    return list(np.diff((points * 100).round().astype(int), axis=0, prepend=0).ravel().tolist())
+
+
+def _box(box: Box) -> list[int]:
+    return [round(100 * side) for side in (box.x, box.z, box.width, box.depth)]
+
+
+def _rounded(value: float | None) -> float | None:
+    return None if value is None else round(value, 7)

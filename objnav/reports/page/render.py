@@ -1,0 +1,84 @@
+"""report.html, and the table that is printed with it."""
+
+from __future__ import annotations
+
+import json
+import logging
+import shlex
+from pathlib import Path
+from typing import Sequence
+
+import jinja2
+
+from objnav.errors import InputError
+from objnav.reports.maps.atlas import Atlas
+from objnav.reports.page.data import page_data
+from objnav.reports.scoring import FEW_SCENES, GROUPINGS, Outcome, Scores, scores_of
+from objnav.reports.tables import formats
+from objnav.reports.tables.run_tables import RADII_NOTE, scores_table
+from objnav.runs import REPORT_FILE, Run
+from objnav.storage import replacing
+from objnav.tasks import SPL, SUCCESS
+from objnav.text import counted
+from objnav.version import __version__
+
+log = logging.getLogger(__name__)
+
+
+def score_table(runs: Sequence[Run]) -> str:
+    """The runs' scores side by side, for a terminal."""
+    return formats.as_text(scores_table(scores_of(runs)))
+
+
+def write_report(run: Run, data_root: str | Path | None = None) -> Path:
+    """Write report.html into the run's folder. Where the data is not found, maps lack their floors."""
+    return write_page(Scores(run), run.folder / REPORT_FILE, Atlas(run, data_root))
+
+
+def write_page(scores: Scores, file: Path, atlas: Atlas | None) -> Path:
+    """Without an atlas, the page holds nothing that is derived from the scenes' shapes."""
+    data = page_data(scores, atlas)
+    gaps = atlas.gaps if atlas else {}
+    for reason, scenes in gaps.items():
+        log.warning("Paths in %s are drawn without the floor. %s", counted(len(scenes), "scene"), reason)
+    template = _environment().get_template("report.html")
+    page = template.render(
+        scores=scores,
+        header=scores.run.header,
+        task=scores.run.task,
+        breakdowns={name: (grouping, scores.groups(grouping)) for name, grouping in GROUPINGS.items()},
+        radii=scores.at_radii(),
+        has_maps=atlas is not None,
+        gaps=gaps,
+        data=data,
+    )
+    try:
+        with replacing(file) as temporary:
+            temporary.write_bytes(page.encode(errors="replace"))
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {file}: {error.strerror}. Name another place with `objnav report --html FILE`."
+        ) from error
+    return file
+
+
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("objnav.reports.page", "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.filters.update(
+        counted=counted,
+        distinct=lambda items: [item for index, item in enumerate(items) if item not in items[:index]],
+        json=lambda value: json.dumps(value, ensure_ascii=False),
+        shell=shlex.join,
+    )
+    environment.globals.update(
+        Outcome=Outcome, SUCCESS=SUCCESS, SPL=SPL, formats=formats, version=__version__
+    )
+    environment.globals.update(FEW_SCENES=FEW_SCENES, RADII_NOTE=RADII_NOTE)
+    return environment

@@ -1,0 +1,137 @@
+"""A run's scores: in all, by group, by outcome and at other radii, with what must be said beside them."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from pathlib import PurePath
+from typing import Dict, NamedTuple, Sequence
+
+from objnav.episodes import EpisodeKey
+from objnav.errors import DataError
+from objnav.reports.scoring.outcomes import Outcome
+from objnav.reports.scoring.results import Grouping, Result
+from objnav.reports.scoring.statistics import Estimate, Sample
+from objnav.runs import EPISODES_FILE, Run, Tally, aids_in_words
+from objnav.tasks.metrics import SPL, SUCCESS, Metric, scores_first
+from objnav.text import counted
+
+PUBLISHED_RADII = (0.1, 0.2, 0.25, 0.3, 1.0)
+
+Estimates = Dict[Metric, Estimate]  # without the metrics that no episode has
+
+
+class Group(NamedTuple):
+    name: str
+    episodes: int
+    scenes: int
+    errors: int
+    estimates: Estimates
+
+
+class Scores:
+    """Reads the records once, so everything here agrees even while the run goes on."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.name = run.header["agent"]["name"]
+        tally = Tally(run.header)
+        planned = set(run.planned)
+        found: dict[EpisodeKey, Result] = {}
+        for record in run.episodes():
+            if record.key not in planned or record.key in found:
+                fault = " twice" if record.key in found else ", which is not one of the run's"
+                raise DataError(
+                    f"{run.folder / EPISODES_FILE} has episode {record.key}{fault}. Remove that line."
+                )
+            found[record.key] = Result.of(record, run)
+            tally.add(record)
+        self.summary = tally.summary()
+        self.marks = tally.marks()
+        self.results = [found[key] for key in run.planned if key in found]
+        self.metrics = scores_first(
+            each for each in run.metrics if self.summary["metrics"][each.name] is not None
+        )
+        self.overall = self._group("all", self.results)
+        self.outcomes = Counter(result.outcome for result in self.results)
+
+    def groups(self, grouping: Grouping) -> list[Group]:
+        members = defaultdict(list)
+        for result in self.results:
+            if (name := grouping.group_of(result)) is not None:
+                members[name].append(result)
+        names = sorted(members, key=grouping.order.index if grouping.order else None)
+        return [self._group(name, members[name]) for name in names]
+
+    def at_radii(self) -> dict[float, Estimates]:
+        """Stops at viewpoints judged again, at the radii of published methods and the run's own."""
+        if not self.run.task.definition.has_viewpoints or SUCCESS not in self.metrics:
+            return {}
+        radii = sorted({*PUBLISHED_RADII, self.run.task.success_radius})
+        return {radius: _estimates((SUCCESS, SPL), self.results, radius) for radius in radii}
+
+    @property
+    def data(self) -> str:
+        data = self.run.header["data"]
+        path = PurePath(data["dataset"])
+        return f"{path.name} (own episodes)" if path.is_absolute() else f"{data['dataset']} {data['split']}"
+
+    @property
+    def aids(self) -> str:
+        return aids_in_words(self.summary["aids"]) or "none"
+
+    @property
+    def errors(self) -> str:
+        kinds = [outcome for outcome in Outcome if outcome.kind == "error" and self.outcomes[outcome]]
+        return ", ".join(counted(self.outcomes[kind], kind.value) for kind in kinds) or "none"
+
+    @property
+    def marked_name(self) -> str:
+        return f"{self.name} ({', '.join(self.marks)})" if self.marks else self.name
+
+    @property
+    def conditions(self) -> str:
+        """The caveats in full."""
+        header = self.run.header
+        facts = [
+            f"{self.run.task.definition.title} on {self.data}",
+            f"{header['backend']} backend",
+            f"fingerprint {header['task_fingerprint']}",
+            *self.summary["labels"],
+            f"privileged aids: {self.aids}",
+            f"errors: {self.errors}",
+        ]
+        return f"{self.name}: {'; '.join(facts)}."
+
+    def _group(self, name: str, results: Sequence[Result]) -> Group:
+        return Group(
+            name,
+            episodes=len(results),
+            scenes=len({result.record.scene for result in results}),
+            errors=sum(result.outcome.kind == "error" for result in results),
+            estimates=_estimates(self.metrics, results),
+        )
+
+
+def scores_of(runs: Sequence[Run]) -> list[Scores]:
+    """Runs of one agent are told apart by their folders."""
+    scores = [Scores(run) for run in runs]
+    names = Counter(each.name for each in scores)
+    for each in scores:
+        if names[each.name] > 1:
+            each.name = f"{each.name} in {each.run.folder}"
+    return scores
+
+
+def _estimates(
+    metrics: Sequence[Metric], results: Sequence[Result], radius: float | None = None
+) -> Estimates:
+    episodes = [(r.record.scene, r.record.metrics if radius is None else r.rescored(radius)) for r in results]
+    estimates = {}
+    for metric in metrics:
+        known = [
+            (value, scene) for scene, values in episodes if (value := values.get(metric.name)) is not None
+        ]
+        if known:
+            sample = Sample(*zip(*known))
+            estimates[metric] = sample.share() if metric.is_share else sample.mean(low=0.0)
+    return estimates

@@ -1,0 +1,129 @@
+"""Two runs of the same episodes, paired."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from typing import Iterator
+
+from objnav.errors import InputError
+from objnav.reports.scoring import Outcome, Result, Sample, Scores
+from objnav.reports.tables.formats import Cell, Column, Table, Value
+from objnav.runs import differences, listed
+from objnav.tasks import SPL, SUCCESS, Metric
+from objnav.text import counted
+
+_NAMED = 3  # of a list of differences
+_LEVEL = 0.05
+_CONDITIONS = [Column(name) for name in ("run_a", "run_b", "conditions_a", "conditions_b")]
+
+
+class Comparison:
+    """Differences are B minus A."""
+
+    def __init__(self, a: Scores, b: Scores) -> None:
+        if found := list(_differences(a, b)):
+            raise InputError(
+                f"A ({a.run.folder}) and B ({b.run.folder}) differ:\n{listed(found)}\n"
+                "Compare runs of the same settings and episodes, or list these with `objnav report A B`."
+            )
+        if not a.results:
+            raise InputError("Neither run has recorded an episode yet. Compare them when they have.")
+        self.a, self.b = a, b
+        partners = {result.record.key: result for result in b.results}
+        self.pairs = [(result, partners[result.record.key]) for result in a.results]
+
+    def differences(self) -> Table:
+        rows = [row for metric in self.a.metrics if metric in self.b.metrics and (row := self._row(metric))]
+        columns = [
+            Column("metric", "Metric"),
+            Column("episodes", "Pairs"),
+            Column("a", f"A: {self.a.marked_name}"),
+            Column("b", f"B: {self.b.marked_name}"),
+            Column("difference", "B - A"),
+            Column("p", "p"),
+        ]
+        scenes = self.a.overall.scenes
+        note = "p is from a paired, two-sided test that swaps the runs in whole scenes."
+        if 2 / 2**scenes > _LEVEL:
+            note += f" With {counted(scenes, 'scene')} it cannot be below {2 / 2**scenes:g}."
+        return self._table(columns, rows, note)
+
+    def wins(self) -> Table:
+        """The episodes in which just one run succeeded, A's first."""
+        rows: list[list[Cell]] = [
+            [winner, *a.record.key, a.outcome.value, b.outcome.value, a.goal]
+            for winner in "AB"
+            for a, b in self.pairs
+            if _winner(a, b) == winner
+        ]
+        labels = ("Winner", "Scene", "Episode", "A", "B", "Goal")
+        columns = map(Column, ("winner", "scene", "episode_id", "a", "b", "goal"), labels)
+        return self._table(list(columns), rows, self.tally())
+
+    def tally(self) -> str:
+        if SUCCESS not in self.a.metrics or SUCCESS not in self.b.metrics:
+            return "The goals are withheld, so no episode has a winner."
+        winners = [_winner(a, b) for a, b in self.pairs]
+        both = [
+            (b.record.metrics.get(SPL.name) or 0) - (a.record.metrics.get(SPL.name) or 0)
+            for a, b in self.pairs
+            if a.outcome is b.outcome is Outcome.SUCCESS
+        ]
+        return (
+            f"Only A succeeds in {counted(winners.count('A'), 'episode')}, only B in {winners.count('B')}, "
+            f"and neither in {winners.count(None) - len(both)}. Both succeed in {len(both)}, where A has the "
+            f"higher SPL in {sum(gap < -1e-4 for gap in both)} and B in {sum(gap > 1e-4 for gap in both)}."
+        )
+
+    def _row(self, metric: Metric) -> list[Cell]:
+        values = (
+            (a.record.key.scene, a.record.metrics.get(metric.name), b.record.metrics.get(metric.name))
+            for a, b in self.pairs
+        )
+        known = [(scene, a, b) for scene, a, b in values if a is not None and b is not None]
+        if not known:
+            return []
+        scenes, of_a, of_b = zip(*known)
+        gaps = Sample([b - a for a, b in zip(of_a, of_b)], scenes)
+        means = [Value(metric, math.fsum(side) / len(known)) for side in (of_a, of_b)]
+        gap = gaps.mean(-1.0, 1.0) if metric.is_share else gaps.mean()
+        return [metric, len(known), *means, Value(metric, gap, signed=True), gaps.sign_flip_p()]
+
+    def _table(self, columns: list[Column], rows: list[list[Cell]], note: str) -> Table:
+        facts = [self.a.marked_name, self.b.marked_name, self.a.conditions, self.b.conditions]
+        notes = [f"A is {self.a.conditions}", f"B is {self.b.conditions}", note]
+        return Table([*columns, *_CONDITIONS], [[*row, *facts] for row in rows], notes)
+
+
+def _winner(a: Result, b: Result) -> str | None:
+    if (a.outcome is Outcome.SUCCESS) == (b.outcome is Outcome.SUCCESS):
+        return None
+    return "A" if a.outcome is Outcome.SUCCESS else "B"
+
+
+def _differences(a: Scores, b: Scores) -> Iterator[str]:
+    first, second = a.run.header, b.run.header
+    if a.run.task.definition is not b.run.task.definition:
+        yield f"the task is {a.run.task.name} in A and {b.run.task.name} in B"
+        return
+    in_a, in_b = ({**dataclasses.asdict(each.run.task), **each.summary["deviations"]} for each in (a, b))
+    standard = dict.fromkeys({**in_a, **in_b}, "standard")
+    yield from differences({**standard, **in_a}, {**standard, **in_b}, "{} is {} in A and {} in B")
+    files_a, files_b = first["data"]["episode_files"], second["data"]["episode_files"]
+    if sorted(files_a.values()) != sorted(files_b.values()):
+        changed = sorted({name for name, _ in files_a.items() ^ files_b.items()})
+        yield f"the episode files of {a.data} in A and {b.data} in B differ: {_some(changed)}"
+        return
+    keys_a, keys_b = ({result.record.key for result in scores.results} for scores in (a, b))
+    for name, other, only in (("A", b, keys_a - keys_b), ("B", a, keys_b - keys_a)):
+        if only:
+            labels = "".join(f"; the other is marked {label!r}" for label in other.summary["labels"][:1])
+            yield f"only {name} has {counted(len(only), 'episode')}: {_some(sorted(map(str, only)))}{labels}"
+    shared = sorted(first["scenes"].keys() & second["scenes"].keys())
+    if changed := [scene for scene in shared if first["scenes"][scene] != second["scenes"][scene]]:
+        yield f"the scene file or the navmesh differs in: {_some(changed)}"
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")

@@ -1,0 +1,1 @@
+"""Pictures and videos of episodes, rendered from their recorded actions."""

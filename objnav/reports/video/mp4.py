@@ -1,0 +1,140 @@
+"""Episodes as MP4 files: RGB, depth and the map, a frame for each action."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import math
+from pathlib import Path
+from typing import Any, Iterable, Iterator, Sequence
+from urllib.parse import quote
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from objnav.backends.interface import Frame
+from objnav.errors import InputError
+from objnav.hosting import Gpu, habitat_python
+from objnav.replay.replayers import Moment, open_replayer
+from objnav.replay.run_data import RunData
+from objnav.reports.maps.atlas import Atlas, EpisodeMap
+from objnav.reports.maps.drawing import KIND_COLOURS, PATH, FloorPanel
+from objnav.reports.scoring import Result, outcome_of
+from objnav.reports.video.pictures import PANEL_HEIGHT, Sheet, fitted
+from objnav.runs import Run
+from objnav.storage import replacing
+
+log = logging.getLogger(__name__)
+
+_MAP_SIZE = (520, PANEL_HEIGHT)
+_DRIFT = 0.01  # metres between the recorded end and the replayed one
+
+
+def choose(run: Run, names: Sequence[str], *, failures: bool) -> set[str]:
+    """The named episodes, and with `failures` every navigation failure too, each as SCENE/ID."""
+    records = {
+        str(record.key): (outcome_of(record, run.task), bool(record.path)) for record in run.episodes()
+    }
+    for name in names:
+        if name not in records:
+            raise InputError(
+                f"{run.folder} has no episode {name!r:.80}. Name one as SCENE/ID; "
+                "`objnav report --table episodes` lists them."
+            )
+        if not records[name][1]:
+            raise InputError(f"Episode {name} was never started, so it has no video. Choose another.")
+    return {
+        *names,
+        *(name for name, (outcome, _) in records.items() if failures and outcome.kind == "failure"),
+    }
+
+
+def write_videos(
+    run: Run, chosen: set[str], to: Path, backend: str = "auto", gpu: Gpu = None, fps: int = 8, **where: Any
+) -> Iterator[Path]:
+    """Yield each file once it is whole. `where` is for `RunData`."""
+    try:
+        import imageio_ffmpeg  # noqa: F401
+    except ImportError as error:
+        raise InputError(
+            "Video needs imageio-ffmpeg. Install it with: pip install 'objnav[video]'"
+        ) from error
+    atlas = Atlas(run, **where)
+    if backend == "auto":
+        backend = run.header["backend"] if habitat_python(run.task.name) else "embedded"
+    with open_replayer(RunData(run, **where).require_same_episodes(), backend, gpu) as replayer:
+        for record in run.episodes():
+            result = Result.of(record, run)
+            if str(result.record.key) in chosen and (episode_map := atlas.map_of(result)):
+                file = to / "{}-{}.mp4".format(
+                    *(quote(part, safe="", errors="replace") for part in result.record.key)
+                )
+                _encode(_frames(run, result, episode_map, replayer.views(record)), file, fps)
+                yield file
+
+
+def _frames(
+    run: Run, result: Result, episode_map: EpisodeMap, shots: Iterable[tuple[Moment, Frame]]
+) -> Iterator[Image.Image]:
+    panels: dict[int, FloorPanel] = {}
+    path = []
+    depth_caption = (
+        f"Depth, {run.task.min_depth:g} to {run.task.max_depth:g} m. Black is too near, or a hole."
+    )
+    for shot, view in shots:
+        path.append(shot.pose.position)
+        floor = int(episode_map.floor_of(np.array(shot.pose.position)))
+        if floor not in panels:
+            panels[floor] = FloorPanel(episode_map, floor, _MAP_SIZE)
+        colour = KIND_COLOURS[result.outcome.kind] if shot.step == result.steps else PATH
+        action = "start" if shot.action is None else shot.action.name + ", collided" * shot.collided
+        row = [
+            (fitted(Image.fromarray(view.rgb)), f"Step {shot.step} of {result.steps}: {action}"),
+            (fitted(_shaded(view.depth / run.task.max_depth)), depth_caption),
+            (panels[floor].showing(np.array(path), shot.pose.heading, colour), episode_map.title_of(floor)),
+        ]
+        if shot.step == 0:
+            sheet = Sheet(run, result, [panel.width for panel, _ in row])
+        yield sheet.filled(row)
+    if (drift := math.dist(path[-1], result.path[-1])) > _DRIFT:
+        log.warning(
+            "Episode %s ends %.2f m from its record. Check it with `objnav verify`.", result.record.key, drift
+        )
+
+
+def _shaded(depth: np.ndarray) -> Image.Image:
+    """Near is light and far is dark blue. What the sensor did not measure is black."""
+    grey = Image.fromarray((depth * 255).astype(np.uint8))
+    shaded = ImageOps.colorize(grey, black=(255, 244, 214), mid=(64, 160, 170), white=(28, 44, 104))
+    shaded.paste((0, 0, 0), mask=Image.fromarray(depth == 0))
+    return shaded
+
+
+def _encode(frames: Iterator[Image.Image], file: Path, fps: int) -> None:
+    import imageio_ffmpeg
+
+    frame = next(frames)
+    try:
+        with replacing(file.absolute()) as temporary:
+            temporary.touch()  # so that a folder that cannot be written is not reported as a broken pipe
+            options = ["-f", "mp4", "-preset", "veryfast", "-crf", "23", "-movflags", "+faststart"]
+            encoder = imageio_ffmpeg.write_frames(
+                str(temporary),
+                frame.size,
+                fps=fps,
+                quality=None,
+                macro_block_size=2,
+                ffmpeg_log_level="error",
+                output_params=options,
+            )
+            with contextlib.closing(encoder):
+                encoder.send(None)
+                encoder.send(frame.tobytes())
+                for frame in frames:
+                    encoder.send(frame.tobytes())
+                for _ in range(fps):  # the last frame stays for a second
+                    encoder.send(frame.tobytes())
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {file}: {error.strerror or error}. Name another folder with --out."
+        ) from error

@@ -1,0 +1,144 @@
+"""Digests of what makes an agent itself, beyond its file and its visible settings.
+
+Each has a name: `module NAME` for a file of the user's, `definition NAME` for something that travels to the
+workers by value, and `setting NAME` for a setting that is hidden.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+import sys
+import sysconfig
+from importlib.machinery import all_suffixes
+from pathlib import Path
+from types import ModuleType
+from typing import Any, Iterable, Mapping, Sequence
+
+from objnav.errors import InputError
+from objnav.runs.differences import differences, listed
+from objnav.runs.redaction import HIDDEN, Redactor, settings_by_path
+from objnav.runs.schema import AgentIdentity
+
+MODULE, DEFINITION, SETTING = "module ", "definition ", "setting "
+
+_INSTALLED = (Path(sysconfig.get_path("stdlib")).resolve(), Path(__file__).resolve().parents[1])
+_PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
+_CREDENTIAL = re.compile(
+    rb"""pass(word|wd|phrase)|secret|credential|api_?key|(key|token|auth)[s_\d]*['"]?\s?[:=]\s?['"]|://\S+@""",
+    re.IGNORECASE,
+)
+_GUESSABLE_BYTES = 2048
+_GUARDED_BYTES = 4
+
+
+def digest(name: str, content: bytes) -> str:
+    """The sha256, unless the content is little more than a credential."""
+    if len(content) <= _GUESSABLE_BYTES and _CREDENTIAL.search(f"{name}=".encode() + content):
+        return _guarded(name, content)
+    return hashlib.sha256(content).hexdigest()
+
+
+def setting_digests(
+    agent: AgentIdentity, settings: Mapping[str, Any], credentials: Sequence[str] = ()
+) -> dict[str, str]:
+    """For those of `settings` that `agent` does not show in full, unless they were hidden already."""
+    shown, digests = dict(settings_by_path(agent["settings"])), {}
+    for path, value in settings_by_path(settings):
+        seen, text = shown.get(path, value), json.dumps(value, sort_keys=True)
+        is_gone_into = isinstance(seen, Mapping) and seen.keys() == value.keys()
+        if seen != value and not is_gone_into and HIDDEN not in text and path not in credentials:
+            # The salt is the agent's own, not random, so that separate shards can be compared.
+            salt = json.dumps([agent["name"], agent["details"], path], sort_keys=True)
+            digests[SETTING + path] = _guarded(salt, text.encode())
+    return digests
+
+
+def as_now_recorded(agent: AgentIdentity) -> AgentIdentity:
+    """An identity without digests may show settings that are now hidden."""
+    if "digests" in agent:
+        return agent
+    hidden = agent.copy()
+    hidden["settings"] = Redactor(agent["settings"]).settings()
+    hidden["digests"] = setting_digests(hidden, agent["settings"])
+    return hidden
+
+
+def agent_differences(
+    before: AgentIdentity, after: AgentIdentity, wording: str = "{} was {}, now {}"
+) -> list[str]:
+    first, second = as_now_recorded(before), as_now_recorded(after)
+    plain = ({"agent": {**agent, "digests": None}} for agent in (first, second))
+    found = differences(next(plain), next(plain), wording)
+    # Another salt would make every hidden setting seem changed.
+    is_same_class = (first["name"], first["details"]) == (second["name"], second["details"])
+    return found + (changed(first["digests"], second["digests"]) if is_same_class else [])
+
+
+def changed(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
+    """A name that only one side has says nothing: an agent may import a module late, or never."""
+    found = []
+    for name, value in before.items():
+        if after.get(name, value) != value:
+            may_rotate = len(value) == 2 * _GUARDED_BYTES and not name.startswith(MODULE)
+            hint = f" (if it is a credential, add --credential {name.partition(' ')[2]})"
+            found.append(f"the agent's {name} is not the same{hint if may_rotate else ''}")
+    return found
+
+
+def require_same_agent(found: Sequence[str]) -> None:
+    if found:
+        raise InputError(f"The agent changed during the run:\n{listed(found)}\nRestore it to go on.")
+
+
+class OwnModules:
+    """The modules that this process has imported from the user's files, and not from installed packages."""
+
+    def __init__(self) -> None:
+        self._seen: set[str] = set()
+        self.digests: dict[str, str] = {}
+        self.modules: list[ModuleType] = []
+
+    def update(self) -> dict[str, str]:
+        """A file is read once, so that an edit is not taken for the code that is running."""
+        for name, module in sys.modules.copy().items():
+            if name not in self._seen and isinstance(module, ModuleType):
+                self._seen.add(name)
+                # Past the module's own hooks, which could make a lazy package load.
+                file = object.__getattribute__(module, "__dict__").get("__file__")
+                if isinstance(file, str) and _is_own(name, Path(file)):
+                    self.digests[MODULE + name] = digest(name, Path(file).read_bytes())
+                    self.modules.append(module)
+        return self.digests
+
+    def including(self, names: Iterable[str]) -> dict[str, str]:
+        """With those of the named modules that are yet to be imported, as they lie on the path."""
+        modules = (name[len(MODULE) :] for name in names if name.startswith(MODULE))
+        files = {name: _file_on_path(name) for name in modules if name not in sys.modules}
+        found = {MODULE + name: digest(name, file.read_bytes()) for name, file in files.items() if file}
+        return {**found, **self.update()}
+
+
+def _is_own(name: str, file: Path) -> bool:
+    if _PACKAGE_FOLDERS & set(file.parts) or not file.is_file():
+        return False
+    if any(folder in file.resolve().parents for folder in _INSTALLED):
+        return False
+    return file.suffix == ".py" or file == _file_on_path(name)  # and not what a compiler has just made
+
+
+def _file_on_path(module: str) -> Path | None:
+    stems = (
+        Path(entry, *module.split("."), *tail).absolute() for entry in sys.path for tail in (["__init__"], [])
+    )
+    files = (Path(f"{stem}{suffix}") for stem in stems for suffix in all_suffixes())
+    return next((file for file in files if file.is_file()), None)
+
+
+def _guarded(salt: str, content: bytes) -> str:
+    """Each guess costs 32 MiB and about a tenth of a second, and 32 bits cannot single out a long secret."""
+    seasoning = salt.encode(errors="replace")
+    return hashlib.scrypt(
+        content, salt=seasoning, n=1 << 15, r=8, p=1, maxmem=64 << 20, dklen=_GUARDED_BYTES
+    ).hex()

@@ -1,0 +1,73 @@
+"""Describing a run, and telling whether two descriptions are of the same experiment."""
+
+from __future__ import annotations
+
+import platform
+import sys
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
+
+from objnav.caveats import Caveat
+from objnav.episodes import CORPORA
+from objnav.image import image_identity, installed_packages
+from objnav.runs.migrations import evident_caveats, first_metrics
+from objnav.runs.schema import Data, Launch, RunHeader
+from objnav.tasks import definition_of
+from objnav.version import __version__
+from objnav.wire.messages import Provenance
+
+
+def command_line() -> list[str]:
+    program, *arguments = sys.argv or ["python"]
+    return [Path(program).parent.name if program.endswith("__main__.py") else Path(program).name, *arguments]
+
+
+def new_launch(command: list[str], data_root: str | None, episode_seconds: float | None) -> Launch:
+    return {
+        "started": datetime.now(timezone.utc).isoformat(timespec="seconds"),
+        "command": command,
+        "objnav": __version__,
+        "python": platform.python_version(),
+        "image": image_identity(),
+        "packages": installed_packages(),
+        "data_root": data_root,
+        "episode_seconds": episode_seconds,
+        "retried_errors": 0,
+        "servers": [],
+    }
+
+
+def served_metrics(served: Provenance) -> list[str]:
+    """Those that both the server and this objnav know."""
+    task = served["task"]["name"]
+    measured = served.get("metrics") or first_metrics(task)
+    return [metric.name for metric in definition_of(task).metrics if metric.name in measured]
+
+
+def served_data(served: Provenance) -> Data:
+    return {
+        "dataset": served["dataset"],
+        "split": served["split"],
+        "episode_count": served["episode_count"],
+        "episode_files": served["episode_files"],
+        "rules": served.get("rules", 1),
+        "ground_truth": served.get("ground_truth"),
+        "caveats": list(map(Caveat.from_json, served["caveats"]))
+        if "caveats" in served
+        else evident_caveats(served),
+    }
+
+
+def joined_data(first: Data, second: Data) -> Data:
+    """Of two parts of a run on the same files, which may have been checked by different releases."""
+    caveats = {caveat.mark: caveat for caveat in (*second["caveats"], *first["caveats"])}
+    return {**first, "rules": min(first["rules"], second["rules"]), "caveats": list(caveats.values())}
+
+
+def experiment(header: RunHeader) -> dict[str, Any]:
+    """All but the agent that decides a result or the choice of episodes. Where files lie is no part of it."""
+    facts: dict[str, Any] = {**header, **header["data"], **header["selection"]}
+    facts["dataset"] = facts["dataset"] if facts["dataset"] in CORPORA else "an index file"
+    deciding = ("task", "backend", "dataset", "split", "episode_files", "seed", "subset", "limit")
+    return {name: facts[name] for name in deciding}

@@ -1,0 +1,99 @@
+"""Joining the shards of a run."""
+
+from __future__ import annotations
+
+import copy
+import shutil
+from collections import defaultdict
+from pathlib import Path
+from typing import Iterator, Sequence
+
+from objnav.episodes import EpisodeKey
+from objnav.errors import InputError, ObjnavError
+from objnav.record import Record
+from objnav.runs.differences import differences, listed
+from objnav.runs.digests import agent_differences, as_now_recorded
+from objnav.runs.header import command_line, experiment, joined_data, new_launch
+from objnav.runs.reader import HEADER_FILE, SUMMARY_FILE, Run, load_run
+from objnav.runs.schema import RunHeader, only_declared
+from objnav.runs.writer import claimed, transcript_name, write_episodes, write_json, writing
+
+_AGAINST = "{} is {}, against {}"
+
+
+def merge(folders: Sequence[Path], out: Path) -> Run:
+    """Write one run to `out`, or nothing unless the shards hold each episode exactly once."""
+    shards = [load_run(folder) for folder in folders]
+    merged = Run(out, _joined_header(shards))
+    places = _locate_each_once(shards, merged.planned)
+
+    def records() -> Iterator[Record]:
+        for key in merged.planned:
+            shard, offset = places[key]
+            (record,) = shard.episodes_at([offset])
+            record.metrics = only_declared(record.metrics, merged.header)
+            if record.transcript:
+                record.transcript = _copy_transcript(transcript_name(key), shard.folder, out)
+            yield record
+
+    if (out / HEADER_FILE).exists():
+        raise InputError(f"{out} holds a run already. Choose another --out.")
+    with claimed(out), writing(out):
+        write_episodes(out, records())
+        write_json(out / SUMMARY_FILE, merged.summary)
+        write_json(out / HEADER_FILE, merged.header)
+    return merged
+
+
+def _joined_header(shards: Sequence[Run]) -> RunHeader:
+    first = shards[0]
+    header = copy.deepcopy(first.header)
+    header["agent"] = as_now_recorded(header["agent"])
+    for shard in shards[1:]:
+        scenes = shard.header["scenes"]
+        header["scenes"] = {**scenes, **header["scenes"]}
+        ours = {**experiment(header), "scenes": {name: header["scenes"][name] for name in scenes}}
+        found = differences(ours, {**experiment(shard.header), "scenes": scenes}, _AGAINST)
+        if found := found + agent_differences(header["agent"], shard.header["agent"], _AGAINST):
+            raise InputError(
+                f"{first.folder} and {shard.folder} are not parts of one run:\n{listed(found)}\n"
+                "Shards must be made by the same command, apart from --shard and --out."
+            )
+        header["metrics"] = [name for name in header["metrics"] if name in shard.header["metrics"]]
+        header["data"] = joined_data(header["data"], shard.header["data"])
+        header["agent"]["digests"].update(as_now_recorded(shard.header["agent"])["digests"])
+        header["launches"] += shard.header["launches"]
+    header["launches"].sort(key=lambda launch: launch["started"])
+    header["launches"].append(new_launch(command_line(), None, None))
+    header["selection"]["shard"] = None
+    return header
+
+
+def _locate_each_once(shards: Sequence[Run], keys: Sequence[EpisodeKey]) -> dict[EpisodeKey, tuple[Run, int]]:
+    found = defaultdict(list)
+    for shard in shards:
+        for offset, record in shard.located_episodes():
+            found[record.key].append((shard, offset))
+    wanted = set(keys)
+    faults = [f"{key} is missing" for key in keys if key not in found]
+    for key, places in found.items():
+        where = " and ".join(str(shard.folder) for shard, _ in places)
+        if key not in wanted:
+            faults.append(f"{key} is in {where}, but is no episode of this run")
+        elif len(places) > 1:
+            faults.append(f"{key} is there {len(places)} times: in {where}")
+    if faults:
+        raise ObjnavError(
+            f"The shards do not hold each of the {len(keys)} episodes exactly once:\n{listed(faults)}\n"
+            "Name every shard once, and finish any that is partial by running its command again."
+        )
+    return {key: places[0] for key, places in found.items()}
+
+
+def _copy_transcript(name: str, shard: Path, out: Path) -> str | None:
+    """Transcripts are often left out of a copy, and no score depends on them."""
+    if not (shard / name).is_file():
+        return None
+    (out / name).parent.mkdir(exist_ok=True)
+    shutil.copyfile(shard / name, out / name)
+    return name

@@ -1,0 +1,189 @@
+"""Reading a run folder of any version, as the newest."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Callable, Iterable, Iterator, TypedDict, TypeVar
+
+import msgspec
+
+from objnav.episodes import RULES, EpisodeKey
+from objnav.errors import DataError, InputError
+from objnav.record import Record
+from objnav.runs import migrations
+from objnav.runs.schema import FORMAT_VERSION, RunHeader, Summary, metrics_of
+from objnav.runs.selection import planned
+from objnav.runs.summary import Tally
+from objnav.storage import json_values
+from objnav.tasks import Metric, Task
+from objnav.tasks.metrics import COMMON
+
+HEADER_FILE = "run.json"
+EPISODES_FILE = "episodes.jsonl"
+SUMMARY_FILE = "summary.json"
+REPORT_FILE = "report.html"
+
+MAX_DOCUMENT_BYTES = 64 << 20  # of run.json, of summary.json, and of one line of episodes.jsonl
+MAX_DOCUMENT_VALUES = 5_000_000
+
+_RECORD_FIELDS = [field.name for field in dataclasses.fields(Record)]
+
+T = TypeVar("T")
+
+
+class _Versioned(TypedDict):
+    format_version: int
+
+
+_UPGRADES: dict[type, Callable[[Any], None]] = {
+    RunHeader: migrations.upgrade_header,
+    Record: migrations.upgrade_record,
+    Summary: migrations.upgrade_summary,
+}
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    header: RunHeader
+    stored_version: int = FORMAT_VERSION  # of run.json, before it was migrated
+
+    @cached_property
+    def task(self) -> Task:
+        return Task.from_json(self.header["task"])
+
+    @cached_property
+    def metrics(self) -> list[Metric]:
+        return metrics_of(self.header)
+
+    @cached_property
+    def planned(self) -> list[EpisodeKey]:
+        """The episodes that the folder holds when it is complete."""
+        return planned(self.header["selection"])
+
+    @cached_property
+    def tally(self) -> Tally:
+        return Tally(self.header, self.episodes())
+
+    @cached_property
+    def summary(self) -> Summary:
+        """Worked out from the records, since summary.json lags behind them in a run that was killed."""
+        return self.tally.summary()
+
+    def stored_summary(self) -> Summary:
+        return _read(self.folder / SUMMARY_FILE, Summary)
+
+    def episodes(self) -> Iterator[Record]:
+        """The records, one at a time: in split order once the run is complete."""
+        return (record for _, record in self.located_episodes())
+
+    def episodes_at(self, offsets: Iterable[int]) -> Iterator[Record]:
+        """The records at offsets that `located_episodes` gave, in any order."""
+        file = self.folder / EPISODES_FILE
+        with file.open("rb") as lines:
+            for offset in offsets:
+                lines.seek(offset)
+                yield _decode(lines.readline(), Record, str(file))
+
+    def located_episodes(self) -> Iterator[tuple[int, Record]]:
+        """Each record after its offset in the file. A last line that a crash tore is passed over."""
+        file = self.folder / EPISODES_FILE
+        try:
+            with file.open("rb") as lines:
+                for number, line in enumerate(iter(lambda: lines.readline(MAX_DOCUMENT_BYTES + 1), b""), 1):
+                    if line.strip() and not _is_torn(line):
+                        yield lines.tell() - len(line), _decode(line, Record, f"{file}, line {number}")
+        except OSError as error:
+            raise _unreadable(file, error) from error
+
+
+def load_run(folder: Path) -> Run:
+    file = folder / HEADER_FILE
+    if not file.is_file():
+        raise DataError(f"{folder} is not a run: it has no {HEADER_FILE}. Name the --out of `objnav eval`.")
+    version = _read(file, _Versioned)["format_version"]
+    run = Run(folder, _read(file, RunHeader), version)
+    header = run.header
+    try:
+        msgspec.convert(header["task"], Task)
+        index, count = header["selection"]["shard"] or (1, 1)
+        if not 1 <= index <= count or not run.planned:
+            raise ValueError("it selects no episodes")
+        if not 1 <= header["data"]["rules"] <= RULES:
+            raise ValueError("this objnav does not know the rules that its episodes were read by")
+        for name in set(header["metrics"]) - {metric.name for metric in run.task.definition.metrics}:
+            raise InputError(f"This objnav does not know the metric {name!r:.80}. Install a newer objnav.")
+        if not set(COMMON) <= set(run.metrics):
+            raise ValueError("it lacks a metric that every run has")
+    except InputError as error:
+        raise DataError(f"Cannot read {file}. {error}") from error
+    except (ValueError, msgspec.ValidationError) as error:
+        raise _damaged(str(file), error) from error
+    return run
+
+
+def _read(file: Path, shape: type[T]) -> T:
+    try:
+        with file.open("rb") as stored:
+            return _decode(stored.read(MAX_DOCUMENT_BYTES + 1), shape, str(file))
+    except OSError as error:
+        raise _unreadable(file, error) from error
+
+
+def _decode(text: bytes, shape: type[T], place: str) -> T:
+    if excess := _excess(text):
+        raise _damaged(place, excess)
+    try:
+        document: Any = json.loads(text, parse_float=_finite, parse_constant=_finite)
+        version = document.get("format_version") if isinstance(document, dict) else None
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise DataError(
+                f"{place} has format version {version}, but this objnav reads up to {FORMAT_VERSION}. "
+                "Install a newer objnav."
+            )
+        if isinstance(version, int) and version < 1:
+            raise ValueError(f"there is no format version {version}")
+        if shape in _UPGRADES:
+            with contextlib.suppress(LookupError, TypeError, AttributeError):  # converting names the fault
+                _UPGRADES[shape](document)
+        converted = msgspec.convert(document, shape)
+        if shape is Record and (absent := [name for name in _RECORD_FIELDS if name not in document]):
+            raise ValueError(f"it lacks `{absent[0]}`")
+        return converted
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise _damaged(place, error) from error
+
+
+def _excess(text: bytes) -> str | None:
+    if len(text) > MAX_DOCUMENT_BYTES:
+        return f"it is over {MAX_DOCUMENT_BYTES >> 20} MiB"
+    return f"it has over {MAX_DOCUMENT_VALUES:,} values" if json_values(text) > MAX_DOCUMENT_VALUES else None
+
+
+def _is_torn(line: bytes) -> bool:
+    if line.endswith(b"\n") or b"\r" in line or _excess(line):
+        return False
+    try:
+        json.loads(line)
+    except (ValueError, RecursionError):
+        return True
+    return False
+
+
+def _finite(text: str) -> float:
+    if not abs(number := float(text)) < 1e300:  # so that sums stay finite too
+        raise ValueError(f"{text:.40} is not a finite number")
+    return number
+
+
+def _damaged(place: str, reason: object) -> DataError:
+    return DataError(f"{place} is damaged: {reason}. Restore it from a copy of the run.")
+
+
+def _unreadable(file: Path, error: OSError) -> DataError:
+    return DataError(f"Cannot read {file}: {error.strerror}. A run needs its whole folder.")

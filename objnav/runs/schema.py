@@ -1,0 +1,112 @@
+"""What a run folder holds besides its records. All of it is strict JSON."""
+
+from __future__ import annotations
+
+from typing import Any, TypedDict
+
+from objnav.caveats import Caveat
+from objnav.episodes import EpisodeKey
+from objnav.tasks import Metric, Metrics, definition_of
+
+FORMAT_VERSION = 2
+
+
+class Data(TypedDict):
+    dataset: str  # a corpus's name, or the path that a user's index file had
+    split: str
+    episode_count: int  # in the whole split
+    episode_files: dict[str, str]  # sha256 by path from the index file's folder; the index file is first
+    rules: int  # by which the files were read; under 1, no record says whether its goal is out of reach
+    ground_truth: str | None  # the path that --ground-truth gave
+    caveats: list[Caveat]  # such as that these files are not the published split
+
+
+class Selection(TypedDict):
+    subset: int | None  # so many episodes were drawn with the run's seed, in proportion to each scene's
+    limit: int | None  # then only the first so many were kept
+    shard: tuple[int, int] | None  # [I, N]: this folder holds one of N parts of `episodes`
+    episodes: list[EpisodeKey]  # those that subset and limit leave, in split order
+
+
+class _AgentDigests(TypedDict, total=False):
+    digests: dict[str, str]  # of its own modules, a notebook's definitions, and its hidden settings
+
+
+class AgentIdentity(_AgentDigests):
+    name: str  # oracle, random, a class's name or a graph's
+    kind: str  # built-in, class or graph
+    details: dict[str, Any]  # a class's module, class and sha256; a graph's sha256 and model
+    settings: dict[str, Any]  # from --agent-arg, with secrets hidden
+
+
+class SceneHashes(TypedDict):
+    scene_sha256: str  # of the scene file
+    navmesh_sha256: str  # of the geometry of the navmesh that was walked on
+
+
+class Host(TypedDict):
+    """The software and hardware behind one or more servers."""
+
+    objnav: str  # the server's version
+    python: str
+    image: dict[str, str] | None  # what identifies it, inside one of our images
+    simulator: dict[str, str | None]  # simulator, renderer, driver, gpu, and task_layer on habitat-lab
+
+
+class Launch(TypedDict):
+    """One command that added to the run: the first, a resumption, or a merge."""
+
+    started: str  # ISO 8601, in UTC
+    command: list[str]  # with secrets hidden
+    objnav: str  # the evaluator's version
+    python: str
+    image: dict[str, str] | None  # the evaluator's, which is the agent's too
+    packages: dict[str, str]  # the versions of all that was installed there
+    data_root: str | None  # where the data was, if the evaluator knew
+    episode_seconds: float | None  # the time limit; None for a merge
+    retried_errors: int  # how many failed episodes it threw away to play again
+    servers: list[Host]  # each distinct one that played an episode
+
+
+class RunHeader(TypedDict):
+    """run.json"""
+
+    format_version: int
+    task: dict[str, Any]  # every setting; `Task.from_json` reads it
+    task_fingerprint: str
+    metrics: list[str]  # the names of those that its records have; a later objnav may know more
+    backend: str  # habitat or embedded
+    data: Data
+    selection: Selection
+    agent: AgentIdentity
+    seed: int
+    scenes: dict[str, SceneHashes]  # by name, for each scene played so far
+    launches: list[Launch]  # oldest first
+
+
+class Summary(TypedDict):
+    """summary.json"""
+
+    format_version: int
+    episodes: int  # recorded, errors included: the denominator of every score
+    expected: int  # how many this folder was asked to hold
+    complete: bool  # episodes == expected
+    errors: int  # episodes whose status is not ok
+    statuses: dict[str, int]  # episodes by status
+    metrics: Metrics  # means over the episodes that have a value
+    success_ceiling: float | None  # the share of the episodes that could be won; None if it is not known
+    dropped_viewpoints: Metrics  # means of the records' re-scores; never the headline
+    standard: bool  # no deviations, and no caveats about the data
+    deviations: dict[str, Any]  # task settings that are not the benchmark's, and the agent's own deviations
+    aids: dict[str, int]  # episodes that used each aid
+    flags: dict[str, int]  # episodes with each flag
+    counters: dict[str, float]  # totals of the agent's counters
+    labels: list[str]  # the caveats to show beside every score, each as "mark: details"
+
+
+def metrics_of(header: RunHeader) -> list[Metric]:
+    return [each for each in definition_of(header["task"]["name"]).metrics if each.name in header["metrics"]]
+
+
+def only_declared(metrics: Metrics, header: RunHeader) -> Metrics:
+    return {name: value for name, value in metrics.items() if name in header["metrics"]}

@@ -1,0 +1,157 @@
+"""From episodes' records to a run's scores."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter, defaultdict
+from fractions import Fraction
+from typing import Iterable, Mapping, get_args
+
+from objnav.caveats import Caveat, Flag, Mark
+from objnav.record import Record, Status
+from objnav.runs.schema import FORMAT_VERSION, RunHeader, Summary, metrics_of
+from objnav.runs.selection import planned
+from objnav.tasks import Metric, Metrics, Task
+from objnav.text import counted
+
+_NOTABLE_SPL = 0.005  # a smaller change by the re-score is not worth a label
+
+
+class Tally:
+    """Running totals. They are exact, so the order in which episodes end cannot change a last digit."""
+
+    def __init__(self, header: RunHeader, records: Iterable[Record] = ()) -> None:
+        self._header = header
+        self._metrics = metrics_of(header)
+        self._expected = len(planned(header["selection"]))
+        self._statuses: dict[str, int] = dict.fromkeys(get_args(Status), 0)
+        self._sums: dict[str, Fraction] = defaultdict(Fraction)
+        self._counters: dict[str, Fraction] = defaultdict(Fraction)
+        self._rescored: dict[str, Fraction] = defaultdict(Fraction)
+        self._unwinnable = 0
+        self._values: Counter[str] = Counter()
+        self._aids: Counter[str] = Counter()
+        self._flags: Counter[str] = Counter()
+        self._deviations = Task.from_json(header["task"]).deviations
+        for record in records:
+            self.add(record)
+
+    def add(self, record: Record) -> None:
+        self._statuses[record.status] += 1
+        self._aids.update(record.aids)
+        self._flags.update(record.flags)
+        for name, value in record.deviations.items():
+            # Where episodes disagree, any one value will do, so long as their order does not choose it.
+            self._deviations[name] = max(self._deviations.get(name, value), value, key=json.dumps)
+        for name, count in record.counters.items():
+            self._counters[name] += Fraction(count)
+        for name, value in record.metrics.items():
+            if value is not None and record.status == "ok":
+                self._sums[name] += Fraction(value)
+                self._values[name] += 1
+        for name, value in record.dropped_viewpoints.items():
+            self._rescored[name] += Fraction(value or 0)
+        # Habitat's distance is 0 within a hair of the spot over a viewpoint, so a fluke can win any episode.
+        self._unwinnable += Flag.GOAL_OUT_OF_REACH in record.flags and not record.metrics.get("success")
+
+    def summary(self) -> Summary:
+        deviations = dict(sorted(self._deviations.items()))
+        return {
+            "format_version": FORMAT_VERSION,
+            "episodes": self._episodes,
+            "expected": self._expected,
+            "complete": self._episodes == self._expected,
+            "errors": self._errors,
+            "statuses": dict(self._statuses),
+            "metrics": self._means(),
+            "success_ceiling": self._ceiling(),
+            "dropped_viewpoints": self._rescored_means(),
+            "standard": not deviations and not self._header["data"]["caveats"],
+            "deviations": deviations,
+            "aids": dict(sorted(self._aids.items())),
+            "flags": dict(sorted(self._flags.items())),
+            "counters": {name: float(total) for name, total in sorted(self._counters.items())},
+            "labels": list(map(str, self.caveats())),
+        }
+
+    def caveats(self) -> list[Caveat]:
+        return self.run_caveats() + self.score_caveats()
+
+    def marks(self) -> list[str]:
+        """What is said beside every number."""
+        return [caveat.brief for caveat in self.caveats()] + ["privileged"] * bool(self._aids)
+
+    def run_caveats(self) -> list[Caveat]:
+        """How the run was unlike the benchmark."""
+        selection, data = self._header["selection"], self._header["data"]
+        chosen, whole = len(selection["episodes"]), data["episode_count"]
+        found = {}
+        if self._episodes != self._expected:
+            found[Mark.PARTIAL] = f"{self._episodes} of {self._expected} episodes"
+        if selection["shard"]:
+            found[Mark.SHARD] = "{}/{}".format(*selection["shard"])
+        if chosen != whole:
+            found[Mark.SUBSET] = f"{chosen} of the split's {whole} episodes"
+        if changes := sorted(self._deviations.items()):
+            found[Mark.NON_STANDARD] = ", ".join(f"{name}={json.dumps(value)}" for name, value in changes)
+        if unparsed := self._counters.get("unparsed_replies"):
+            found[Mark.UNPARSED_REPLIES] = f"{float(unparsed):g} of the model's fell back to a default"
+        return [*map(Caveat._make, found.items()), *data["caveats"]]
+
+    def score_caveats(self) -> list[Caveat]:
+        """How the episodes keep the scores from meaning what they seem to."""
+        means, rescored, ceiling = self._means(), self._rescored_means(), self._ceiling()
+        found = {}
+        if (withheld := self._flags[Flag.NO_GOAL.value]) and self._values["success"]:
+            found[Mark.GOALS_MISSING] = (
+                f"{withheld} of {self._episodes} episodes have none, so scores are over {self._scored}"
+            )
+        if ceiling is not None and ceiling < 1:
+            found[Mark.OUT_OF_REACH] = (
+                f"{self._unwinnable} of {self._scored} episodes cannot be won, "
+                f"so the success ceiling is {ceiling:.1%}"
+            )
+        success, spl = (rescored.get(name) or 0.0 for name in ("success", "spl"))
+        differs = success != means["success"] or abs(spl - (means["spl"] or 0.0)) > _NOTABLE_SPL
+        if rescored and (differs or self._unwinnable > self._flags[Flag.UNREACHABLE_GOAL.value]):
+            found[Mark.OFF_NAVMESH] = (
+                f"re-scored with them dropped onto it, success would be {success:.1%} and SPL {spl:.1%}"
+            )
+        return list(map(Caveat._make, found.items()))
+
+    @property
+    def _episodes(self) -> int:
+        return sum(self._statuses.values())
+
+    @property
+    def _errors(self) -> int:
+        return self._episodes - self._statuses["ok"]
+
+    @property
+    def _scored(self) -> int:
+        """The denominator of success."""
+        return self._values["success"] + self._errors
+
+    @property
+    def _knows_reach(self) -> bool:
+        return self._header["data"]["rules"] >= 2 and self._values["success"] > 0
+
+    def _means(self) -> Metrics:
+        return {metric.name: self._mean(metric) for metric in self._metrics}
+
+    def _mean(self, metric: Metric) -> float | None:
+        values, errors = self._values[metric.name], 0 if metric.on_error is None else self._errors
+        if not values and (self._statuses["ok"] or not errors):
+            return None  # a test split has no such measure, and errors do not give it one
+        return float((self._sums[metric.name] + errors * Fraction(metric.on_error or 0)) / (values + errors))
+
+    def _ceiling(self) -> float | None:
+        return (self._scored - self._unwinnable) / self._scored if self._knows_reach else None
+
+    def _rescored_means(self) -> Metrics:
+        known = self._rescored.items() if self._knows_reach else ()
+        return {name: float(total / self._scored) for name, total in known}
+
+
+def aids_in_words(aids: Mapping[str, int]) -> str:
+    return ", ".join(f"{aid.replace('_', ' ')} in {counted(count, 'episode')}" for aid, count in aids.items())

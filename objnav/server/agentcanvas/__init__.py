@@ -1,0 +1,1 @@
+"""The simulator as AgentCanvas's graphs see it: a set of nodes, and a panel."""

@@ -1,0 +1,96 @@
+"""The nodes that move the agent. None of them renders."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, Callable
+
+from objnav.errors import Range
+from objnav.geometry import pose_to_json
+from objnav.server import inputs
+from objnav.server.agentcanvas.node import Node, Outputs, Values
+from objnav.simulation.live_episode import LiveEpisode
+from objnav.simulation.simulator import Simulator
+from objnav.tasks import Action
+from objnav.tasks.settings import STEP_BUDGETS
+from objnav.wire.manifest import ConfigField, Port
+
+_OUTPUTS = (
+    Port("reward", "ANY", "Always 0"),
+    Port("terminated", "BOOL", "The agent has sent STOP, or stepped after the end"),
+    Port("truncated", "BOOL", "The step budget ran out"),
+    Port("info", "ANY", "The step count and pose, and the metrics once the episode is over"),
+)
+
+
+def _stepped(live: LiveEpisode, move: Callable[[], dict[str, Any]]) -> Outputs:
+    """Make `move` unless the episode is over. Graphs that wire only `terminated` rely on it then."""
+    was_over = live.done
+    info: dict[str, Any] = {"already_over": True} if was_over else move()
+    info.update(pose_to_json(live.pose), step_count=len(live.actions))
+    if live.done:
+        info["metrics"] = live.metrics()
+    terminated = live.walk.stopped or was_over
+    return {"reward": 0.0, "terminated": terminated, "truncated": live.truncated, "info": info}
+
+
+def _step_discrete(simulator: Simulator, given: Values, _config: Values) -> Outputs:
+    live, action = simulator.live, inputs.action(given.get("action"), simulator.task)
+    return _stepped(live, lambda: {"action": int(action), "collided": live.step(action)})
+
+
+def _step_pose(simulator: Simulator, given: Values, config: Values) -> Outputs:
+    live, target = simulator.live, inputs.position("target", given.get("target"))
+    radius = inputs.number("goal_radius", config["goal_radius"], Range(0.01, 100))
+    max_steps = inputs.number("max_nav_steps", config["max_nav_steps"], STEP_BUDGETS)
+
+    def move() -> dict[str, Any]:
+        leg = live.walk_to(target, radius, max_steps)
+        return {
+            "nav_steps": leg.steps,
+            "end_reason": leg.end_reason,
+            "distance_to_target": math.dist(live.pose.position, target),
+            "pose": pose_to_json(live.pose),
+        }
+
+    return _stepped(live, move)
+
+
+def _step_hightolow(simulator: Simulator, given: Values, _config: Values) -> Outputs:
+    live = simulator.live
+    angle = inputs.number("angle", given.get("angle"), Range(-1000, 1000))
+    distance = inputs.number("distance", given.get("distance"), Range(0, 1000))
+
+    def move() -> dict[str, Any]:
+        if angle == distance == 0:
+            return {"nav_steps": 1, "collided": live.step(Action.STOP)}
+        wanted = max(1, math.floor(distance / simulator.task.forward_step))
+        collisions = [live.step(Action.FORWARD, 0.0 if i else angle) for i in range(wanted) if not live.done]
+        return {"nav_steps": len(collisions), "collided": any(collisions)}
+
+    return _stepped(live, move)
+
+
+_ACTION = Port("action", "ACTION", "0 STOP, 1 FORWARD, 2 LEFT, 3 RIGHT; 4 LOOK_UP, 5 LOOK_DOWN except in R2R")
+STEP_DISCRETE = Node("step_discrete", "Take one primitive action.", _step_discrete, _OUTPUTS, (_ACTION,))
+STEP_HIGHTOLOW = Node(
+    "step_hightolow",
+    "Turn freely, then walk forward by whole primitives, at least one. Both inputs zero means STOP.",
+    _step_hightolow,
+    _OUTPUTS,
+    inputs=(Port("angle", "ANY", "Radians, left positive"), Port("distance", "ANY", "Metres")),
+)
+
+
+def step_pose_node(goal_radius: float) -> Node:
+    return Node(
+        "step_pose",
+        "Walk the shortest path to a point with real primitives, each counted. Never sends STOP.",
+        _step_pose,
+        _OUTPUTS,
+        inputs=(Port("target", "POSE", '[x, y, z] in the world, or {"position": [x, y, z]}'),),
+        config=(
+            ConfigField("goal_radius", "slider", "Arrive within (m)", goal_radius, 0.05, 3.0, 0.01),
+            ConfigField("max_nav_steps", "slider", "Most primitives", 50, 1, 500, 1),
+        ),
+    )

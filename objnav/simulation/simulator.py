@@ -1,0 +1,176 @@
+"""Owns the backend, and decides which episode is in it."""
+
+from __future__ import annotations
+
+import logging
+from typing import Any, Mapping
+
+from objnav.backends.factory import BackendFactory
+from objnav.backends.interface import Backend, Scene
+from objnav.backends.scene_check import check_scene
+from objnav.episodes import CORPORA, Episode, Split, find_corpus, open_split, resolve_source, sample_for
+from objnav.episodes.selection import absolute, default_data_root
+from objnav.errors import DataError, InputError, UnsupportedSceneError
+from objnav.hosting import ServerOptions, refuse_silent_fallback
+from objnav.simulation.live_episode import LiveEpisode
+from objnav.tasks import TASKS, Task
+from objnav.wire.messages import EpisodeStatus
+
+log = logging.getLogger(__name__)
+
+
+class Simulator:
+    """A change either succeeds whole, or raises and leaves the working episode as it was."""
+
+    live: LiveEpisode
+    split: Split
+    selected_index: int  # the panel's choice, which `seat_selected` puts into the simulator
+
+    def __init__(self, options: ServerOptions, backend: str) -> None:
+        """Returns once an episode is seated and a frame has been rendered."""
+        self._factory = BackendFactory(backend, options.gpu)
+        self._is_fallback = backend == "embedded" and options.backend == "auto"
+        self._backend: Backend | None = None
+        self._overrides = dict(options.overrides)
+        self._node_overrides: dict[str, Any] = {}
+        split = Split(options.source())
+        split.warn()
+        self._rules = options.rules
+        self._own_source = None if split.source.corpus else split.source
+        self.data_root = absolute(options.data_root) if options.data_root else default_data_root()
+        try:
+            self._change(split, _first_playable(split), self._task_for(split))
+            self._prove_rendering()
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def task(self) -> Task:
+        return self.live.task
+
+    @property
+    def datasets(self) -> list[str]:
+        own = [self._own_source.dataset] if self._own_source else []
+        return own + [
+            name for name, c in CORPORA.items() if c.definition.nodes == self.split.definition.nodes
+        ]
+
+    def splits(self, dataset: str) -> list[str]:
+        """Those that are staged."""
+        if self._own_source and dataset == self._own_source.dataset:
+            return [self._own_source.split]
+        return find_corpus(dataset).staged_splits(self.data_root)
+
+    def status(self) -> EpisodeStatus:
+        live, episode = self.live, self.live.episode
+        return {
+            "dataset": self.split.source.dataset,
+            "split": self.split.source.split,
+            "episode_index": episode.index,
+            "scene": episode.scene,
+            "scene_id": episode.scene_id,
+            "episode_id": episode.episode_id,
+            "object_category": episode.object_category,
+            "instruction": episode.instruction,
+            "step_count": len(live.actions),
+            "max_steps": self.task.max_steps,
+            "done": live.done,
+            "placement": live.id,
+            "sequence": live.sequence,
+        }
+
+    def seat(self, episode: Episode) -> None:
+        self._change(self.split, episode, self.task)
+
+    def seat_selected(self) -> None:
+        self.seat(self.split.at(self.selected_index))
+
+    def load(
+        self, dataset: str | None = None, split: str | None = None, overrides: Mapping[str, Any] | None = None
+    ) -> None:
+        """Change what is served. None keeps a value, and a request that changes nothing does nothing."""
+        loaded = self._open(dataset or self.split.source.dataset, split)
+        task = self._task_for(loaded) if overrides is None else TASKS[loaded.task].with_overrides(overrides)
+        if loaded is not self.split:
+            self._change(loaded, _first_playable(loaded), task)
+        elif task != self.task:
+            self._change(loaded, self.live.episode, task)
+        if overrides is not None:
+            self._overrides, self._node_overrides = dict(overrides), {}
+
+    def adjust(self, overrides: Mapping[str, Any]) -> None:
+        """Lay the reset node's overrides over the server's own, keeping the episode's progress."""
+        task = TASKS[self.split.task].with_overrides({**self._overrides, **overrides})
+        if task != self.task:
+            self.live = self.live.repeated_on(self._backend_for(task))
+        self._node_overrides = dict(overrides)
+
+    def close(self) -> None:
+        if self._backend is not None:
+            self._backend.close()
+        self._backend = None
+
+    def _open(self, dataset: str, split: str | None) -> Split:
+        # A request never names a file: the only one served is the one that the server was started on.
+        own = self._own_source if self._own_source and dataset == self._own_source.dataset else None
+        if own is None and (corpus := find_corpus(dataset)).name not in self.datasets:
+            title, version = corpus.definition.nodes.title, corpus.definition.habitat.version
+            raise InputError(
+                f"{dataset} is a {title} corpus, which runs on habitat-sim {version} and "
+                f"has its own nodeset. Start another server with --dataset {corpus.name}."
+            )
+        if split is None and self.split.source.split in self.splits(dataset):
+            split = self.split.source.split
+        if own:
+            source = resolve_source(dataset, split, own.data_root, own.task, own.ground_truth, own.rules)
+        else:
+            source = resolve_source(dataset, split, self.data_root, rules=self._rules)
+        if source == self.split.source:
+            return self.split
+        if self._is_fallback:
+            refuse_silent_fallback(source, self.split.task)
+        opened = Split(source)
+        opened.warn()
+        return opened
+
+    def _task_for(self, split: Split) -> Task:
+        return TASKS[split.task].with_overrides({**self._overrides, **self._node_overrides})
+
+    def _change(self, split: Split, episode: Episode, task: Task) -> None:
+        scene = Scene(split.scene_file(episode), split.scene_dataset_config(episode))
+        goal = split.goal(episode)
+        previous = getattr(self, "live", None)
+        if previous is None or previous.scene != scene:
+            check_scene(scene.file)
+        try:
+            live = LiveEpisode(self._backend_for(task), episode, goal, scene)
+        except DataError:
+            if previous is not None:
+                self.live = previous.repeated_on(self._backend_for(previous.task))
+            raise
+        self.split, self.live, self.selected_index = split, live, episode.index
+
+    def _backend_for(self, task: Task) -> Backend:
+        if self._backend is None or self._backend.task != task:
+            self.close()  # first, since a process holds one simulator
+            self._backend = self._factory.create(task)
+        return self._backend
+
+    def _prove_rendering(self) -> None:
+        try:
+            self.live.frame()
+        except UnsupportedSceneError as error:
+            log.warning("%s Episodes can still be walked and scored.", error)
+            served, episode = self.split, self.live.episode
+            sample = open_split(sample_for(served.definition).name)
+            self._change(sample, sample.episodes[0], self.task)
+            self.live.frame()
+            self._change(served, episode, self.task)
+
+
+def _first_playable(split: Split) -> Episode:
+    """Episode 0, unless only some of the split's scenes are staged."""
+    first_of_scene = {episode.scene_id: episode for episode in reversed(split.episodes)}
+    staged = [episode for episode in first_of_scene.values() if split.locate_scene(episode)]
+    return min(staged, key=lambda episode: episode.index, default=split.episodes[0])

@@ -1,0 +1,112 @@
+"""What a sensor is, and those that every task has."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Callable, NamedTuple
+
+from objnav.caveats import Aid
+from objnav.geometry import Pose, pose_from_json, pose_to_json
+from objnav.tasks.goals import Goal
+from objnav.tasks.settings import Task
+
+if TYPE_CHECKING:
+    import numpy as np
+
+METRES, NORMALIZED = "metres", "normalized"
+
+
+class Situation(NamedTuple):
+    """All that a sensor may read."""
+
+    task: Task
+    goal: Goal
+    instruction: str | None
+    pose: Pose
+    gps: tuple[float, float]
+    compass: float
+    frame: Any  # a backend's `Frame`; None when the sensors that render are skipped
+    depth_units: str
+
+
+class Space(NamedTuple):
+    low: float
+    high: float
+    shape: tuple[int, ...]
+    dtype: str = "float32"
+
+
+@dataclass(frozen=True)
+class Sensor:
+    """It is an output of `observe_egocentric`, and an attribute of `Observation`."""
+
+    name: str
+    description: str
+    read: Callable[[Situation], Any]  # plain values and arrays
+    space: Callable[[Task, str], Space] | None = None  # by task and depth units; Gymnasium omits it if None
+    wire_type: str = "ANY"
+    decode: Callable[[Any], Any] = lambda value: value  # from the wire's form to the agent's
+    renders: bool = False
+    aid: Aid | None = None  # recorded when an agent reads it
+
+
+def sensed_depth(raw: np.ndarray, task: Task, units: str) -> np.ndarray:
+    """Capped at the far limit. Holes, and anything at or under the near limit, read 0."""
+    import numpy as np
+
+    if units == NORMALIZED:
+        depth = np.clip(raw, task.min_depth, task.max_depth)
+        depth -= task.min_depth
+        depth /= task.max_depth - task.min_depth
+    else:
+        depth = np.minimum(raw, task.max_depth)
+        np.putmask(depth, raw <= task.min_depth, 0)
+    return depth
+
+
+def _intrinsics(now: Situation) -> dict[str, float]:
+    camera = now.task.rgb_camera
+    width, height, focal = camera.width, camera.height, camera.focal_length
+    return {"fx": focal, "fy": focal, "cx": width / 2, "cy": height / 2, "width": width, "height": height}
+
+
+def _reach(task: Task, _units: str) -> Space:
+    reach = task.max_steps * task.forward_step + 1
+    return Space(-reach, reach, (2,))
+
+
+_ANGLE = Space(-math.pi, math.pi, (1,))
+CAMERA = (
+    Sensor(
+        "rgb",
+        "uint8, (H, W, 3)",
+        lambda now: now.frame.rgb,
+        lambda task, _: Space(0, 255, (task.rgb_height, task.rgb_width, 3), "uint8"),
+        "IMAGE",
+        renders=True,
+    ),
+    Sensor(
+        "depth",
+        "float32, (H, W); 0 for holes and anything too near",
+        lambda now: sensed_depth(now.frame.depth, now.task, now.depth_units),
+        lambda task, units: Space(
+            0, task.max_depth if units == METRES else 1, (task.depth_height, task.depth_width)
+        ),
+        "DEPTH",
+        renders=True,
+    ),
+    Sensor(
+        "pose",
+        "The body's position and orientation (x, y, z, w) in the world",
+        lambda now: pose_to_json(now.pose),
+        wire_type="POSE",
+        decode=pose_from_json,
+        aid=Aid.WORLD_POSE,
+    ),
+    Sensor("intrinsics", "fx, fy, cx, cy, width and height of the RGB camera", _intrinsics),
+)
+ODOMETRY = (
+    Sensor("gps", "Metres forward and right of the start pose", lambda now: now.gps, _reach, decode=tuple),
+    Sensor("compass", "Radians left of the start heading", lambda now: now.compass, lambda *_: _ANGLE),
+)

@@ -1,0 +1,104 @@
+import json
+import shutil
+import struct
+
+import psutil
+import pytest
+
+from objnav import Action, Client, LocalServer
+from objnav.errors import DataError, InputError, UnsupportedSceneError
+from objnav.hosting import ServerOptions
+from objnav.simulation.simulator import Simulator
+from tests.support import SAMPLE_INDEX, copy_sample, read_gz, skip_without_habitat, write_gz
+
+
+@pytest.fixture
+def root(tmp_path):
+    return copy_sample(tmp_path / "data")
+
+
+def embedded(dataset):
+    return Simulator(ServerOptions(str(dataset), backend="embedded"), "embedded")
+
+
+def test_only_a_new_view_is_rendered(monkeypatch):
+    live = embedded("sample").live
+    render, renders = live.backend.render, []
+    monkeypatch.setattr(live.backend, "render", lambda: renders.append(1) or render())
+    for _ in range(3):
+        live.step(Action.LEFT)
+    assert not renders
+    assert live.frame() is live.frame()
+    assert len(renders) == 1
+
+
+def test_a_partly_staged_split_starts_on_a_scene_that_is_there(root):
+    shutil.rmtree(root / "scene_datasets/reference/flat")
+    simulator = embedded(root / SAMPLE_INDEX)
+    with pytest.raises(DataError, match=r"flat/0 is missing: .*flat\.glb"):
+        simulator.seat(simulator.split.at(0))
+    assert simulator.status()["episode_index"] == 10
+
+
+def test_the_panel_cannot_take_a_real_corpus_to_a_fallback_backend(root):
+    shutil.copytree((root / SAMPLE_INDEX).parent, root / "datasets/objectnav/hm3d/v1/val")
+    simulator = Simulator(ServerOptions("sample", data_root=str(root), backend="auto"), "embedded")
+    with pytest.raises(InputError, match="--backend embedded"):
+        simulator.load("hm3d_v1")
+
+
+def test_a_scene_that_only_habitat_can_draw_is_still_walked(root):
+    scene = root / "scene_datasets/reference/flat/flat.glb"
+    data = scene.read_bytes()
+    end = 20 + struct.unpack_from("<I", data, 12)[0]
+    document = json.loads(data[20:end])
+    document["extensionsUsed"] = document["extensionsRequired"] = ["GOOGLE_texture_basis"]
+    for texture in document["textures"]:
+        texture["extensions"] = {"GOOGLE_texture_basis": {"source": texture.pop("source")}}
+    text = json.dumps(document).encode()
+    text += b" " * (-len(text) % 4)
+    scene.write_bytes(
+        data[:8]
+        + struct.pack("<II4s", 20 + len(text) + len(data) - end, len(text), b"JSON")
+        + text
+        + data[end:]
+    )
+    live = embedded(root / SAMPLE_INDEX).live
+    assert not live.step(Action.FORWARD)
+    with pytest.raises(UnsupportedSceneError, match="habitat"):
+        live.frame()
+
+
+def test_habitat_reads_the_scene_dataset_config_from_the_data_root(root):
+    """This config lays the house on its side, so it shows in the navmesh if habitat finds it."""
+    skip_without_habitat()
+    stages = {"paths": {".glb": ["flat/*.glb"]}, "default_attributes": {"up": [0, 1, 0], "front": [0, 0, -1]}}
+    (root / "scene_datasets/reference/all.scene_dataset_config.json").write_text(
+        json.dumps({"stages": stages})
+    )
+    content = root / "datasets/objectnav/reference/v1/val/content/flat.json.gz"
+    document = read_gz(content)
+    document["episodes"][1]["scene_dataset_config"] = (
+        "./data/scene_datasets/reference/all.scene_dataset_config.json"
+    )
+    write_gz(content, document)
+    with LocalServer(root / SAMPLE_INDEX, backend="habitat", gpu="cpu") as server, Client(
+        server.url
+    ) as client:
+        navmeshes = []
+        for index in (0, 1, 0):
+            client.select(index)
+            navmeshes.append(client.record()["navmesh_sha256"])
+    assert navmeshes[0] == navmeshes[2] != navmeshes[1]
+
+
+@pytest.mark.slow
+def test_memory_stays_level_over_200_scene_changes(backend):
+    skip_without_habitat(backend)
+    with LocalServer("sample", backend=backend, gpu="cpu") as server, Client(server.url) as client:
+        memory = []
+        for change in range(215):
+            client.select(change % 3 * 10)
+            client.observe()
+            memory.append(psutil.Process(server.process.pid).memory_info().rss)
+    assert min(memory[-15:]) < 1.1 * max(memory[:15])
