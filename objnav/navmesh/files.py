@@ -8,45 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from objnav.errors import DataError
+from objnav.navmesh import layout
+from objnav.navmesh.layout import MAX_CORNERS
 
 MAX_FILE_BYTES = 32 * 2**20
 MAX_COORDINATE = 1e5  # metres
-MAX_CORNERS = 6
 NEWEST_VERSION = 2
 
-_FILE_MAGIC = int.from_bytes(b"MSET", "big")
-_TILE_MAGIC = int.from_bytes(b"DNAV", "big")
-_TILE_VERSION = 7
-_BUILD_SETTINGS_BYTES = 56
-_LINK_BYTES = 12
-_WALK_FLAG = 0x01
-_TILE_BORDER_FLAG = 0x8000
 _MIN_AREA = 1e-5  # habitat disables smaller polygons when it loads a file
-
-_POINT = np.dtype(("<f4", 3))
-_FILE_HEADER = np.dtype([("magic", "<i4"), ("version", "<i4"), ("tiles", "<i4"), ("grid", "V28")])
-_COUNTS = ("polygons", "vertices", "links", "details", "detail_vertices", "triangles", "nodes", "jumps")
-_TILE_HEADER = np.dtype(
-    [("reference", "<u4"), ("size", "<i4"), ("magic", "<i4"), ("version", "<i4"), ("place", "V16")]
-    + [(name, "<u4") for name in _COUNTS]
-    + [("first_jump", "<i4"), ("height", "<f4"), ("radius", "<f4"), ("climb", "<f4")]
-    + [("bounds", "<f4", (2, 3)), ("cells_per_metre", "<f4")]
-)
-_POLYGON = np.dtype(
-    [
-        ("first_link", "<u4"),
-        ("vertices", "<u2", MAX_CORNERS),
-        ("neighbours", "<u2", MAX_CORNERS),
-        ("flags", "<u2"),
-        ("corners", "u1"),
-        ("kind", "u1"),
-    ]
-)
-_DETAIL = np.dtype(
-    [("first_vertex", "<u4"), ("first", "<u4"), ("vertices", "u1"), ("count", "u1"), ("padding", "V2")]
-)
-_TRIANGLE = np.dtype([("vertices", "u1", 3), ("flags", "u1")])
-_NODE = np.dtype([("low", "<u2", 3), ("high", "<u2", 3), ("index", "<i4")])
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +50,7 @@ class BoxTree:
 @dataclass(frozen=True, eq=False)
 class NavmeshData:
     path: Path
+    content: bytes
     version: int
     body_height: float
     body_radius: float
@@ -119,15 +89,10 @@ class NavmeshData:
 
 
 class _Reader:
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, content: bytes) -> None:
+        self._path, self._bytes = path, content
         self.offset = 0
-        try:
-            with path.open("rb") as file:
-                self._bytes = file.read(MAX_FILE_BYTES + 1)
-        except OSError as error:
-            raise DataError(f"Cannot read the navmesh {path}: {error.strerror}. Check the path.") from None
-        self.require(len(self._bytes) <= MAX_FILE_BYTES, f"it is over {MAX_FILE_BYTES >> 20} MiB")
+        self.require(len(content) <= MAX_FILE_BYTES, f"it is over {MAX_FILE_BYTES >> 20} MiB")
 
     def require(self, sound: object, fault: str) -> None:
         if not sound:
@@ -139,7 +104,7 @@ class _Reader:
         return np.frombuffer(self._bytes[start : self.offset], dtype)
 
     def take_points(self, count: int) -> np.ndarray:
-        points = self.take(_POINT, count)
+        points = self.take(layout.POINT, count)
         self.require(_is_modest(points), "a vertex is not a sensible number")
         return points
 
@@ -150,28 +115,37 @@ class _Reader:
 
 def read_navmesh(path: Path) -> NavmeshData:
     """Read a navmesh of at most 32 MiB. Any fault raises a `DataError` that names the file."""
-    reader = _Reader(path)
+    try:
+        with path.open("rb") as file:
+            return decode_navmesh(file.read(MAX_FILE_BYTES + 1), path)
+    except OSError as error:
+        raise DataError(f"Cannot read the navmesh {path}: {error.strerror}. Check the path.") from None
+
+
+def decode_navmesh(content: bytes, path: Path) -> NavmeshData:
+    """`path` names it, and need not exist."""
+    reader = _Reader(path, content)
     version = _read_version(reader)
     tile = _read_tile_header(reader)
     vertices = reader.take_points(tile["vertices"])
-    stored = reader.take(_POLYGON, tile["polygons"])
-    reader.skip(_LINK_BYTES * int(tile["links"]))  # they only repeat the polygons' neighbours
+    stored = reader.take(layout.POLYGON, tile["polygons"])
+    reader.skip(layout.LINK_BYTES * int(tile["links"]))  # they only repeat the polygons' neighbours
     polygons = _polygons(reader, stored, vertices)
     surface = _read_surface(reader, tile, polygons)
     tree = _read_tree(reader, tile)
     height, radius, climb = (round(float(tile[name]), 6) for name in ("height", "radius", "climb"))
-    return NavmeshData(path, version, height, radius, climb, polygons, surface, tree)
+    return NavmeshData(path, content, version, height, radius, climb, polygons, surface, tree)
 
 
 def enable_all_polygons(path: Path) -> None:
     """Flag every polygon in a file as walkable, as they are when a navmesh has just been built."""
-    reader = _Reader(path)
+    reader = _Reader(path, path.read_bytes())
     _read_version(reader)
     tile = _read_tile_header(reader)
     reader.take_points(tile["vertices"])
     start = reader.offset
-    polygons = reader.take(_POLYGON, tile["polygons"]).copy()
-    polygons["flags"] = _WALK_FLAG
+    polygons = reader.take(layout.POLYGON, tile["polygons"]).copy()
+    polygons["flags"] = layout.WALK_FLAG
     with path.open("r+b") as file:
         file.seek(start)
         file.write(polygons.tobytes())
@@ -182,21 +156,23 @@ def _is_modest(values: np.ndarray) -> bool:
 
 
 def _read_version(reader: _Reader) -> int:
-    header = reader.take(_FILE_HEADER)[0]
+    header = reader.take(layout.FILE_HEADER)[0]
     version, tiles = int(header["version"]), int(header["tiles"])
-    reader.require(header["magic"] == _FILE_MAGIC, "it is not a habitat navmesh")
+    reader.require(header["magic"] == layout.FILE_MAGIC, "it is not a habitat navmesh")
     reader.require(
         1 <= version <= NEWEST_VERSION, f"it has version {version}, and objnav reads 1 to {NEWEST_VERSION}"
     )
     reader.require(tiles == 1, f"it has {tiles} tiles, and habitat writes exactly one")
     if version == 2:
-        reader.skip(_BUILD_SETTINGS_BYTES)
+        reader.skip(layout.BUILD_SETTINGS_BYTES)
     return version
 
 
 def _read_tile_header(reader: _Reader) -> np.void:
-    tile = reader.take(_TILE_HEADER)[0]
-    reader.require(tile["magic"] == _TILE_MAGIC and tile["version"] == _TILE_VERSION, "its tile is damaged")
+    tile = reader.take(layout.TILE_HEADER)[0]
+    reader.require(
+        tile["magic"] == layout.TILE_MAGIC and tile["version"] == layout.TILE_VERSION, "its tile is damaged"
+    )
     reader.require(tile["jumps"] == 0, "it has off-mesh connections, which habitat never writes")
     reader.require(tile["polygons"] and tile["vertices"] and tile["nodes"], "it is empty")
     reader.require(tile["details"] == tile["polygons"], "its counts disagree")
@@ -213,15 +189,15 @@ def _polygons(reader: _Reader, stored: np.ndarray, vertices: np.ndarray) -> Poly
     indices = np.where(used, stored["vertices"], 0)
     reader.require(indices.max() < len(vertices), "a polygon names a vertex that is not there")
     across = stored["neighbours"].astype(np.int64)
-    neighbours = np.where(used & (across < _TILE_BORDER_FLAG), across - 1, -1)
+    neighbours = np.where(used & (across < layout.TILE_BORDER_FLAG), across - 1, -1)
     reader.require(neighbours.max() < len(stored), "a polygon names a neighbour that is not there")
-    return Polygons(vertices[indices], counts, neighbours, stored["flags"] & _WALK_FLAG != 0)
+    return Polygons(vertices[indices], counts, neighbours, stored["flags"] & layout.WALK_FLAG != 0)
 
 
 def _read_surface(reader: _Reader, tile: np.void, polygons: Polygons) -> Surface:
-    details = reader.take(_DETAIL, tile["details"])
+    details = reader.take(layout.DETAIL, tile["details"])
     extra_vertices = reader.take_points(tile["detail_vertices"])
-    stored = reader.take(_TRIANGLE, tile["triangles"])
+    stored = reader.take(layout.TRIANGLE, tile["triangles"])
     counts = details["count"].astype(np.int64)
     in_order = counts.sum() == len(stored) and (details["first"] == counts.cumsum() - counts).all()
     reader.require(in_order, "its triangles do not match its polygons")
@@ -238,12 +214,12 @@ def _read_surface(reader: _Reader, tile: np.void, polygons: Polygons) -> Surface
     )
     vertices = np.concatenate([corners, extra_vertices])
     reader.require((indices < len(vertices)).all(), "a triangle names a vertex that is not there")
-    on_outline = (stored["flags"][:, None] >> np.array([0, 2, 4])) & 1 == 1
+    on_outline = (stored["flags"][:, None] >> layout.OUTLINE_BITS) & 1 == 1
     return Surface(vertices[indices], owners, ids, on_outline)
 
 
 def _read_tree(reader: _Reader, tile: np.void) -> BoxTree:
-    nodes = reader.take(_NODE, tile["nodes"])
+    nodes = reader.take(layout.NODE, tile["nodes"])
     index = nodes["index"]
     in_range = index.min() >= -len(nodes) and index.max() < tile["polygons"]
     reader.require(in_range, "its search tree names a polygon that is not there")

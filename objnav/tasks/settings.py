@@ -46,8 +46,16 @@ class Camera:
 
 
 class Body(NamedTuple):
+    """All that decides a scene's navmesh, in metres. The defaults are habitat's."""
+
     height: float
     radius: float
+    climb: float = 0.2
+    cell_size: float = 0.05
+    cell_height: float = 0.2
+
+
+SHIPPED_BODY = Body(1.5, 0.1)  # that publishers make their navmeshes for
 
 
 class Setting(NamedTuple):

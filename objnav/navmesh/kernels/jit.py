@@ -8,18 +8,30 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
-# Kernels never allocate. Without reference counting they compile and run much faster.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
-    """A function that only other kernels can call."""
-    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    """A function that only other kernels can call. It makes no array, which spares it counting references."""
+    return numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
 
 
 def entry_point(function: Function) -> Function:
-    """A function that Python calls. It holds the GIL, so threads can share scratch space."""
+    """The same, for Python to call. It holds the GIL, so threads can share scratch space."""
+    return _cached(function, _nrt=False)
+
+
+def allocating_kernel(function: Function) -> Function:
+    return numba.njit(no_cpython_wrapper=True, _nrt=True, **_OPTIONS)(function)
+
+
+def allocating(function: Function) -> Function:
+    """An entry point that may make arrays."""
+    return _cached(function, _nrt=True)
+
+
+def _cached(function: Function, **options: bool) -> Function:
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        return numba.njit(cache=True, **options, **_OPTIONS)(function)
     except RuntimeError:  # neither the package's folder nor the user's cache is writable
-        return numba.njit(**_OPTIONS)(function)
+        return numba.njit(**options, **_OPTIONS)(function)

@@ -6,7 +6,8 @@ from typing import Tuple
 
 import numpy as np
 
-from objnav.navmesh.files import MAX_CORNERS, NavmeshData
+from objnav.navmesh.files import NavmeshData
+from objnav.navmesh.layout import MAX_CORNERS
 
 NONE = -1  # no polygon: a wall, or a point that is off the navmesh
 MAX_CORRIDOR = 256  # habitat finds no path that needs more polygons or corners
