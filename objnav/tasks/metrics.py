@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from typing import Callable, Dict, Iterable, Mapping, Optional
+from typing import Callable, Dict, Iterable, Mapping, NamedTuple, Optional
 
 from objnav.geometry import Vec3
 from objnav.tasks.goals import Goal
@@ -51,8 +50,7 @@ class Walk:
         return self.start_distance / max(self.start_distance, self.length)
 
 
-@dataclass(frozen=True)
-class Metric:
+class Metric(NamedTuple):
     name: str  # as in the run folder
     title: str
     unit: str  # "%" for a share from 0 to 1, "m", or "" for a count; none is ever negative

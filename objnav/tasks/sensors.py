@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Callable, NamedTuple
 
 from objnav.caveats import Aid
@@ -37,8 +36,7 @@ class Space(NamedTuple):
     dtype: str = "float32"
 
 
-@dataclass(frozen=True)
-class Sensor:
+class Sensor(NamedTuple):
     """It is an output of `observe_egocentric`, and an attribute of `Observation`."""
 
     name: str

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from functools import partial
 from typing import Callable, Iterable, Sequence
 
@@ -16,7 +15,7 @@ RADII_NOTE = (
     "SPL keeps the shortest path to the goal's viewpoints."
 )
 
-_SHARE = dataclasses.replace(SUCCESS, name="share", title="Share")  # of the episodes, written as success is
+_SHARE = SUCCESS._replace(name="share", title="Share")  # of the episodes, written as success is
 _COUNTS = [Column("episodes", "Episodes"), Column("scenes", "Scenes"), Column("errors", "Errors")]
 _CONDITIONS = [Column(name) for name in ("task", "data", "backend", "fingerprint", "labels", "aids")]
 
