@@ -7,6 +7,8 @@ from typing import NamedTuple, NoReturn, Sequence
 
 from objnav.errors import InputError
 
+OWN_BUILDER = "objnav"  # how a record's `navmesh_builder` begins if habitat had no hand in the navmesh
+
 
 class Aid(str, enum.Enum):
     """Help that the benchmark's agents do not have."""
@@ -43,6 +45,7 @@ class Mark(str, enum.Enum):
     GOALS_MISSING = "goals missing"
     OUT_OF_REACH = "goals out of reach"
     OFF_NAVMESH = "viewpoints off the navmesh"
+    REBUILT_NAVMESH = "not the shipped navmesh"
 
     @classmethod
     def _missing_(cls, value: object) -> NoReturn:

@@ -98,7 +98,10 @@ def plan_hosting(options: ServerOptions) -> Hosting:
 
 def refuse_silent_fallback(source: SplitSource, task_name: str) -> None:
     if not source.is_sample:
-        raise InputError(f"{_no_habitat(task_name)} To run {source} without it, pass --backend embedded.")
+        raise InputError(
+            f"{_no_habitat(task_name)} To run {source} without it, pass --backend embedded, which builds "
+            "the navmeshes and draws on the CPU."
+        )
 
 
 def habitat_python(task_name: str) -> str | None:

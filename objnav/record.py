@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Iterator, Literal, Sequence
 
+from objnav.caveats import OWN_BUILDER
 from objnav.episodes import EpisodeKey
 from objnav.geometry import JsonPose, Vec3
 from objnav.tasks import Action, Metrics, Task
@@ -30,6 +31,7 @@ class Play:
     aids: list[str] = field(default_factory=list)  # `Aid` values
     scene_sha256: str | None = None
     navmesh_sha256: str | None = None  # of its geometry, not of its file
+    navmesh_builder: str | None = None  # such as "habitat 0.2.4", "objnav 0.1.0" or "shipped"
     final_pose: JsonPose | None = None
     actions: list[int] = field(default_factory=list)  # every primitive
     turns: list[tuple[int, float]] = field(default_factory=list)  # free: the next action's index, and radians
@@ -39,6 +41,10 @@ class Play:
     @property
     def key(self) -> EpisodeKey:
         return EpisodeKey(self.scene, self.episode_id)
+
+    @property
+    def is_on_own_navmesh(self) -> bool:
+        return (self.navmesh_builder or "").startswith(OWN_BUILDER)
 
 
 @dataclass

@@ -3,16 +3,16 @@
 import gzip
 import hashlib
 import json
-import os
+import shutil
 from pathlib import Path
 
 import numpy as np
-import pytest
 from PIL import Image
 
 from objnav import Action
 from objnav.episodes import SAMPLE_ROOT
 from tests.staging.helpers import CONFIG, tar_of, zip_of
+from tests.support import real_scans, write_gz
 
 _FLOOR = -1.4455
 _STARTS = [(0.5, -0.2), (-0.3, -0.6), (-0.85, 0.3), (-0.9, 1.2)]
@@ -21,8 +21,7 @@ _VIEWPOINTS = {"chair": [(-0.9, 1.25), (-0.8, 0.9)], "sofa": [(0.55, -0.15), (0.
 
 def archives():
     """By the publisher's names. As in HM3D, the navmesh that ships with the scene is for another body."""
-    if not (scans := os.environ.get("OBJNAV_TEST_SCANS")):
-        pytest.skip("needs a real scan: set $OBJNAV_TEST_SCANS")
+    scans = real_scans()
     scene = {
         "00800-room/room.basis.glb": Path(scans, "room.basis.glb").read_bytes(),
         "00800-room/room.basis.navmesh": (
@@ -40,6 +39,15 @@ def archives():
         "hm3d-minival-semantic-configs-v0.2.tar": tar_of(config),
         "objectnav_hm3d_v2.zip": zip_of(packed),
     }
+
+
+def lay_out(root):
+    """The scene, its config and its episodes in a data root, with no navmesh. Gives the index file."""
+    scenes = root / "scene_datasets/hm3d_v0.2"
+    (scenes / "minival/00800-room").mkdir(parents=True)
+    shutil.copyfile(real_scans() / "room.basis.glb", scenes / "minival/00800-room/room.basis.glb")
+    shutil.copyfile(real_scans() / "hm3d_like.scene_dataset_config.json", scenes / CONFIG)
+    return write_gz(root / "datasets/room/val.json.gz", _episodes())
 
 
 def sources(files, prefix):

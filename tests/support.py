@@ -37,6 +37,13 @@ def real_episodes_root():
     return Path(root)
 
 
+def real_scans():
+    folder = os.environ.get("OBJNAV_TEST_SCANS")
+    if not folder:
+        pytest.skip("needs real scans: set $OBJNAV_TEST_SCANS")
+    return Path(folder)
+
+
 def copy_sample(folder):
     """A writable data root with the sample's houses and episodes."""
     return Path(shutil.copytree(SAMPLE_ROOT, folder))

@@ -12,6 +12,14 @@ from tests.staging.server import ArchiveServer
 from tests.support import run_objnav, skip_without_habitat
 
 
+def test_a_real_scan_is_scored_and_verified_without_habitat(tmp_path, empty_cache):
+    agent = {"agent": real_scan.Looker, "agent_args": {"frames": str(tmp_path)}}
+    evaluate(**agent, dataset=real_scan.lay_out(tmp_path / "data"), backend="embedded", out=tmp_path / "run")
+    done = run_objnav("verify", tmp_path / "run", "--strict", env={"OBJNAV_CACHE": str(tmp_path / "another")})
+    assert (done.returncode, "4 episodes, 0 errors" in done.stdout) == (0, True)
+    assert real_scan.is_textured(tmp_path / "0.png")
+
+
 @pytest.mark.slow
 def test_a_run_on_a_real_scan_verifies_with_an_empty_cache(tmp_path, monkeypatch):
     skip_without_habitat()

@@ -2,24 +2,20 @@
 
 from __future__ import annotations
 
-import contextlib
-import dataclasses
-import functools
 import itertools
 import logging
-from typing import Any, Callable
+from typing import Any
 
 from tqdm import tqdm
 
 from objnav.audit.episodes import Trouble, troubles_of
 from objnav.backends.interface import Scene
-from objnav.backends.navmeshes import find_navmesh
-from objnav.client import Client, local_client
-from objnav.episodes import Episode, Split
+from objnav.backends.navmeshes import navmesh_for
+from objnav.episodes import Split
 from objnav.errors import DataError
-from objnav.hosting import ServerOptions, habitat_python
+from objnav.hosting import ServerOptions
 from objnav.navmesh.mesh import Navmesh
-from objnav.tasks import TASKS, Task
+from objnav.tasks import TASKS
 from objnav.text import counted, one_line
 
 log = logging.getLogger(__name__)
@@ -38,21 +34,19 @@ _TITLES = {
 
 
 def audit(options: ServerOptions) -> dict[str, Any]:
-    """What `objnav audit --json` prints. Where habitat is installed, it builds the missing navmeshes."""
+    """What `objnav audit --json` prints.  It builds the navmeshes that are missing."""
     split = Split(options.source())
     split.warn()
     task = TASKS[split.task].with_overrides(options.overrides)
     found: dict[str, list[str]] = {trouble.value: [] for trouble in Trouble}
     missing, without_navmesh, examined = {}, {}, 0
-    with contextlib.ExitStack() as stack:
-        build = _navmesh_builder(options.with_source(split.source), split, stack)
-        progress = stack.enter_context(tqdm(total=len(split), unit="episode", disable=None, leave=False))
+    with tqdm(total=len(split), unit="episode", disable=None, leave=False) as progress:
         for scene, grouped in itertools.groupby(split.episodes, lambda episode: episode.scene):
             episodes = list(grouped)
             if not split.locate_scene(episodes[0]):
                 missing[scene] = str(split.expected_scene(episodes[0]))
             try:
-                navmesh = _navmesh(split, episodes[0], task, None if scene in missing else build)
+                navmesh = Navmesh(navmesh_for(Scene.of(split, episodes[0]), task))
             except DataError as error:
                 without_navmesh[scene] = "its scene is missing" if scene in missing else str(error)
             else:
@@ -112,28 +106,3 @@ def _ceiling_line(found: dict[str, Any]) -> str:
 def _some(names: list[str]) -> str:
     more = ", ..." * (len(names) > _NAMED)
     return f"{len(names)} ({', '.join(names[:_NAMED])}{more})" if names else "0"
-
-
-def _navmesh(
-    split: Split, episode: Episode, task: Task, build: Callable[[Episode], object] | None
-) -> Navmesh:
-    try:
-        return Navmesh(find_navmesh(Scene(split.expected_scene(episode), split.locate_config(episode)), task))
-    except DataError:
-        if build is None:
-            raise
-    build(episode)
-    return _navmesh(split, episode, task, None)
-
-
-def _navmesh_builder(
-    options: ServerOptions, split: Split, stack: contextlib.ExitStack
-) -> Callable[[Episode], object] | None:
-    """Seating an episode makes habitat build its scene's navmesh and cache it."""
-
-    @functools.lru_cache(maxsize=1)
-    def client() -> Client:
-        log.info("Building the missing navmeshes with habitat.")
-        return stack.enter_context(local_client(dataclasses.replace(options, backend="habitat")))
-
-    return (lambda episode: client().select(episode.key)) if habitat_python(split.task) else None

@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from objnav.episodes import Episode, Goal
+from objnav.episodes import Episode, Goal, Split
 from objnav.geometry import Pose
 from objnav.navmesh.files import NavmeshData
 from objnav.navmesh.pathfinder import Pathfinder
@@ -18,7 +18,16 @@ from objnav.tasks import Action, Metric, Task
 class Scene(NamedTuple):
     file: Path
     dataset_config: Path | None = None
-    navmesh: Path | None = None  # embedded only: walk on this one, and look for no other
+    navmesh: NavmeshData | None = None  # embedded only: walk on this one, and look for no other
+
+    @classmethod
+    def of(cls, split: Split, episode: Episode) -> Scene:
+        """Where its files are, or should be."""
+        return cls(split.expected_scene(episode), split.locate_config(episode))
+
+    def read_for(self, task: Task) -> Scene:
+        """Only habitat-lab hands a dataset config on to the simulator."""
+        return self if task.definition.habitat.has_lab else self._replace(dataset_config=None)
 
 
 class Frame(NamedTuple):

@@ -1,41 +1,51 @@
-"""Where a scene's navmeshes are kept: beside it, or in the cache that the habitat backends fill."""
+"""Getting a scene's navmesh: from beside it, from the cache, or by building it."""
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import logging
-import tempfile
+import re
 from functools import lru_cache
 from pathlib import Path
-from typing import Iterator
+from typing import Iterable, Iterator
 
 from objnav.backends.interface import Scene
-from objnav.backends.orientation import turn_key
+from objnav.backends.orientation import stage_rotation, turn_key
+from objnav.backends.scene_check import check_scene
+from objnav.backends.stage import Stage
+from objnav.caveats import OWN_BUILDER
 from objnav.errors import DataError
-from objnav.navmesh.files import NavmeshData, read_navmesh
+from objnav.navmesh.files import NavmeshData, decode_navmesh, read_navmesh
 from objnav.storage import cache_folder, file_sha256, replacing
-from objnav.tasks import Body, Task
+from objnav.tasks import SHIPPED_BODY, Body, Task
+from objnav.version import __version__
 
 log = logging.getLogger(__name__)
 
-SHIPPED_BODY = Body(1.5, 0.1)  # that publishers make their navmeshes for
-_TURNED = "-turned-"  # in the name of a cached navmesh whose scene is not Z-up
+SHIPPED = "shipped"  # the builder of a navmesh that lies beside its scene
+
+# How a cached file's name ends. It has a turn if its scene is not Z-up.
+_CACHED = re.compile(r"-(?P<maker>habitat|objnav)(?P<version>\d[^-]*)(-\w{8})?(-turned-(?P<turn>\w+))?$")
 
 
-def cache_file(scene: Scene, body: Body, simulator_version: str) -> Path:
+def cache_file(scene: Scene, body: Body, version: str, maker: str = "habitat") -> Path:
     config = f"-{file_sha256(scene.dataset_config)[:8]}" if scene.dataset_config else ""
-    turn = f"{_TURNED}{key}" if (key := turn_key(scene)) else ""
-    return _cache() / f"{_cache_prefix(scene.file, body)}-habitat{simulator_version}{config}{turn}.navmesh"
+    turn = f"-turned-{key}" if (key := turn_key(scene)) else ""
+    return _cache() / f"{_cache_prefix(scene.file, body)}-{maker}{version}{config}{turn}.navmesh"
+
+
+def builder_of(navmesh: NavmeshData) -> str:
+    """Such as "habitat 0.2.4"."""
+    named = _CACHED.search(navmesh.path.stem)
+    return "{maker} {version}".format_map(named.groupdict()) if named else SHIPPED
 
 
 def keep_served(content: bytes) -> None:
     """Keep a server's navmesh for replays, under the hash that runs know it by."""
     try:
-        with tempfile.NamedTemporaryFile() as received:
-            Path(received.name).write_bytes(content)
-            sha256 = geometry_sha256(read_navmesh(Path(received.name)))
-        with replacing(_cache() / f"{sha256}.navmesh") as temporary:
-            temporary.write_bytes(content)
+        sha256 = geometry_sha256(decode_navmesh(content, Path("from the server")))
+        _keep(content, _cache() / f"{sha256}.navmesh")
     except (OSError, DataError) as error:
         log.warning("Cannot keep the server's navmesh for `objnav verify`: %s. Check OBJNAV_CACHE.", error)
 
@@ -56,30 +66,71 @@ def files_for(scene: Path, task: Task) -> Iterator[Path]:
 
     Without the scene itself its content is unknown, so every cached navmesh of that name is offered.
     """
-    beside = (scene.with_name(f"{name}.objectnav.navmesh") for name in (scene.stem, _short_name(scene)))
-    if task.body == SHIPPED_BODY:
-        yield from filter(Path.is_file, [shipped_file(scene)])
-    yield from filter(Path.is_file, dict.fromkeys(beside))
+    beside = [scene.with_name(f"{name}.objectnav.navmesh") for name in (scene.stem, _short_name(scene))]
+    beside.insert(0 if task.body == SHIPPED_BODY else len(beside), shipped_file(scene))
     prefix = f"{_cache_prefix(scene, task.body)}-" if scene.is_file() else f"{_short_name(scene)}-"
     cached = [file for file in _cache().glob("*.navmesh") if file.name.startswith(prefix)]
-    # Of two simulators' navmeshes, take the one whose simulator runs this task.
     simulator = f"-habitat{task.definition.habitat.version}"
-    yield from sorted(cached, key=lambda file: (simulator in file.name, file), reverse=True)
-    if task.body != SHIPPED_BODY:
-        yield from filter(Path.is_file, [shipped_file(scene)])
+    cached.sort(key=lambda file: (simulator not in file.name, file))
+    # A file does not say how high its cells are, so for other cells only a cached one's name will do.
+    in_order = [*beside[:-1], *cached, beside[-1]] if _has_stock_cells(task.body) else cached
+    return filter(Path.is_file, dict.fromkeys(in_order))
 
 
-def find_navmesh(scene: Scene, task: Task) -> NavmeshData:
-    misfit = None
-    for file in [scene.navmesh] if scene.navmesh else files_for(scene.file, task):
-        built_for = file.stem.rpartition("-habitat")[2].partition(_TURNED)[2]
-        if not scene.navmesh and file.parent == _cache() and built_for != turn_key(scene):
+def find_navmesh(scene: Scene, task: Task) -> NavmeshData | None:
+    """One that is at hand. Raises `DataError` if a file beside the scene is damaged."""
+    for file in files_for(scene.file, task):
+        cached = _CACHED.search(file.stem)
+        if cached and not (
+            _is_for_body(file, task.body) and (cached["turn"] or "") == turn_key(scene.read_for(task))
+        ):
             continue
-        navmesh = read_navmesh(file)
-        if navmesh.fits(*task.body):
-            return navmesh
-        misfit = misfit or navmesh
-    raise _no_navmesh(scene.file, task.body, misfit)
+        try:
+            navmesh = read_navmesh(file)
+        except DataError as error:
+            if not cached:
+                raise
+            log.warning("Passing over a cached navmesh. %s", error)
+        else:
+            if navmesh.fits(task.body_height, task.body_radius):
+                return navmesh
+    return None
+
+
+def navmesh_for(scene: Scene, task: Task) -> NavmeshData:
+    return scene.navmesh or find_navmesh(scene, task) or own_navmesh(scene, task)
+
+
+def own_navmesh(scene: Scene, task: Task) -> NavmeshData:
+    """The one that objnav's builder gives, whatever others are at hand. It is built once, and cached."""
+    from objnav.navmesh.building import UnbuildableError, build_navmesh
+
+    scene = scene.read_for(task)
+    check_scene(scene.file)
+    file = cache_file(scene, task.body, __version__, OWN_BUILDER)
+    with contextlib.suppress(DataError):
+        return read_navmesh(file)
+    log.info("Building the navmesh of %s.", scene.file.name)
+    triangles, bounds = Stage(scene.file, stage_rotation(scene)).geometry()
+    try:
+        content = build_navmesh(triangles, bounds, task.body)
+    except UnbuildableError as error:
+        raise unbuildable(scene, bounds[1] - bounds[0], str(error)) from None
+    try:
+        _keep(content, file)
+    except OSError as error:
+        log.warning("Cannot cache the navmesh (%s). Set OBJNAV_CACHE to a writable folder.", error)
+    return decode_navmesh(content, file)
+
+
+def unbuildable(scene: Scene, size: Iterable[float], reason: str) -> DataError:
+    width, height, length = size
+    return DataError(
+        f"Cannot build a navmesh for {scene.file}: {reason}. It reads as {width:,.1f} m by {length:,.1f} m, "
+        f"and {height:,.1f} m high. Check its up axis, and that it is in metres. A .glb is taken as Z-up, "
+        f"unless `up` and `front` are set in {scene.file.stem}.stage_config.json or, for habitat-lab's "
+        "tasks, in the scene dataset config."
+    )
 
 
 @lru_cache(maxsize=1)
@@ -92,14 +143,9 @@ def geometry_sha256(navmesh: NavmeshData) -> str:
     return digest.hexdigest()
 
 
-def _no_navmesh(scene: Path, body: Body, misfit: NavmeshData | None) -> DataError:
-    message = f"{scene} has no navmesh for a body {body.height:g} m tall and {body.radius:g} m in radius"
-    if misfit:
-        message += f" ({misfit.path} was made for {misfit.body_height:.3g} m by {misfit.body_radius:.3g} m)"
-    return DataError(
-        f"{message}, and the embedded backend builds none. Run `objnav navmeshes` where habitat is installed "
-        f"and copy its files to {_cache()}, or use --backend habitat."
-    )
+def _keep(content: bytes, file: Path) -> None:
+    with replacing(file) as temporary:
+        temporary.write_bytes(content)
 
 
 def _cache() -> Path:
@@ -107,7 +153,19 @@ def _cache() -> Path:
 
 
 def _cache_prefix(scene: Path, body: Body) -> str:
-    return f"{_short_name(scene)}-{file_sha256(scene)[:16]}-{body.height:g}x{body.radius:g}"
+    return f"{_short_name(scene)}-{file_sha256(scene)[:16]}-{_body_key(body)}"
+
+
+def _body_key(body: Body) -> str:
+    return "x".join(f"{metres:g}" for metres in (body[:2] if _has_stock_cells(body) else body))
+
+
+def _is_for_body(cached: Path, body: Body) -> bool:
+    return f"-{_body_key(body)}-" in cached.name
+
+
+def _has_stock_cells(body: Body) -> bool:
+    return body == Body(body.height, body.radius)
 
 
 def _short_name(scene: Path) -> str:

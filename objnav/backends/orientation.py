@@ -10,10 +10,11 @@ from typing import Any, NoReturn
 import numpy as np
 
 from objnav.backends.interface import Scene
+from objnav.backends.transforms import standing_rotation
 from objnav.errors import DataError, UnsupportedSceneError, needs_habitat
 from objnav.storage import file_sha256, read_json_within
 
-Z_UP = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]], float)  # the rotation of a .glb that has no settings
+Z_UP = standing_rotation((0, 0, 1), (0, 1, 0))  # the rotation of a .glb that has no settings
 
 _MAX_CONFIG_BYTES, _MAX_CONFIG_VALUES = 16 << 20, 500_000
 _TOLERANCE = 1e-5
@@ -30,7 +31,7 @@ def check_configs(scene: Scene) -> None:
 
 
 def stage_rotation(scene: Scene) -> np.ndarray:
-    """The 3 × 3 matrix from the file's axes to habitat's. A stage's `origin` and `scale` have no effect."""
+    """The float32 matrix from the file's axes to habitat's. A stage's `origin` and `scale` have no effect."""
     layers = _settings(scene)
     if not layers:
         return Z_UP
@@ -39,16 +40,16 @@ def stage_rotation(scene: Scene) -> np.ndarray:
         axes.update({name: layer[name] for name in axes if _is_direction(layer.get(name))})
     up, front = (np.divide(axis, np.linalg.norm(axis)) for axis in axes.values())
     if abs(up @ front) > _TOLERANCE:
-        return np.eye(3)
+        return np.eye(3, dtype=np.float32)
     if any(np.allclose([*up, *front], ambiguous) for ambiguous in _AMBIGUOUS_AXES):
         raise needs_habitat(scene.file, "a `front` for which habitat turns it upside down")
-    return np.array([np.cross(front, up), up, -front])
+    return standing_rotation(*axes.values())
 
 
 def turn_key(scene: Scene) -> str:
     """Empty for a scene that stands as a bare .glb does. Otherwise it identifies the settings."""
     try:
-        if np.allclose(stage_rotation(scene), Z_UP):
+        if np.array_equal(stage_rotation(scene), Z_UP):
             return ""
     except UnsupportedSceneError:
         pass

@@ -3,14 +3,15 @@ from __future__ import annotations
 import os
 import shlex
 import sys
+from typing import Sequence
 
 import click
 
 from objnav.cli import serve
-from objnav.cli.options import server_options
+from objnav.cli.options import echo, server_options
 from objnav.errors import InputError
 from objnav.hosting import ServerOptions
-from objnav.text import printable
+from objnav.text import one_line, printable
 
 _COLOURS = {"ok": "green", "warn": "yellow", "FAIL": "red"}
 
@@ -38,8 +39,36 @@ class _WithStackSettings(click.Command):
 
 @click.command("doctor", cls=_WithStackSettings)
 @server_options
-def command(options: ServerOptions) -> None:
+@click.option(
+    "--parity", is_flag=True, help="Instead, compare the embedded backend with habitat, scene by scene."
+)
+def command(options: ServerOptions, parity: bool) -> None:
     """Check that this machine can run the benchmark."""
+    sys.exit(0 if (_compare_backends if parity else _check_machine)(options) else 1)
+
+
+def _compare_backends(options: ServerOptions) -> bool:
+    from objnav.doctor.parity import HEADINGS, compare_backends
+    from objnav.episodes import Split
+
+    split = Split(options.source())
+    agreeing: list[bool] = []
+    width = max(len(name) for name in ("Scene", *(episode.scene for episode in split.episodes)))
+
+    def echo_row(scene: str, cells: Sequence[str]) -> None:
+        *figures, result = cells
+        echo("  ".join([f"{one_line(scene):<{width}}", *map(str.rjust, figures, map(len, HEADINGS)), result]))
+
+    for found in compare_backends(options, split):
+        if not agreeing:
+            echo_row("Scene", HEADINGS)
+        echo_row(found.scene, found.cells())
+        agreeing.append(found.agrees)
+    echo(f"\nThe backends agree in {sum(agreeing)} of the {len(agreeing)} scenes of {split.source}.")
+    return all(agreeing)
+
+
+def _check_machine(options: ServerOptions) -> bool:
     from objnav.doctor.checkup import checkup
     from objnav.doctor.findings import Status
 
@@ -50,4 +79,4 @@ def command(options: ServerOptions) -> None:
         if status is Status.FAIL:
             failed.append(check)
     click.echo(f"\nFailed: {', '.join(failed)}." if failed else "\nThis machine can run the benchmark.")
-    sys.exit(1 if failed else 0)
+    return not failed

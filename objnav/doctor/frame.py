@@ -20,8 +20,8 @@ from objnav.tasks.objectnav import OBJECTNAV
 
 RECORDED = SAMPLE_ROOT / "frames"
 _failed = partial(Finding, "frame", Status.FAIL)
-_MAX_RGB_ERROR = 2  # mean, of 255
-_DEPTH_METRES, _MAX_DEPTH_SHARE = 0.01, 0.01
+MAX_RGB_ERROR = 2  # mean, of 255
+_DEPTH_METRES, MAX_DEPTH_SHARE = 0.01, 0.01
 _MAX_BLACK_PIXELS = 32  # half of the smallest tile that a GPU draws
 
 
@@ -54,18 +54,22 @@ def compare(
             f"{black:,} pixels are black that should not be. Old NVIDIA drivers leave black squares, notably "
             "on the A100. Update the host's driver, or render with --gpu cpu.",
         )
-    rgb_error = np.abs(rgb.astype(int) - recorded_rgb).mean()
     metres_off = np.abs(depth - recorded_depth) * (OBJECTNAV.max_depth - OBJECTNAV.min_depth)
-    depth_share = 1 - (metres_off <= _DEPTH_METRES).mean()
+    rgb_error, depth_share = frame_errors(rgb, recorded_rgb, metres_off)
     measured = (
         f"RGB is {rgb_error:.2f} of 255 from the recording; {depth_share:.2%} of depth is over 1 cm off."
     )
-    if rgb_error < _MAX_RGB_ERROR and depth_share <= _MAX_DEPTH_SHARE:
+    if rgb_error < MAX_RGB_ERROR and depth_share <= MAX_DEPTH_SHARE:
         return Finding("frame", Status.OK, measured)
     return _failed(
-        f"{measured} The limits are {_MAX_RGB_ERROR} and {_MAX_DEPTH_SHARE:.0%}. If --gpu cpu passes, update "
+        f"{measured} The limits are {MAX_RGB_ERROR} and {MAX_DEPTH_SHARE:.0%}. If --gpu cpu passes, update "
         "the GPU's driver. If it fails too, install the simulator and objnav again.",
     )
+
+
+def frame_errors(rgb: np.ndarray, other_rgb: np.ndarray, metres_off: np.ndarray) -> tuple[float, float]:
+    """The mean RGB error, and the share of the depth pixels that are too far off."""
+    return float(np.abs(rgb.astype(int) - other_rgb).mean()), float(1 - (metres_off <= _DEPTH_METRES).mean())
 
 
 def _as_rxr_episode(key: EpisodeKey, folder: Path) -> str:

@@ -15,6 +15,7 @@ from objnav.episodes import RULES, EpisodeKey, absolute
 from objnav.errors import InputError, Range, unknown_name
 from objnav.evaluation.agent.spec import AgentSpec
 from objnav.evaluation.dispatch import Dispatcher
+from objnav.evaluation.navmeshes import prepare_navmeshes
 from objnav.evaluation.pool import Pool
 from objnav.evaluation.resume import continued
 from objnav.evaluation.servers import replicas
@@ -88,7 +89,10 @@ def evaluate(
             "--server gives one worker to each server. Leave out --workers, --gpu and --executor."
         )
     if not servers and executor == "local":
-        options = plan_hosting(options).options
+        hosting = plan_hosting(options)
+        options = hosting.options
+        if hosting.backend == "embedded" and not options.source().is_sample:
+            _build_navmeshes(options, selection, seed)
     is_remote = bool(servers) or executor != "local"
     plan = WorkerPlan(spec, options, None, folder, seconds_per_step, server_timeout, retries, is_remote)
     count = min(filter(None, (workers or 1, subset, limit)))
@@ -143,6 +147,16 @@ def evaluate(
             if not summary["complete"]:
                 log.warning("%s is %s. The same command continues it.", folder, summary["labels"][0])
     return summary
+
+
+def _build_navmeshes(options: ServerOptions, selection: Selection, seed: int) -> None:
+    """Here, where progress shows and each is built once. A scene that fails is left to its server."""
+
+    def played(keys: list[EpisodeKey]) -> list[EpisodeKey]:
+        return planned({**selection, "episodes": select(keys, seed, selection["subset"], selection["limit"])})
+
+    for _ in prepare_navmeshes(options, played):
+        pass
 
 
 def _rules_for(folder: Path) -> int:

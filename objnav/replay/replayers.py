@@ -12,7 +12,8 @@ import msgspec
 
 from objnav.backends.embedded.backend import EmbeddedBackend
 from objnav.backends.interface import Frame, Scene
-from objnav.backends.navmeshes import find_navmesh
+from objnav.backends.navmeshes import SHIPPED, builder_of, navmesh_for
+from objnav.caveats import OWN_BUILDER
 from objnav.client import Client, local_client
 from objnav.episodes import Episode
 from objnav.errors import DataError
@@ -26,7 +27,7 @@ from objnav.tasks import METRES, Action, Task, sensed_depth
 
 NO_NAVMESH = (
     "The navmesh that the run walked on is not on this machine. "
-    "Name the data's folder with --data-root, or build the navmeshes with `objnav navmeshes`."
+    "Name the scenes' folder with --data-root, or copy the run's navmeshes into $OBJNAV_CACHE/navmeshes."
 )
 
 
@@ -72,8 +73,11 @@ class Replayer(contextlib.ExitStack, ABC):
         return ((moment, self._view()) for moment in self.replay(record) if moment.step >= first_step)
 
     @abstractmethod
-    def absence(self, episode: Episode) -> str | None:
-        """What this machine lacks to replay in the episode's scene. Raises `DataError` if it has another."""
+    def absence(self, episode: Episode, builder: str | None) -> str | None:
+        """What this machine lacks to replay in the episode's scene. Raises `DataError` if it has another.
+
+        `builder` is that of the run's navmesh. Where only builders disagree, the run is not to blame.
+        """
 
     @abstractmethod
     def play(self) -> Play:
@@ -94,19 +98,33 @@ def open_replayer(data: RunData, backend: str, gpu: Gpu = None) -> Replayer:
     return (_Served if backend == "habitat" else _Embedded)(data, gpu)
 
 
+def _disagreement(here: str, there: str | None) -> str | None:
+    """What to say of two navmeshes that differ, if objnav's builder made either."""
+    if here == SHIPPED or not any(name.startswith(OWN_BUILDER) for name in (here, there or "")):
+        return None
+    origin = f"built by {there}" if there not in (None, SHIPPED) else there or "whose builder is not recorded"
+    return (
+        f"the navmesh that {here} builds here does not have the hash of the run's ({origin}). "
+        "Builders can disagree, so this says nothing against the run. Ask for its navmesh"
+    )
+
+
 class _Embedded(Replayer):
     _backend: EmbeddedBackend | None = None
 
-    def absence(self, episode: Episode) -> str | None:
+    def absence(self, episode: Episode, builder: str | None) -> str | None:
         if self.data.scene(episode):
             return None
-        scene, config = self.data.split.locate_scene(episode), self.data.split.locate_config(episode)
-        other = None
+        scene, other = Scene.of(self.data.split, episode), None
+        if not scene.file.is_file():
+            return "no navmesh here has the hash in run.json"
         with contextlib.suppress(DataError):
-            other = scene and find_navmesh(Scene(scene, config), self._task)
-        if other:
-            raise DataError(f"its navmesh here, {other.path}, is not the one in run.json")
-        return "no navmesh here has the hash in run.json"
+            other = navmesh_for(scene, self._task)
+        if other is None:
+            return "no navmesh here has the hash in run.json, and objnav cannot build one"
+        if disagreement := _disagreement(builder_of(other), builder):
+            return disagreement
+        raise DataError(f"its navmesh here, {other.path}, is not the one in run.json")
 
     def _view(self) -> Frame:
         rgb, depth = self._live.frame()
@@ -132,9 +150,15 @@ class _Embedded(Replayer):
 class _Served(Replayer):
     """Habitat needs an interpreter of its own, so a server is started for it when it is first needed."""
 
-    def absence(self, episode: Episode) -> str | None:
-        split = self.data.split
-        return None if split.locate_scene(episode) else f"{split.expected_scene(episode)} is missing"
+    def absence(self, episode: Episode, builder: str | None) -> str | None:
+        if not self.data.split.locate_scene(episode):
+            return f"{self.data.split.expected_scene(episode)} is missing"
+        if not (builder or "").startswith(OWN_BUILDER):
+            return None
+        self._client.select(episode.key)
+        here = self.play()
+        is_same = here.navmesh_sha256 == self.data.run.header["scenes"][episode.scene]["navmesh_sha256"]
+        return None if is_same else _disagreement(str(here.navmesh_builder), builder)
 
     def _view(self) -> Frame:
         seen = self._client.observe()

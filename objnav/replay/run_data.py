@@ -5,14 +5,16 @@ from __future__ import annotations
 import logging
 from dataclasses import replace
 from pathlib import Path
+from typing import Iterator
 
 from objnav.backends.interface import Scene
-from objnav.backends.navmeshes import files_for, geometry_sha256, served_files
+from objnav.backends.navmeshes import files_for, geometry_sha256, own_navmesh, served_files, shipped_file
 from objnav.episodes import CORPORA, Episode, Split, SplitSource, absolute, default_data_root, resolve_source
 from objnav.errors import DataError
-from objnav.navmesh.files import read_navmesh
+from objnav.navmesh.files import NavmeshData, read_navmesh
 from objnav.runs import Run
 from objnav.storage import file_sha256
+from objnav.tasks import SHIPPED_BODY
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +41,7 @@ class RunData:
         self._scenes: dict[str, Scene | None] = {}
 
     def scene(self, episode: Episode) -> Scene | None:
-        """None when no navmesh here has the hash in run.json."""
+        """None when no navmesh here has the hash in run.json, and none that can be built here does."""
         if episode.scene not in self._scenes:
             self._scenes[episode.scene] = self._find_scene(episode)
         return self._scenes[episode.scene]
@@ -58,14 +60,25 @@ class RunData:
         hashes = self.run.header["scenes"].get(episode.scene)
         if hashes is None:
             return None
-        file = self.split.expected_scene(episode)
-        for candidate in (*files_for(file, self.run.task), *served_files(hashes["navmesh_sha256"])):
+        scene, wanted = Scene.of(self.split, episode), hashes["navmesh_sha256"]
+        navmeshes = self._navmeshes(scene, hashes["scene_sha256"], wanted)
+        return next(
+            (scene._replace(navmesh=each) for each in navmeshes if geometry_sha256(each) == wanted), None
+        )
+
+    def _navmeshes(self, scene: Scene, scene_sha256: str, wanted: str) -> Iterator[NavmeshData]:
+        task = self.run.task
+        for file in (*files_for(scene.file, task), *served_files(wanted)):
             try:
-                if geometry_sha256(read_navmesh(candidate)) == hashes["navmesh_sha256"]:
-                    return Scene(file, self.split.locate_config(episode), candidate)
+                yield read_navmesh(file)
             except DataError as error:
                 log.warning("%s", error)
-        return None
+        is_shipped = task.body == SHIPPED_BODY and shipped_file(scene.file).is_file()
+        if scene.file.is_file() and file_sha256(scene.file) == scene_sha256 and not is_shipped:
+            try:
+                yield own_navmesh(scene, task)
+            except DataError as error:
+                log.warning("%s", error)
 
 
 def _find_source(run: Run, data_root: str | Path | None, dataset: str | None) -> SplitSource:

@@ -88,9 +88,9 @@ class Verdict:
         lines = list(map(one_line, lines))
         if self.unchecked_episodes:
             lines += (
-                f"{self.unchecked_episodes} episodes are unchecked, because their scenes are absent:",
+                f"{self.unchecked_episodes} episodes are unchecked, for want of their scenes or navmeshes:",
                 *(f"  {one_line(f'{scene}: {lack}')}" for scene, lack in self.unchecked.items()),
-                "Point --data-root at the scenes. `objnav navmeshes` builds their navmeshes.",
+                "Point --data-root at the scenes, or copy the run's navmeshes into $OBJNAV_CACHE/navmeshes.",
             )
         if self.faults:
             lines.append(f"FAILED. What differs:\n{listed(list(map(one_line, self.faults)))}")

@@ -32,10 +32,13 @@ def verify(run: Run, *where: Any, backend: str = "embedded", gpu: Gpu = None, **
         verdict.faults.append(fault)
         return verdict
     offsets = defaultdict(list)
+    builders: dict[str, str] = {}
     try:
         for offset, record in run.located_episodes():
             offsets[record.key].append(offset)
             verdict.stated.add(record)
+            if record.navmesh_builder:
+                builders.setdefault(record.scene, record.navmesh_builder)
         verdict.faults += header_faults(run, data.split)
         verdict.faults += coverage_and_summary_faults(run, offsets)
     except DataError as error:
@@ -43,9 +46,9 @@ def verify(run: Run, *where: Any, backend: str = "embedded", gpu: Gpu = None, **
     episodes = [episode for episode in data.split.episodes if episode.key in offsets]
     progress = tqdm(total=len(episodes), unit="episode", disable=None, leave=False)
     with open_replayer(data, backend, gpu) as replayer, progress:
-        for _, grouped in itertools.groupby(episodes, lambda episode: episode.scene):
+        for scene, grouped in itertools.groupby(episodes, lambda episode: episode.scene):
             group = list(grouped)
-            can_replay = _check_scene(group[0], data, replayer, verdict)
+            can_replay = _check_scene(group[0], builders.get(scene), replayer, verdict)
             for episode, record in zip(group, run.episodes_at(offsets[episode.key][0] for episode in group)):
                 try:
                     faults = _check_record(record, episode, data, replayer if can_replay else None, verdict)
@@ -56,15 +59,16 @@ def verify(run: Run, *where: Any, backend: str = "embedded", gpu: Gpu = None, **
     return verdict
 
 
-def _check_scene(episode: Episode, data: RunData, replayer: Replayer, verdict: Verdict) -> bool:
+def _check_scene(episode: Episode, builder: str | None, replayer: Replayer, verdict: Verdict) -> bool:
     """Say whether the episodes of this one's scene can be replayed."""
+    data = replayer.data
     hashes, file = data.run.header["scenes"].get(episode.scene), data.split.locate_scene(episode)
     if hashes is None:  # no episode was ever seated there, or `faults_within` will object
         return False
     if file and file_sha256(file) != hashes["scene_sha256"]:
         verdict.faults.append(f"scene {episode.scene}: {file} does not have the hash in run.json")
     try:
-        lack = replayer.absence(episode)
+        lack = replayer.absence(episode, builder)
     except DataError as error:
         verdict.faults.append(f"scene {episode.scene}: {error}")
         return False

@@ -11,7 +11,7 @@ from objnav.caveats import Caveat, Flag, Mark
 from objnav.record import Record, Status
 from objnav.runs.schema import FORMAT_VERSION, RunHeader, Summary, metrics_of
 from objnav.runs.selection import planned
-from objnav.tasks import Metric, Metrics, Task
+from objnav.tasks import SHIPPED_BODY, Metric, Metrics, Task
 from objnav.text import counted
 
 _NOTABLE_SPL = 0.005  # a smaller change by the re-score is not worth a label
@@ -32,7 +32,9 @@ class Tally:
         self._values: Counter[str] = Counter()
         self._aids: Counter[str] = Counter()
         self._flags: Counter[str] = Counter()
-        self._deviations = Task.from_json(header["task"]).deviations
+        self._task = Task.from_json(header["task"])
+        self._deviations = self._task.deviations
+        self._rebuilt_scenes: set[str] = set()
         for record in records:
             self.add(record)
 
@@ -40,6 +42,8 @@ class Tally:
         self._statuses[record.status] += 1
         self._aids.update(record.aids)
         self._flags.update(record.flags)
+        if record.is_on_own_navmesh and self._task.body == SHIPPED_BODY:
+            self._rebuilt_scenes.add(record.scene)
         for name, value in record.deviations.items():
             # Where episodes disagree, any one value will do, so long as their order does not choose it.
             self._deviations[name] = max(self._deviations.get(name, value), value, key=json.dumps)
@@ -96,6 +100,8 @@ class Tally:
             found[Mark.NON_STANDARD] = ", ".join(f"{name}={json.dumps(value)}" for name, value in changes)
         if unparsed := self._counters.get("unparsed_replies"):
             found[Mark.UNPARSED_REPLIES] = f"{float(unparsed):g} of the model's fell back to a default"
+        if scenes := len(self._rebuilt_scenes):
+            found[Mark.REBUILT_NAVMESH] = f"{counted(scenes, 'scene')} had none, so objnav built one"
         return [*map(Caveat._make, found.items()), *data["caveats"]]
 
     def score_caveats(self) -> list[Caveat]:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from objnav.caveats import Aid
-from objnav.errors import DataError
 from objnav.image import image_identity
 from objnav.simulation.simulator import Simulator
 from objnav.version import __version__
@@ -47,13 +46,7 @@ def record(simulator: Simulator) -> dict[str, Any]:
 def navmesh_file(simulator: Simulator) -> dict[str, Any]:
     """The bytes of the navmesh that is being walked on, which is all that a replay needs of the scene."""
     simulator.live.aids.add(Aid.MAP)
-    file = simulator.live.backend.navmesh.path
-    try:
-        return {"navmesh": np.fromfile(file, np.uint8)}
-    except OSError as error:
-        raise DataError(
-            f"The server could not keep its navmesh ({error.strerror}). Give it a writable OBJNAV_CACHE."
-        ) from error
+    return {"navmesh": np.frombuffer(simulator.live.backend.navmesh.content, np.uint8)}
 
 
 def map_geometry(simulator: Simulator) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from objnav.backends.interface import Backend, Frame, Scene
-from objnav.backends.navmeshes import geometry_sha256
+from objnav.backends.navmeshes import builder_of, geometry_sha256
 from objnav.caveats import Aid, Flag
 from objnav.episodes import Episode, Goal
 from objnav.geometry import Pose, Vec3, pose_to_json
@@ -111,6 +111,7 @@ class LiveEpisode:
             flags=[flag.value for flag in self._flags()],
             scene_sha256=self._scene_sha256,
             navmesh_sha256=geometry_sha256(self.backend.navmesh),
+            navmesh_builder=builder_of(self.backend.navmesh),
             final_pose=pose_to_json(self.pose),
             actions=list(map(int, walk.actions)),
             turns=list(self.turns),

@@ -71,7 +71,7 @@ def views(rig: Rig, scripts: list[Script]) -> Iterator[Row]:
     )
 
 
-def embedded(rig: Rig, scripts: list[Script]) -> Iterator[Row]:
+def embedded(rig: Rig, scripts: list[Script], house: str) -> Iterator[Row]:
     backend = EmbeddedBackend(OBJECTNAV)
 
     def step_and_observe(script: Script) -> None:
@@ -86,7 +86,10 @@ def embedded(rig: Rig, scripts: list[Script]) -> Iterator[Row]:
         return seconds(lambda: step_and_observe(script))
 
     yield no_longer(
-        "Embedded step and observe, in process", rig.side_by_side(scripts, play), step_count(scripts), 1
+        f"Embedded step and observe, in process, {house}",
+        rig.side_by_side(scripts, play),
+        step_count(scripts),
+        1,
     )
 
 

@@ -13,10 +13,22 @@ import click
 
 from objnav.cli.options import gpu_option
 from objnav.errors import ObjnavError
-from scripts.benchmarks import command_rows, simulator_rows
+from scripts.benchmarks import command_rows, pip_rows, simulator_rows
 from scripts.benchmarks.rig import Rig, Row
 
-PARTS = ("steps", "walks", "views", "embedded", "scenes", "verify", "audit", "workers", "commands")
+PARTS = (
+    "steps",
+    "walks",
+    "views",
+    "embedded",
+    "scenes",
+    "builder",
+    "basis",
+    "verify",
+    "audit",
+    "workers",
+    "commands",
+)
 
 
 def unpacked_index(large_house: Path, scratch: Path) -> Path:
@@ -42,7 +54,7 @@ def rows(parts: tuple[str, ...], large_index: Path | None, gpu: int | str, scrat
             "steps": simulator_rows.steps(rig, scripts, "sample", speedup=4),
             "walks": simulator_rows.walks(rig),
             "views": simulator_rows.views(rig, scripts),
-            "embedded": simulator_rows.embedded(rig, scripts),
+            "embedded": simulator_rows.embedded(rig, scripts, "sample"),
             "scenes": simulator_rows.scene_changes(rig),
         }
         yield from (row for part, found in sample_parts.items() if part in parts for row in found)
@@ -50,6 +62,8 @@ def rows(parts: tuple[str, ...], large_index: Path | None, gpu: int | str, scrat
         with Rig(str(large_index), gpu) as rig:
             yield from simulator_rows.steps(rig, rig.oracle_scripts(5, 20), "large house", speedup=2)
     command_parts = {
+        "builder": pip_rows.builder(large_index),
+        "basis": pip_rows.heavy_house(scratch, gpu),
         "verify": command_rows.verify(scratch, stock_step_seconds),
         "audit": command_rows.audit(scratch, large_index),
         "workers": command_rows.workers(scratch, gpu),

@@ -106,8 +106,7 @@ def test_the_ceiling_is_over_the_scenes_that_are_here(tmp_path, empty_cache):
     assert audit(ServerOptions(str(root / SAMPLE_INDEX)))["success_ceiling"] is None
 
 
-def test_habitat_builds_the_navmeshes_that_are_missing(tmp_path, empty_cache):
-    skip_without_habitat()
+def test_the_navmeshes_that_are_missing_are_built(tmp_path, empty_cache):
     root = shutil.copytree(
         SAMPLE_ROOT, tmp_path / "data", ignore=shutil.ignore_patterns("*.objectnav.navmesh")
     )

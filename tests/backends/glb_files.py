@@ -1,14 +1,14 @@
 """Builds small .glb files, and damages sound ones."""
 
 import io
-import json
-import struct
 
 import numpy as np
 from hypothesis import strategies as st
 from PIL import Image
 
-_COMPONENT_TYPES = {"uint8": 5121, "uint16": 5123, "uint32": 5125, "float32": 5126}
+from scripts.reference.glb_builder import GlbBuilder
+
+EXACTLY_Z_UP = np.float32([[1, 0, 0], [0, 0, 1], [0, -1, 0]])  # habitat's is a last bit off
 RED, GREEN, BLUE, WHITE = (255, 0, 0), (0, 255, 0), (0, 0, 255), (255, 255, 255)
 
 
@@ -18,55 +18,28 @@ def image_bytes(pixels, kind="PNG"):
     return file.getvalue()
 
 
-class Wall:
+class Wall(GlbBuilder):
     """A 2 m square, 1 m ahead of a camera at the origin: it exactly fills a square view of 90 degrees."""
 
     def __init__(self, image=None, uv_range=(0, 1)):
-        self.binary = b""
         self.node = {"mesh": 0}
         self.surface = {"baseColorTexture": {"index": 0}}
         self.primitive = {"material": 0}
-        self.document = {
-            "asset": {"version": "2.0"},
-            "scene": 0,
-            "scenes": [{"nodes": [0]}],
-            "nodes": [self.node],
-            "meshes": [{"primitives": [self.primitive]}],
-            "materials": [{"pbrMetallicRoughness": self.surface}],
-            "textures": [{"source": 0, "sampler": 0}],
-            "samplers": [{"magFilter": 9728}],
-            "accessors": [],
-            "bufferViews": [],
-            "buffers": [{"byteLength": 0}],
-        }
+        super().__init__(
+            nodes=[self.node],
+            meshes=[{"primitives": [self.primitive]}],
+            materials=[{"pbrMetallicRoughness": self.surface}],
+            textures=[{"source": 0, "sampler": 0}],
+            samplers=[{"magFilter": 9728}],
+        )
         low, high = uv_range
         self.primitive["attributes"] = {
             "POSITION": self.add(np.float32([[-1, 1, -1], [1, 1, -1], [1, 1, 1], [-1, 1, 1]])),
             "TEXCOORD_0": self.add(np.float32([[low, high], [high, high], [high, low], [low, low]])),
         }
         self.primitive["indices"] = self.add(np.uint16([0, 1, 2, 0, 2, 3]))
-        view = self._add_view(image or image_bytes([[RED, GREEN], [BLUE, WHITE]]))
+        view = self.add_view(image or image_bytes([[RED, GREEN], [BLUE, WHITE]]))
         self.document["images"] = [{"bufferView": view, "mimeType": "image/png"}]
-
-    def add(self, values, **fields):
-        """Stores an array, and returns its accessor's index."""
-        self.document["accessors"].append(
-            {
-                "bufferView": self._add_view(values.tobytes()),
-                "componentType": _COMPONENT_TYPES[values.dtype.name],
-                "type": "SCALAR" if values.ndim == 1 else f"VEC{values.shape[1]}",
-                "count": len(values),
-                **fields,
-            }
-        )
-        return len(self.document["accessors"]) - 1
-
-    def _add_view(self, data):
-        views = self.document["bufferViews"]
-        views.append({"buffer": 0, "byteOffset": len(self.binary), "byteLength": len(data)})
-        self.binary += data + bytes(-len(data) % 4)
-        self.document["buffers"][0]["byteLength"] = len(self.binary)
-        return len(views) - 1
 
     def set(self, place, value):
         """Replaces the value at a dotted place such as `nodes.0.mesh`. None removes it."""
@@ -80,17 +53,16 @@ class Wall:
             holder[last] = value
         return self
 
-    def __bytes__(self):
-        text = json.dumps(self.document).encode()
-        text += b" " * (-len(text) % 4)
-        chunks = struct.pack("<I4s", len(text), b"JSON") + text
-        chunks += struct.pack("<I4s", len(self.binary), b"BIN\0") + self.binary
-        return struct.pack("<4sII", b"glTF", 2, 12 + len(chunks)) + chunks
-
     def save(self, folder):
         path = folder / "wall.glb"
         path.write_bytes(bytes(self))
         return path
+
+
+def basis_wall(content, **options):
+    """As in HM3D's files, `extensionsUsed` does not list the extension."""
+    wall = Wall(content, **options).set("images.0.mimeType", "image/x-basis")
+    return wall.set("textures.0", {"sampler": 0, "extensions": {"GOOGLE_texture_basis": {"source": 0}}})
 
 
 def _places(value, prefix=""):

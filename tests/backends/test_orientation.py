@@ -1,6 +1,8 @@
 """How a scene is loaded: its up axis, its floor and its semantic mesh."""
 
+import contextlib
 import json
+import re
 import shutil
 
 import numpy as np
@@ -107,8 +109,7 @@ def test_a_navmesh_built_for_another_up_axis_is_not_walked_on(flat):
     cached.parent.mkdir(parents=True)
     flat.with_suffix(".objectnav.navmesh").rename(cached)
     assert find_navmesh(turned, OBJECTNAV).path == cached
-    with pytest.raises(DataError, match="no navmesh"):
-        find_navmesh(Scene(flat), OBJECTNAV)
+    assert find_navmesh(Scene(flat), OBJECTNAV) is None
 
 
 def write_rooms(root, rooms):
@@ -139,6 +140,23 @@ def select(client, scene):
     client.select(next(episode["index"] for episode in client.episodes() if episode["scene"] == scene))
 
 
+def test_a_scene_stood_up_by_its_config_gets_habitats_navmesh(tmp_path, empty_cache):
+    skip_without_habitat()
+    axes = [sign * axis for axis in np.eye(3) for sign in (1, -1)]
+    frames = [(up, front) for up in axes for front in axes if not up @ front]
+    frames += [((0, 0.6, 0.8), (1, 0, 0)), ((0.1, 0.2, 0.9), (0, 0.9, -0.2))]
+    rooms = {}
+    for up, front in (np.array(frame) for frame in frames):
+        config = defaults(up=up.tolist(), front=front.tolist())
+        with contextlib.suppress(UnsupportedSceneError):
+            rotation = stage_rotation(scene_with(tmp_path / "probe.glb", config))
+            rooms[f"room{len(rooms)}"] = ((SQUARE * 1.013 + 0.171) @ rotation, config)
+    done = run_objnav(
+        "doctor", "--parity", "--gpu", "cpu", "--dataset", write_rooms(tmp_path, rooms), "--max-steps", 5
+    )
+    assert (done.returncode, done.stdout.count(" same ")) == (0, len(rooms)), done.stdout
+
+
 def test_both_backends_draw_a_turned_scene_alike(tmp_path):
     skip_without_habitat()
     rooms = {
@@ -165,11 +183,14 @@ def test_habitat_refuses_a_scene_without_a_floor_and_serves_on(tmp_path):
     skip_without_habitat()
     z_up = SQUARE[:, [0, 2, 1]] * (1, -1, 1)
     refused = {
-        "on_its_side": ((SQUARE,), r"no floor .*on_its_side.glb.* 6.0 m by 0.0 m.* up axis"),
-        "upside_down": ((z_up[::-1],), r"no floor .*upside_down.glb.* up axis"),
-        "tiny": ((z_up / 1000,), r"no floor .*tiny.glb.* in metres"),
-        "millimetres": ((z_up * 1000,), r"millimetres.glb is 6,000.0 m by 6,000.0 m.* in metres"),
-        "turned_wrongly": ((z_up, defaults(**Y_UP)), r"no floor .*turned_wrongly.glb"),
+        "on_its_side": ((SQUARE,), r"on_its_side.glb.*no floor .* 6.0 m by 0.0 m.* up axis"),
+        "upside_down": ((z_up[::-1],), r"upside_down.glb.*no floor .* up axis"),
+        "tiny": ((z_up / 1000,), r"tiny.glb.*no floor .* in metres"),
+        "millimetres": (
+            (z_up * 1000,),
+            r"millimetres.glb.*500,000 square.* 6,000.0 m by 6,000.0 m.* in metres",
+        ),
+        "turned_wrongly": ((z_up, defaults(**Y_UP)), r"turned_wrongly.glb.*no floor"),
         "bad_config": ((z_up, b"{bad"), r"bad_config.scene_dataset_config.json"),
     }
     index = write_rooms(tmp_path, {"a_room": (z_up,), **{name: room for name, (room, _) in refused.items()}})
@@ -225,5 +246,5 @@ def test_a_first_scene_without_a_floor_is_one_message(tmp_path):
     data = ("--dataset", write_rooms(tmp_path, {"room": (SQUARE,)}), "--data-root", tmp_path)
     done = run_objnav("eval", *data, "--gpu", "cpu", "--agent", "random", "--out", tmp_path / "run")
     assert done.returncode == 2
-    assert done.stderr.splitlines()[-1].startswith("Error: habitat found no floor to walk on in")
+    assert re.match("Error: Cannot build a navmesh .*habitat found no floor", done.stderr.splitlines()[-1])
     assert "Trying again" not in done.stderr

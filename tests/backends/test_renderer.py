@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from PIL import Image
 
 import objnav
+from objnav.backends import stage
 from objnav.backends.embedded import scene, textures
 from objnav.backends.embedded.renderer import Renderer
 from objnav.errors import DataError, UnsupportedSceneError
@@ -16,7 +17,7 @@ from objnav.geometry import Pose, heading_of
 from objnav.tasks.objectnav import OBJECTNAV
 from objnav.tasks.settings import Action, Camera
 from objnav.tasks.vln import R2R
-from tests.backends.glb_files import BLUE, GREEN, RED, WHITE, Wall, image_bytes, mutated_walls
+from tests.backends.glb_files import BLUE, EXACTLY_Z_UP, GREEN, RED, WHITE, Wall, image_bytes, mutated_walls
 
 REFERENCE = Path(__file__).parents[1] / "reference"
 FRAMES = json.loads((REFERENCE / "frames/index.json").read_bytes())
@@ -32,7 +33,7 @@ def house(name):
 def draw(tmp_path):
     def draw(wall, eye=ORIGIN, size=2):
         camera = Camera(size, size, 90)
-        return Renderer(wall.save(tmp_path)).render(eye, camera, camera)
+        return Renderer(wall.save(tmp_path), EXACTLY_Z_UP).render(eye, camera, camera)
 
     return draw
 
@@ -194,10 +195,6 @@ def test_distant_texels_are_averaged_unless_the_sampler_says_otherwise(draw, sam
 @pytest.mark.parametrize(
     ("place", "value", "feature"),
     [
-        ("extensionsUsed", ["GOOGLE_texture_basis"], "Basis"),
-        ("extensionsUsed", ["KHR_texture_basisu"], "Basis"),
-        ("images.0.mimeType", "image/x-basis", "Basis"),
-        ("images.0.mimeType", "image/ktx2", "KTX2"),
         ("extensionsUsed", ["KHR_draco_mesh_compression"], "Draco"),
         ("extensionsUsed", ["EXT_meshopt_compression"], "meshopt"),
         ("images.0", {"uri": "beside.png"}, "outside"),
@@ -234,8 +231,14 @@ def test_damaged_scene_is_named(draw, wall, cause):
 
 
 def test_too_many_triangles(draw, monkeypatch):
-    monkeypatch.setattr(scene, "MAX_TRIANGLES", 1)
+    monkeypatch.setattr(stage, "MAX_TRIANGLES", 1)
     with pytest.raises(DataError, match="has 2 triangles"):
+        draw(Wall())
+
+
+def test_too_much_texture(draw, monkeypatch):
+    monkeypatch.setattr(scene, "MAX_TEXTURE_BYTES", 50)
+    with pytest.raises(DataError, match="its textures are over the limit"):
         draw(Wall())
 
 

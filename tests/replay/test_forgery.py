@@ -17,7 +17,7 @@ from tests.evaluation.helpers import AGENTS, read_json
 
 UNCHECKABLE = {
     "run.json": ["agent", "launches", "data.rules", "selection.limit"],
-    "episodes.jsonl": ["aids", "deviations", "counters", "seconds", "attempts", "error"],
+    "episodes.jsonl": ["aids", "deviations", "counters", "seconds", "attempts", "error", "navmesh_builder"],
     "summary.json": [],
 }
 

@@ -7,7 +7,6 @@ import pytest
 from objnav import evaluate
 from objnav.episodes import Goal
 from objnav.errors import DataError
-from objnav.navmesh.files import read_navmesh
 from objnav.navmesh.mesh import Navmesh
 from objnav.replay.replay_checks import nearest_honest
 from objnav.replay.run_data import RunData
@@ -47,7 +46,7 @@ def test_a_distance_that_depends_on_earlier_queries_verifies(play, tmp_path):
     data = RunData(run)
     episode = data.split.find(run.planned[0])
     goal, scene = data.split.goal(episode), data.scene(episode)
-    search = Navmesh(read_navmesh(scene.navmesh)).search(goal.points)
+    search = Navmesh(scene.navmesh).search(goal.points)
     _, at_the_ends = map(search.distance, (episode.start_position, record["final_pose"]["position"]))
     assert at_the_ends > record["metrics"]["distance_to_goal"] + 0.02
     assert verify(run).passed
@@ -256,7 +255,7 @@ def test_the_host_keeps_a_servers_navmeshes(shared_server, moved, tmp_path, monk
     url = shared_server()
     monkeypatch.setenv("OBJNAV_CACHE", str(tmp_path / "cache"))
     summary = evaluate("random", servers=[url], subset=3, out=tmp_path / "run")
-    root = shutil.copytree(moved[1], tmp_path / "data", ignore=shutil.ignore_patterns("*.navmesh"))
+    root = shutil.copytree(moved[1], tmp_path / "data", ignore=shutil.ignore_patterns("*.navmesh", "*.glb"))
     where = (load_run(tmp_path / "run"), root, str(root / SAMPLE_INDEX))
     assert (summary["aids"], verify(*where).is_whole) == ({}, True)
     monkeypatch.setenv("OBJNAV_CACHE", str(tmp_path / "empty"))

@@ -1,6 +1,5 @@
 import json
 import shutil
-import struct
 
 import psutil
 import pytest
@@ -9,6 +8,7 @@ from objnav import Action, Client, LocalServer
 from objnav.errors import DataError, InputError, UnsupportedSceneError
 from objnav.hosting import ServerOptions
 from objnav.simulation.simulator import Simulator
+from tests.backends.glb_files import basis_wall
 from tests.support import SAMPLE_INDEX, copy_sample, read_gz, skip_without_habitat, write_gz
 
 
@@ -49,20 +49,7 @@ def test_the_panel_cannot_take_a_real_corpus_to_a_fallback_backend(root):
 
 def test_a_scene_that_only_habitat_can_draw_is_still_walked(root):
     scene = root / "scene_datasets/reference/flat/flat.glb"
-    data = scene.read_bytes()
-    end = 20 + struct.unpack_from("<I", data, 12)[0]
-    document = json.loads(data[20:end])
-    document["extensionsUsed"] = document["extensionsRequired"] = ["GOOGLE_texture_basis"]
-    for texture in document["textures"]:
-        texture["extensions"] = {"GOOGLE_texture_basis": {"source": texture.pop("source")}}
-    text = json.dumps(document).encode()
-    text += b" " * (-len(text) % 4)
-    scene.write_bytes(
-        data[:8]
-        + struct.pack("<II4s", 20 + len(text) + len(data) - end, len(text), b"JSON")
-        + text
-        + data[end:]
-    )
+    scene.write_bytes(bytes(basis_wall(b"\xabKTX 20\xbb")))
     live = embedded(root / SAMPLE_INDEX).live
     assert not live.step(Action.FORWARD)
     with pytest.raises(UnsupportedSceneError, match="habitat"):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from objnav.backends.embedded.body import Body
 from objnav.backends.goal_distance import GoalDistance
 from objnav.backends.interface import Backend, Frame, Scene
-from objnav.backends.navmeshes import find_navmesh
+from objnav.backends.navmeshes import navmesh_for
 from objnav.backends.orientation import stage_rotation
 from objnav.episodes import Episode, Goal
 from objnav.geometry import Pose
@@ -29,10 +29,9 @@ class EmbeddedBackend(Backend):
         self._renderer: Renderer | None = None
 
     def place(self, episode: Episode, goal: Goal, scene: Scene) -> None:
-        if not self.task.definition.habitat.has_lab:
-            scene = scene._replace(dataset_config=None)
+        scene = scene.read_for(self.task)
         if scene != self._scene:
-            self.navmesh = find_navmesh(scene, self.task)
+            self.navmesh = navmesh_for(scene, self.task)
             self.pathfinder = Navmesh(self.navmesh)
             self._scene, self._drawn_scene, self._renderer = scene, scene, None
         self._body = Body(

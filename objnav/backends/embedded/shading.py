@@ -5,6 +5,8 @@ Colours travel as one integer with a 16-bit lane for each of red, blue and green
 
 from __future__ import annotations
 
+from typing import Tuple
+
 import numpy as np
 
 from objnav.backends.embedded import textures as gl
@@ -15,6 +17,8 @@ _LANES = 0x00FF_00FF_00FF
 _HALVES = 0x0080_0080_0080
 _RUN = 32  # pixels that share one level of detail
 _PLACE_BITS = 24  # a place within a texture is a fixed-point fraction
+
+_Codebooks = Tuple[int, int, int, int]  # where Basis's palettes and patterns start, or 0; wrap s and t
 
 
 @helper
@@ -41,17 +45,46 @@ def _wrap(coordinate: float, mode: int) -> int:
 
 
 @helper
-def _sample(texels: np.ndarray, level: tuple[int, int, int], s: int, t: int, nearest: bool) -> int:
+def _basis_texel(texels: np.ndarray, codebooks: _Codebooks, first_block: int, x: int, y: int) -> int:
+    """`first_block` is that of the texel's row."""
+    block = texels[np.uint64(first_block + (x >> 2))]
+    pattern = texels[np.uint64(codebooks[1] + (block >> 16))]
+    shade = pattern >> (8 * (y & 3) + 2 * (x & 3)) & 3
+    return _texel(texels, codebooks[0] + 4 * (block & 0xFFFF) + shade)
+
+
+@helper
+def _either_side(place: int, size: int, mode: int) -> tuple[int, int]:
+    """The texels before and after a place from 0 to `size`, for a texture without a border."""
+    before_first, after_last = (size - 1, 0) if mode == gl.REPEAT else (0, size - 1)
+    return place - 1 if place else before_first, place if place < size else after_last
+
+
+@helper
+def _sample(
+    texels: np.ndarray, level: tuple[int, int, int], codebooks: _Codebooks, s: int, t: int, nearest: bool
+) -> int:
     start, width, height = level
     # In 256ths of a texel, from the centre of the border's first.
     x, y = (s * width >> (_PLACE_BITS - 8)) + 128, (t * height >> (_PLACE_BITS - 8)) + 128
-    index = start + (y >> 8) * (width + 2) + (x >> 8)
     across, down = x & 255, y & 255
     if nearest:
         across, down = (across & 128) * 2, (down & 128) * 2
-    upper = _blend(_texel(texels, index), _texel(texels, index + 1), across)
-    lower = _blend(_texel(texels, index + width + 2), _texel(texels, index + width + 3), across)
-    return _blend(upper, lower, down)
+    if codebooks[0]:
+        left, right = _either_side(x >> 8, width, codebooks[2])
+        top, bottom = _either_side(y >> 8, height, codebooks[3])
+        above, below = start + (top >> 2) * (width + 3 >> 2), start + (bottom >> 2) * (width + 3 >> 2)
+        a, b = (
+            _basis_texel(texels, codebooks, above, left, top),
+            _basis_texel(texels, codebooks, above, right, top),
+        )
+        c = _basis_texel(texels, codebooks, below, left, bottom)
+        d = _basis_texel(texels, codebooks, below, right, bottom)
+    else:
+        index = start + (y >> 8) * (width + 2) + (x >> 8)
+        a, b = _texel(texels, index), _texel(texels, index + 1)
+        c, d = _texel(texels, index + width + 2), _texel(texels, index + width + 3)
+    return _blend(_blend(a, b, across), _blend(c, d, across), down)
 
 
 @helper
@@ -158,6 +191,7 @@ def _paint(
 ) -> None:
     """Samples a texture at `places`, for the pixels from `first` to `end` of a row."""
     base, level_count = samplers[texture, 0], samplers[texture, 1]
+    codebooks = samplers[texture, 6], samplers[texture, 7], samplers[texture, 2], samplers[texture, 3]
     while first < end:
         stop = first + _RUN if first + _RUN < end else end
         middle = (first + stop - 1) / 2
@@ -172,9 +206,9 @@ def _paint(
         for column in range(first, stop):
             pixel = np.uint64(column)
             s, t = places[0, pixel], places[1, pixel]
-            colour = _sample(texels, finer, s, t, nearest)
+            colour = _sample(texels, finer, codebooks, s, t, nearest)
             if detail & 255:
-                colour = _blend(colour, _sample(texels, coarser, s, t, nearest), detail & 255)
+                colour = _blend(colour, _sample(texels, coarser, codebooks, s, t, nearest), detail & 255)
             rgb[row, pixel, 0], rgb[row, pixel, 1], rgb[row, pixel, 2] = colour, colour >> 32, colour >> 16
         first = stop
 

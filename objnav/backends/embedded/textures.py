@@ -8,6 +8,8 @@ from typing import Mapping, NamedTuple, Sequence
 import numpy as np
 from PIL import Image
 
+from objnav.backends.embedded import basis
+
 # glTF's sampler constants.
 REPEAT, CLAMP_TO_EDGE, MIRRORED_REPEAT = 10497, 33071, 33648
 NEAREST, LINEAR = 9728, 9729
@@ -16,60 +18,78 @@ NEAREST_MIPMAP_NEAREST, LINEAR_MIPMAP_NEAREST, NEAREST_MIPMAP_LINEAR, LINEAR_MIP
 MAX_TEXTURE_SIDE = 8192
 
 
+class Level(NamedTuple):
+    texels: np.ndarray  # 0x..BBGGRR, inside a border one texel wide; or, with codebooks, Basis's blocks
+    width: int
+    height: int
+
+
 class Texture(NamedTuple):
-    levels: list[np.ndarray]  # full size first; texels are 0x..BBGGRR, inside a border one texel wide
-    wrap_s: int
-    wrap_t: int
-    mag_filter: int
-    min_filter: int
+    levels: list[Level]  # full size first
+    codebooks: tuple[np.ndarray, ...]  # Basis's palettes and patterns, or none
+    sampler: tuple[int, int, int, int]  # wrap s, wrap t, mag and min filter
 
 
 class Atlas(NamedTuple):
-    texels: np.ndarray  # uint32: every level of every texture
+    texels: np.ndarray  # uint32: every level and codebook of every texture
     levels: np.ndarray  # a row a level: first texel, width, height
-    samplers: np.ndarray  # a row a texture: first level, level count, wrap s, wrap t, mag and min filter
+    samplers: np.ndarray  # a row a texture: first level, level count, its sampler, its codebooks' starts or 0
 
 
 def decode_texture(encoded: bytes, sampler: Mapping[str, int]) -> Texture:
-    """Raises ValueError for anything but a sound PNG or JPEG."""
+    """Raises ValueError for anything but a sound PNG, JPEG or Basis file. Its text begins with a verb."""
+    defaults = {"wrapS": REPEAT, "wrapT": REPEAT, "magFilter": LINEAR, "minFilter": LINEAR_MIPMAP_LINEAR}
+    wrap_s, wrap_t, mag_filter, min_filter = (int(sampler.get(*default)) for default in defaults.items())
+    settled, has_mipmaps = (wrap_s, wrap_t, mag_filter, min_filter), min_filter not in (NEAREST, LINEAR)
+    if encoded.startswith(basis.SIGNATURE):
+        file = basis.BasisFile(encoded)
+        _check_size(file.sizes[0])
+        sizes = file.sizes if has_mipmaps else file.sizes[:1]
+        levels = [Level(file.blocks(level), *size) for level, size in enumerate(sizes)]
+        return Texture(levels, (file.palettes(), file.patterns()), settled)
     try:
-        with Image.open(io.BytesIO(encoded), formats=("PNG", "JPEG")) as image:
-            if max(image.size) > MAX_TEXTURE_SIDE:
-                raise ValueError(f"a texture is over the limit of {MAX_TEXTURE_SIDE} pixels a side")
-            return _mipmapped(image.convert("RGB"), sampler)
+        with Image.open(io.BytesIO(encoded), formats=("PNG", "JPEG")) as opened:
+            _check_size(opened.size)
+            image = opened.convert("RGB")
     except (OSError, SyntaxError, Image.DecompressionBombError) as error:
-        raise ValueError("a texture is not a sound PNG or JPEG image") from error
+        raise ValueError("is not a sound PNG or JPEG image") from error
+    levels = [_bordered(image, wrap_s, wrap_t)]
+    while has_mipmaps and image.size != (1, 1):
+        image = image.resize((max(image.width // 2, 1), max(image.height // 2, 1)), Image.Resampling.BOX)
+        levels.append(_bordered(image, wrap_s, wrap_t))
+    return Texture(levels, (), settled)
 
 
 def white_texture() -> Texture:
-    return _mipmapped(Image.new("RGB", (1, 1), "white"), {})
+    level = _bordered(Image.new("RGB", (1, 1), "white"), REPEAT, REPEAT)
+    return Texture([level], (), (REPEAT, REPEAT, LINEAR, LINEAR))
 
 
 def pack_textures(textures: Sequence[Texture]) -> Atlas:
-    texels, samplers = [], []
+    parts, starts, samplers = [], [0], []
     levels: list[tuple[int, int, int]] = []
-    start = 0
+
+    def placed(part: np.ndarray) -> int:
+        parts.append(part.ravel())
+        starts.append(starts[-1] + part.size)
+        return starts[-2]
+
     for texture in textures:
-        samplers.append((len(levels), len(texture.levels), *texture[1:]))
-        for level in texture.levels:
-            texels.append(level.ravel())
-            levels.append((start, level.shape[1] - 2, level.shape[0] - 2))
-            start += level.size
-    return Atlas(np.concatenate(texels), np.array(levels, np.int64), np.array(samplers, np.int64))
+        first = len(levels)
+        levels += [(placed(texels), width, height) for texels, width, height in texture.levels]
+        codebooks = list(map(placed, texture.codebooks)) or [0, 0]
+        samplers.append((first, len(texture.levels), *texture.sampler, *codebooks))
+    return Atlas(np.concatenate(parts), np.array(levels, np.int64), np.array(samplers, np.int64))
 
 
-def _mipmapped(image: Image.Image, sampler: Mapping[str, int]) -> Texture:
-    wrap_s, wrap_t = int(sampler.get("wrapS", REPEAT)), int(sampler.get("wrapT", REPEAT))
-    min_filter = int(sampler.get("minFilter", LINEAR_MIPMAP_LINEAR))
-    levels = [_bordered(image, wrap_s, wrap_t)]
-    while min_filter not in (NEAREST, LINEAR) and image.size != (1, 1):
-        image = image.resize((max(image.width // 2, 1), max(image.height // 2, 1)), Image.Resampling.BOX)
-        levels.append(_bordered(image, wrap_s, wrap_t))
-    return Texture(levels, wrap_s, wrap_t, int(sampler.get("magFilter", LINEAR)), min_filter)
+def _check_size(size: tuple[int, int]) -> None:
+    if max(size) > MAX_TEXTURE_SIDE:
+        raise ValueError(f"is over the limit of {MAX_TEXTURE_SIDE} pixels a side")
 
 
-def _bordered(image: Image.Image, wrap_s: int, wrap_t: int) -> np.ndarray:
+def _bordered(image: Image.Image, wrap_s: int, wrap_t: int) -> Level:
     """The border holds what lies beyond each edge, so that filtering never has to wrap an index."""
     texels = np.frombuffer(image.tobytes("raw", "RGBX"), "<u4").reshape(image.height, image.width)
     rows = texels.take(np.arange(-1, image.height + 1), axis=0, mode="wrap" if wrap_t == REPEAT else "clip")
-    return rows.take(np.arange(-1, image.width + 1), axis=1, mode="wrap" if wrap_s == REPEAT else "clip")
+    columns = np.arange(-1, image.width + 1)
+    return Level(rows.take(columns, axis=1, mode="wrap" if wrap_s == REPEAT else "clip"), *image.size)

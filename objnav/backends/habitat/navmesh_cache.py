@@ -10,7 +10,7 @@ from typing import Callable
 import habitat_sim
 
 from objnav.backends.interface import Scene
-from objnav.backends.navmeshes import cache_file
+from objnav.backends.navmeshes import cache_file, unbuildable
 from objnav.errors import DataError
 from objnav.navmesh.files import NavmeshData, enable_all_polygons, read_navmesh
 from objnav.storage import replacing
@@ -18,7 +18,7 @@ from objnav.tasks import Body
 
 log = logging.getLogger(__name__)
 
-MAX_SCENE_AREA = 500_000  # square metres; habitat's builder allocates for each 5 cm cell of them
+MAX_CELLS = 200_000_000  # habitat's builder allocates for each
 
 
 def load_or_build(
@@ -55,20 +55,13 @@ def _build_floor(
     simulator: habitat_sim.Simulator, scene: Scene, body: Body, build: Callable[[], bool]
 ) -> None:
     """Habitat's builder crashes on a scene with no width, and runs out of memory on a vast one."""
-    width, height, length = simulator.get_active_scene_graph().get_root_node().cumulative_bb.size()
-    size = f"{width:,.1f} m by {length:,.1f} m, and {height:,.1f} m high"
-    if width * length > MAX_SCENE_AREA:
-        raise DataError(
-            f"{scene.file} is {size}. A navmesh is built for {MAX_SCENE_AREA:,} square metres at most. "
-            "Check that the scene is in metres."
+    width, _, length = size = tuple(simulator.get_active_scene_graph().get_root_node().cumulative_bb.size())
+    if width * length > MAX_CELLS * body.cell_size**2:
+        raise unbuildable(
+            scene, size, f"it is over the limit of {MAX_CELLS * body.cell_size**2:,.0f} square metres"
         )
     if min(width, length) < 2 * body.radius or not build():
-        raise DataError(
-            f"habitat found no floor to walk on in {scene.file}, which it reads as {size}. "
-            "Check its up axis, and that it is in metres. "
-            f"A .glb is taken as Z-up, unless `up` and `front` are set in "
-            f"{scene.file.stem}.stage_config.json or, on habitat-lab, in the scene dataset config."
-        )
+        raise unbuildable(scene, size, "habitat found no floor to walk on")
 
 
 def _save(pathfinder: habitat_sim.PathFinder, file: Path) -> NavmeshData:

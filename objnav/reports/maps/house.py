@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import math
-from pathlib import Path
 
 import numpy as np
 
 from objnav.episodes import Goal
 from objnav.geometry import Vec3, ahead, bearing
-from objnav.navmesh.files import read_navmesh
+from objnav.navmesh.files import NavmeshData
 from objnav.reports.maps.floors import Floors, Layer, region
 
 _CELL = 0.5  # metres; a first search tries one viewpoint in each
@@ -20,12 +19,11 @@ _STRIDE = 0.25  # metres between the points of a line that climbs
 class House:
     """What the episodes of one scene share."""
 
-    def __init__(self, navmesh: Path, success_radius: float) -> None:
+    def __init__(self, navmesh: NavmeshData, success_radius: float) -> None:
         from objnav.navmesh.mesh import Navmesh
 
-        data = read_navmesh(navmesh)
-        self.floors = Floors(data)
-        self._pathfinder = Navmesh(data)
+        self.floors = Floors(navmesh)
+        self._pathfinder = Navmesh(navmesh)
         self._radius = success_radius
         self._regions: dict[tuple[tuple[Vec3, ...], int], Layer | None] = {}
         self._thinned: dict[tuple[Vec3, ...], tuple[np.ndarray, tuple[Vec3, ...]]] = {}

@@ -48,6 +48,7 @@ def write_page(scores: Scores, file: Path, atlas: Atlas | None) -> Path:
         task=scores.run.task,
         breakdowns={name: (grouping, scores.groups(grouping)) for name, grouping in GROUPINGS.items()},
         radii=scores.at_radii(),
+        builders=sorted({result.record.navmesh_builder or "" for result in scores.results} - {""}),
         has_maps=atlas is not None,
         gaps=gaps,
         data=data,

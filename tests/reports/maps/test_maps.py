@@ -76,12 +76,10 @@ def test_moved_data_is_found_and_needs_no_scene_files(tmp_path):
 def test_a_missing_navmesh_costs_only_its_own_scene(tmp_path, empty_cache):
     root = copy_sample(tmp_path / "data")
     run = play(tmp_path / "run", give_up, dataset=root / SAMPLE_INDEX, only=[0, 10])
-    (root / "scene_datasets/reference/flat/flat.objectnav.navmesh").unlink()
+    shutil.rmtree(root / "scene_datasets/reference/flat")
     atlas, maps = maps_of(run)
     assert [episode_map.plan(0) is not None for _, episode_map in maps] == [False, True]
-    assert [("objnav navmeshes" in reason, scenes) for reason, scenes in atlas.gaps.items()] == [
-        (True, ["flat"])
-    ]
+    assert [("--data-root" in reason, scenes) for reason, scenes in atlas.gaps.items()] == [(True, ["flat"])]
 
 
 def test_goals_are_not_drawn_from_changed_episodes(tmp_path):
