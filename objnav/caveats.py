@@ -19,6 +19,7 @@ class Aid(str, enum.Enum):
     EARLY_METRICS = "early_metrics"
     WORLD_POSE = "world_pose"
     MAP = "map"
+    SEMANTIC = "semantic"
 
 
 class Flag(str, enum.Enum):
@@ -32,7 +33,9 @@ class Flag(str, enum.Enum):
 
 
 class Mark(str, enum.Enum):
-    """A way in which a run is unlike the benchmark."""
+    """A way in which a run is unlike the benchmark, or is like a paper's."""
+
+    PRESET = "preset"
 
     PARTIAL = "partial"
     SHARD = "shard"
@@ -52,6 +55,7 @@ class Mark(str, enum.Enum):
         raise InputError(f"This objnav does not know the caveat {value!r:.80}. Install a newer objnav.")
 
 
+_BRIEF_IN_FULL = (Mark.SHARD, Mark.PRESET)
 DATA_MARKS = (Mark.NOT_PUBLISHED, Mark.UNCHECKED, Mark.OTHER_GROUND_TRUTH)
 
 
@@ -60,12 +64,12 @@ class Caveat(NamedTuple):
     detail: str
 
     def __str__(self) -> str:
-        return self.brief if self.mark is Mark.SHARD else f"{self.brief}: {self.detail}"
+        return self.brief if self.mark in _BRIEF_IN_FULL else f"{self.brief}: {self.detail}"
 
     @property
     def brief(self) -> str:
         """Short enough to stand beside every number."""
-        return f"shard {self.detail}" if self.mark is Mark.SHARD else self.mark.value
+        return f"{self.mark.value} {self.detail}" if self.mark in _BRIEF_IN_FULL else self.mark.value
 
     @classmethod
     def from_json(cls, pair: Sequence[str]) -> Caveat:

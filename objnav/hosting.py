@@ -14,7 +14,7 @@ from typing import Any, Mapping, Union
 
 from objnav.episodes import RULES, Split, SplitSource, resolve_source
 from objnav.errors import InputError, unknown_name
-from objnav.tasks import TASKS, definition_of
+from objnav.tasks import PRESET, TASKS, Task
 
 BACKENDS = ("auto", "habitat", "embedded")
 DEFAULT_PORT = 8000
@@ -39,10 +39,14 @@ class ServerOptions:
     rules: int = RULES
 
     @classmethod
-    def of(cls, overrides: Mapping[str, Any] | None, **given: Any) -> ServerOptions:
+    def of(
+        cls, overrides: Mapping[str, Any] | None, preset: str | None = None, **given: Any
+    ) -> ServerOptions:
         """From the arguments of the public API, which may be paths."""
         texts = {name: os.fspath(value) for name, value in given.items() if isinstance(value, os.PathLike)}
-        return cls(**{**given, **texts}, overrides=dict(overrides or {}))
+        return cls(
+            **{**given, **texts}, overrides={**({PRESET: preset} if preset else {}), **(overrides or {})}
+        )
 
     def source(self) -> SplitSource:
         return resolve_source(
@@ -71,6 +75,10 @@ class Hosting:
     backend: str  # "habitat" or "embedded"; `options.backend` still says what was asked for
     python: str
 
+    @property
+    def task(self) -> Task:
+        return TASKS[self.task_name].with_overrides(self.options.overrides)
+
     def command(self, *arguments: str) -> list[str]:
         return command_in(self.python, "objnav.server", json.dumps(dataclasses.asdict(self)), *arguments)
 
@@ -86,27 +94,27 @@ def plan_hosting(options: ServerOptions) -> Hosting:
         raise unknown_name("backend", options.backend, BACKENDS)
     source = options.source()
     task_name = source.corpus.task if source.corpus else Split(source).task
-    TASKS[task_name].with_overrides(options.overrides)
-    python = None if options.backend == "embedded" else habitat_python(task_name)
+    task = TASKS[task_name].with_overrides(options.overrides)
+    python = None if options.backend == "embedded" else habitat_python(task)
     if python is None and options.backend == "habitat":
-        raise InputError(_no_habitat(task_name))
+        raise InputError(_no_habitat(task))
     if python is None and options.backend == "auto":
-        refuse_silent_fallback(source, task_name)
+        refuse_silent_fallback(source, task)
     backend = "habitat" if python else "embedded"
     return Hosting(options.with_source(source), task_name, backend, python or sys.executable)
 
 
-def refuse_silent_fallback(source: SplitSource, task_name: str) -> None:
+def refuse_silent_fallback(source: SplitSource, task: Task) -> None:
     if not source.is_sample:
         raise InputError(
-            f"{_no_habitat(task_name)} To run {source} without it, pass --backend embedded, which builds "
+            f"{_no_habitat(task)} To run {source} without it, pass --backend embedded, which builds "
             "the navmeshes and draws on the CPU."
         )
 
 
-def habitat_python(task_name: str) -> str | None:
+def habitat_python(task: Task) -> str | None:
     """The interpreter that has habitat for this task, if any does."""
-    variable = definition_of(task_name).habitat.variable
+    variable = task.habitat.variable
     if named := os.environ.get(variable):
         python = shutil.which(Path(named).expanduser().as_posix())
         if python is None:
@@ -129,8 +137,8 @@ def nvidia_gpus() -> int:
     return min(present, len([name for name in visible.split(",") if name.strip() not in ("", "-1")]))
 
 
-def _no_habitat(task_name: str) -> str:
-    needed = definition_of(task_name).habitat
+def _no_habitat(task: Task) -> str:
+    needed = task.habitat
     return (
         f"habitat-sim {needed.version} is not installed here. Use the `{needed.service}` service of "
         f"compose.yaml, or set ${needed.variable} to an interpreter that has it."

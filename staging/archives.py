@@ -83,6 +83,12 @@ _EPISODES = {
         180_952_652,
         "b1c9cd40bd94043705e20539034254a0bf8c49dd405d93dab0cef75ae2fd5bdf",
     ),
+    "hm3d_ovon": Archive(
+        "hm3d.tar.gz",
+        "https://huggingface.co/datasets/nyokoyama/hm3d_ovon/resolve/main/hm3d.tar.gz",
+        158_000_000,
+        size_is_exact=False,
+    ),
     "r2r": _on_drive(
         "R2R_VLNCE_v1-3_preprocessed.zip",  # the plain zip lacks nDTW's ground truth
         "1fo8F4NKgZDH-bPSdVU3cONAkt5EW-tyr",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import gzip
 import stat
 import tarfile
 import zipfile
@@ -18,7 +19,15 @@ from staging.progress import in_units
 MAX_MEMBERS = 100_000
 MAX_GROWTH = 4  # the MP3D zip grows 1.4 times, and the others hardly at all
 _GROWTH_ALLOWANCE = 64 << 20
-_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError)
+_DAMAGE = (
+    tarfile.TarError,
+    gzip.BadGzipFile,
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    NotImplementedError,
+    UnicodeError,
+)
 _REMEDY = "Nothing from it was staged. Download it again, from a source that you trust."
 
 
@@ -41,7 +50,7 @@ def members_of(file: Path, *, is_zip: bool) -> Iterator[list[Member]]:
             with zipfile.ZipFile(file) as zipped:
                 yield _within(limit, _zip_members(zipped))
         else:
-            with tarfile.open(file, "r:") as tar:
+            with tarfile.open(file, "r:*") as tar:
                 yield _within(limit, _tar_members(tar))
     except _Unsafe as error:
         raise DataError(f"{file} is refused: {error}. {_REMEDY}") from error

@@ -14,9 +14,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from objnav.episodes import SAMPLE_ROOT
+from objnav.episodes import CORPORA, SAMPLE_ROOT
 from objnav.hosting import habitat_python
-from objnav.tasks import definition_of
+from objnav.tasks import TASKS
 
 BACKENDS = ("embedded", "habitat")
 SAMPLE_INDEX = "datasets/objectnav/reference/v1/val/val.json.gz"
@@ -24,8 +24,8 @@ SAMPLE_VLN_INDEX = "datasets/vlnce/reference/val/val.json.gz"
 
 
 def skip_without_habitat(backend="habitat", dataset="sample"):
-    task = "r2r" if dataset == "sample_vln" else "objectnav"
-    needed = definition_of(task).habitat
+    task = TASKS[CORPORA[dataset].task]
+    needed = task.habitat
     if backend == "habitat" and habitat_python(task) is None:
         pytest.skip(f"needs habitat-sim {needed.version}: set ${needed.variable}")
 

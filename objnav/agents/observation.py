@@ -11,7 +11,7 @@ from objnav.client import Client
 from objnav.client.results import Step, View, sensed
 from objnav.errors import InputError
 from objnav.geometry import Pose
-from objnav.tasks import SENSORS, Action, Sensor
+from objnav.tasks import EGOCENTRIC, SENSORS, Action, Sensor
 
 
 def sense_without_rendering(client: Client) -> Mapping[str, Any]:
@@ -26,11 +26,14 @@ class Observation:
     gps: tuple[float, float]
     compass: float
     intrinsics: Mapping[str, float]
-    pose: Pose  # recorded as an aid
+    pose: Pose  # recorded as an aid, as are the next two
+    semantic: np.ndarray
+    instances: Mapping[int, str]
 
     def __init__(self, client: Client, last_step: Step | None, aids: set[str]) -> None:
         self._client: Client | None = client
         self._sensors = last_step.snapshot.sensors if last_step and last_step.snapshot else {}
+        self._requested: dict[str, Any] = {}
         self._aids = aids
         self._was_looked_at = False
         self.step_count = last_step.step_count if last_step else 0
@@ -45,6 +48,10 @@ class Observation:
         return self._live_client().oracle_action()
 
     def _read(self, sensor: Sensor) -> Any:
+        if sensor.node != EGOCENTRIC:  # the server records its aid
+            if sensor.name not in self._requested:
+                self._requested.update(self._live_client().sense(sensor.name))
+            return self._requested[sensor.name]
         self._was_looked_at |= sensor.renders
         if sensor.aid:
             self._aids.add(sensor.aid.value)

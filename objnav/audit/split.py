@@ -61,6 +61,7 @@ def audit(options: ServerOptions) -> dict[str, Any]:
         "split": split.source.split,
         "data_root": str(split.source.data_root),
         "task": task.name,
+        "preset": task.preset or None,
         "deviations": task.deviations,
         "identity": split.identity._asdict(),
         "caveats": list(map(str, split.caveats)),

@@ -32,12 +32,16 @@ class BackendFactory:
             self._device = self._open_device()
         import habitat_sim
 
-        title, needed = task.definition.nodes.title, task.definition.habitat
+        title, needed = task.definition.nodes.title, task.habitat
         if habitat_sim.__version__ != needed.version:
+            here = habitat_sim.__version__
+            can_run = any(each.version == here for each in task.definition.habitats)
             raise InputError(
                 f"{title} needs habitat-sim {needed.version}, but {sys.executable} has "
                 f"{habitat_sim.__version__}. Start a server with ${needed.variable} naming an interpreter "
                 f"that has {needed.version}, or use the `{needed.service}` service of compose.yaml."
+                + f" To run on this one, add --set simulator={here}."
+                * can_run
             )
 
     def create(self, task: Task) -> Backend:
@@ -46,7 +50,7 @@ class BackendFactory:
             from objnav.backends.embedded.backend import EmbeddedBackend
 
             return EmbeddedBackend(task)
-        if not task.definition.habitat.has_lab:
+        if not task.definition.has_lab:
             from objnav.backends.habitat.sim import SimBackend
 
             return SimBackend(task, self._device)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, Mapping, NamedTuple
 
 import numpy as np
 
@@ -27,12 +27,17 @@ class Scene(NamedTuple):
 
     def read_for(self, task: Task) -> Scene:
         """Only habitat-lab hands a dataset config on to the simulator."""
-        return self if task.definition.habitat.has_lab else self._replace(dataset_config=None)
+        return self if task.definition.has_lab else self._replace(dataset_config=None)
 
 
 class Frame(NamedTuple):
     rgb: np.ndarray  # uint8, (height, width, 3)
     depth: np.ndarray  # float32, (height, width): metres along the camera's axis, unclipped, 0 for holes
+
+
+class Semantics(NamedTuple):
+    ids: np.ndarray  # int32, as the RGB frame: each pixel's instance, or 0
+    categories: Mapping[int, str]  # by instance
 
 
 class Backend(ABC):
@@ -49,7 +54,7 @@ class Backend(ABC):
 
     @abstractmethod
     def place(self, episode: Episode, goal: Goal, scene: Scene) -> None:
-        """Start `episode` afresh at exactly its start pose, with a level camera.
+        """Start `episode` afresh at exactly its start pose, with the cameras at their first pitch.
 
         Habitat crashes on some damaged scenes, so give it only those that passed `check_scene`. Raises
         `DataError` for a file that cannot be used, after which only `place` and `close` are valid.
@@ -70,6 +75,16 @@ class Backend(ABC):
     @abstractmethod
     def render(self, turn: float = 0.0) -> Frame:
         """New arrays of the view `turn` radians to the left. Changes nothing."""
+
+    @abstractmethod
+    def load_semantics(self) -> bool:
+        """Get ready for `semantics` in this scene. Says whether its episode must now be placed again.
+
+        Raises `DataError`, and changes nothing, if the scene has none that can be read.
+        """
+
+    @abstractmethod
+    def semantics(self) -> Semantics: ...
 
     @abstractmethod
     def distance_to_goal(self) -> float:

@@ -70,10 +70,10 @@ def files_for(scene: Path, task: Task) -> Iterator[Path]:
     beside.insert(0 if task.body == SHIPPED_BODY else len(beside), shipped_file(scene))
     prefix = f"{_cache_prefix(scene, task.body)}-" if scene.is_file() else f"{_short_name(scene)}-"
     cached = [file for file in _cache().glob("*.navmesh") if file.name.startswith(prefix)]
-    simulator = f"-habitat{task.definition.habitat.version}"
+    simulator = f"-habitat{task.habitat.version}"
     cached.sort(key=lambda file: (simulator not in file.name, file))
     # A file does not say how high its cells are, so for other cells only a cached one's name will do.
-    in_order = [*beside[:-1], *cached, beside[-1]] if _has_stock_cells(task.body) else cached
+    in_order = [*beside[:-1], *cached, beside[-1]] if task.body.has_stock_cells else cached
     return filter(Path.is_file, dict.fromkeys(in_order))
 
 
@@ -157,15 +157,11 @@ def _cache_prefix(scene: Path, body: Body) -> str:
 
 
 def _body_key(body: Body) -> str:
-    return "x".join(f"{metres:g}" for metres in (body[:2] if _has_stock_cells(body) else body))
+    return "x".join(f"{metres:g}" for metres in (body[:2] if body.has_stock_cells else body))
 
 
 def _is_for_body(cached: Path, body: Body) -> bool:
     return f"-{_body_key(body)}-" in cached.name
-
-
-def _has_stock_cells(body: Body) -> bool:
-    return body == Body(body.height, body.radius)
 
 
 def _short_name(scene: Path) -> str:

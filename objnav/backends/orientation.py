@@ -46,6 +46,12 @@ def stage_rotation(scene: Scene) -> np.ndarray:
     return standing_rotation(*axes.values())
 
 
+def stage_defaults(scene: Scene) -> dict[str, Any]:
+    """The settings of a dataset config that would stand and shade the scene as its own configs do."""
+    layers = _settings(scene) or [{"up": [0, 0, 1], "front": [0, 1, 0]}]
+    return {name: value for layer in layers for name, value in layer.items() if name != "render_asset"}
+
+
 def turn_key(scene: Scene) -> str:
     """Empty for a scene that stands as a bare .glb does. Otherwise it identifies the settings."""
     try:

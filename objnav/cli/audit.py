@@ -5,16 +5,14 @@ from typing import Any
 
 import click
 
-from objnav.cli.options import corpus_options, echo, gpu_option, overrides_among, setting_option
+from objnav.cli.options import corpus_options, echo, overrides_among, setting_options
 from objnav.hosting import ServerOptions
 
 
 @click.command("audit")
 @click.argument("dataset", metavar="DATA", required=False)
 @corpus_options
-@setting_option("success_radius")
-@setting_option("max_steps")
-@gpu_option
+@setting_options
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, which names every episode.")
 def command(as_json: bool, **chosen: Any) -> None:
     """Say what a split can and cannot measure.

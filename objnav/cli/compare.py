@@ -8,6 +8,7 @@ import click
 
 from objnav.cli.options import echo
 from objnav.cli.report import format_option
+from objnav.errors import Range
 
 _WINS_SHOWN = 10  # for each run
 
@@ -16,15 +17,23 @@ _WINS_SHOWN = 10  # for each run
 @click.argument("a", type=click.Path(path_type=Path))
 @click.argument("b", type=click.Path(path_type=Path))
 @click.option("--wins", is_flag=True, help="Print every episode in which just one run succeeded.")
+@click.option(
+    "--radius",
+    type=float,
+    metavar="METRES",
+    help="Score both again at this success radius. Runs that differ only in theirs get a common one unasked.",
+)
 @format_option
-def command(a: Path, b: Path, wins: bool, form: str) -> None:
+def command(a: Path, b: Path, wins: bool, radius: float | None, form: str) -> None:
     """Pair two runs by episode, and test their difference."""
     from objnav.reports.scoring import scores_of
     from objnav.reports.tables.comparison import Comparison
     from objnav.reports.tables.formats import FORMATS
     from objnav.runs import load_run
 
-    comparison = Comparison(*scores_of([load_run(a), load_run(b)]))
+    radius = Range(0.001, 100).checked_if_given("--radius", radius)
+    of_a, of_b = scores_of([load_run(a), load_run(b)])
+    comparison = Comparison(of_a, of_b, radius)
     write, won = FORMATS[form], comparison.wins()
     echo(write(won if wins else comparison.differences()))
     if wins or form != "text":

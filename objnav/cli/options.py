@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from typing import Any, Callable
+from typing import Any, Callable, Sequence
 
 import click
 
 from objnav.episodes import CORPORA
-from objnav.errors import Range
+from objnav.errors import InputError, Range
 from objnav.hosting import BACKENDS, ServerOptions
-from objnav.tasks import SETTINGS, TASKS
+from objnav.tasks import PRESET, SETTINGS, TASKS
 from objnav.text import printable
 
 Command = Callable[..., Any]
@@ -43,17 +44,59 @@ def _resolution(_context: click.Context, _parameter: click.Parameter, value: str
     return [int(side) for side in sides] or None
 
 
-def setting_option(name: str) -> Callable[[Command], Command]:
-    flag, (_, values, text) = name.replace("_", "-"), SETTINGS[name]
+def _assignments(
+    _context: click.Context, _parameter: click.Parameter, pairs: Sequence[str]
+) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    for pair in pairs:
+        name, equals, text = (part.strip() for part in pair.partition("="))
+        if not equals:
+            raise click.BadParameter(f"{pair!r} is not NAME=VALUE. `objnav tasks` lists the names.")
+        name = name.replace("-", "_")
+        settings[name] = {"true": True, "false": False}.get(text.lower(), text)
+        if name not in SETTINGS or SETTINGS[name].values is not str:
+            with contextlib.suppress(ValueError):
+                settings[name] = int(text) if text.isdecimal() else float(text)
+    return settings
+
+
+def _flag_for(name: str) -> Callable[[Command], Command]:
+    flag, (text, values, *_) = name.replace("_", "-"), SETTINGS[name]
     help_text = f"{text} Changing it makes a score non-standard."
     if isinstance(values, Range):
         return click.option(f"--{flag}", type=int if values.whole else float, help=help_text)
     return click.option(f"--{flag}/--no-{flag}", default=None, help=help_text)
 
 
+setting_options = _together(
+    click.option(
+        "--preset", metavar="NAME", help="A published method's settings. `objnav tasks` lists them."
+    ),
+    click.option(
+        "--set",
+        "assigned",
+        multiple=True,
+        metavar="NAME=VALUE",
+        callback=_assignments,
+        help="Change any setting, which makes a score non-standard. Repeatable.",
+    ),
+    click.option("--resolution", metavar="WxH", callback=_resolution, help="Of both RGB and depth."),
+    *(_flag_for(name) for name, setting in SETTINGS.items() if setting.has_flag),
+)
+
+
 def overrides_among(given: dict[str, Any]) -> dict[str, Any]:
-    """Takes the values of `setting_option`s out of a command's arguments."""
-    return {name: value for name in SETTINGS if (value := given.pop(name, None)) is not None}
+    """Takes the values of `setting_options` out of a command's arguments."""
+    flagged = {name: value for name in (PRESET, *SETTINGS) if (value := given.pop(name, None)) is not None}
+    sides = ("rgb_width", "rgb_height", "depth_width", "depth_height")
+    flagged.update(zip(sides, (given.pop("resolution") or []) * 2))
+    assigned = given.pop("assigned")
+    for name in (flagged.keys() & assigned.keys()) - set(sides):
+        if flagged[name] != assigned[name]:
+            raise InputError(
+                f"{name} is given twice, as {flagged[name]} and {assigned[name]}. Leave one out."
+            )
+    return {**flagged, **assigned}
 
 
 data_root_option = click.option(
@@ -85,8 +128,7 @@ data_options = _together(
 _simulator_options = _together(
     click.option("--backend", type=click.Choice(BACKENDS), default="auto", show_default=True),
     gpu_option,
-    click.option("--resolution", metavar="WxH", callback=_resolution, help="Of both RGB and depth."),
-    *(setting_option(name) for name, setting in SETTINGS.items() if setting.help),
+    setting_options,
 )
 
 
@@ -98,8 +140,6 @@ def server_options(command: Command) -> Command:
     @functools.wraps(command)
     def with_options(**given: Any) -> Any:
         overrides = overrides_among(given)
-        if resolution := given.pop("resolution"):
-            overrides.update(zip(("rgb_width", "rgb_height", "depth_width", "depth_height"), resolution * 2))
         chosen = {name: given.pop(name) for name in CHOSEN}
         return command(options=ServerOptions(**chosen, overrides=overrides), **given)
 

@@ -10,11 +10,11 @@ import time
 from functools import cached_property
 from typing import Any, Iterator, Mapping, Sequence, cast
 
-from objnav.client.results import Snapshot, Step, View
+from objnav.client.results import Snapshot, Step, View, sensed
 from objnav.client.transport import Transport
-from objnav.errors import EpisodeOverError, ObjnavError, ServerError
+from objnav.errors import EpisodeOverError, ObjnavError, ServerError, unknown_name
 from objnav.hosting import DEFAULT_PORT, TOKEN_VARIABLE
-from objnav.tasks import Action, Metrics, Task
+from objnav.tasks import SENSORS, Action, Metrics, Task
 from objnav.wire.manifest import Function
 from objnav.wire.messages import LEASE_HEADER, EpisodeStatus, Provenance
 
@@ -186,6 +186,12 @@ class Client:
 
     def observe(self) -> Snapshot:
         return Snapshot.from_outputs(self.call("observe_egocentric", config={"depth": self.depth_units}))
+
+    def sense(self, sensor: str) -> dict[str, Any]:
+        """Read a sensor that is given only on request, such as "semantic", and those that come with it."""
+        if sensor not in SENSORS:
+            raise unknown_name("sensor", sensor, SENSORS)
+        return sensed(self.call(SENSORS[sensor].node))
 
     def panorama(self, n_views: int = 12) -> list[View]:
         config = {"representation": "arrays", "n_views": n_views, "depth": self.depth_units}

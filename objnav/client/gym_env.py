@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from typing import Any, ClassVar, Dict
+from typing import Any, ClassVar, Dict, Sequence
 
 import gymnasium
 import numpy as np
@@ -12,6 +12,7 @@ from gymnasium import spaces
 from objnav.client.client import Client
 from objnav.client.results import Snapshot
 from objnav.errors import unknown_name
+from objnav.tasks import EGOCENTRIC, SENSORS
 
 log = logging.getLogger(__name__)
 
@@ -28,8 +29,13 @@ class NavigationEnv(gymnasium.Env[Observations, int]):
 
     metadata: ClassVar[dict[str, Any]] = {"render_modes": ["rgb_array"], "render_fps": 10}  # type: ignore[misc]
 
-    def __init__(self, server: Client | str, render_mode: str | None = None) -> None:
-        """A `Client` stays open when the environment closes; a connection made from a URL does not."""
+    def __init__(
+        self, server: Client | str, render_mode: str | None = None, sensors: Sequence[str] = ()
+    ) -> None:
+        """A `Client` stays open when the environment closes; a connection made from a URL does not.
+
+        `sensors` adds those that are given only on request, such as "semantic".
+        """
         if render_mode not in (None, "rgb_array"):
             raise unknown_name("render mode", render_mode, self.metadata["render_modes"])
         self.render_mode = render_mode
@@ -43,7 +49,14 @@ class NavigationEnv(gymnasium.Env[Observations, int]):
 
         task = self.client.task()
         units = self.client.depth_units or task.definition.depth_units
-        self._spaces = {each.name: each.space(task, units) for each in task.definition.sensors if each.space}
+        offered = {each.name: each.space(task, units) for each in task.definition.sensors if each.space}
+        for name in set(sensors) - offered.keys():
+            raise unknown_name("sensor", name, offered)
+        self._spaces = {
+            name: space
+            for name, space in offered.items()
+            if SENSORS[name].node == EGOCENTRIC or name in sensors
+        }
         senses: dict[str, spaces.Space[Any]] = {name: _box(*space) for name, space in self._spaces.items()}
         if self.categories:
             senses["objectgoal"] = spaces.Discrete(len(self.categories))
@@ -74,8 +87,11 @@ class NavigationEnv(gymnasium.Env[Observations, int]):
             self.client.close()
 
     def _observations(self, snapshot: Snapshot) -> Observations:
+        readings = dict(snapshot.sensors)
+        for name in self._spaces.keys() - readings.keys():
+            readings.update(self.client.sense(name))
         observations = {
-            name: np.asarray(snapshot.sensors[name], space.dtype).reshape(space.shape)
+            name: np.asarray(readings[name], space.dtype).reshape(space.shape)
             for name, space in self._spaces.items()
         }
         if self.categories:

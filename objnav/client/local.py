@@ -42,9 +42,12 @@ class LocalServer:
         overrides: Mapping[str, Any] | None = None,
         task: str | None = None,
         ground_truth: str | os.PathLike[str] | None = None,
+        preset: str | None = None,
     ) -> None:
         data = {"dataset": dataset, "split": split, "data_root": data_root, "ground_truth": ground_truth}
-        self._start(ServerOptions.of(overrides, **data, backend=backend, gpu=gpu, task=task), warns=True)
+        self._start(
+            ServerOptions.of(overrides, preset, **data, backend=backend, gpu=gpu, task=task), warns=True
+        )
 
     def _start(self, options: ServerOptions, *, warns: bool) -> None:
         self.hosting = plan_hosting(dataclasses.replace(options, host="127.0.0.1", port=0, allowed_hosts=()))

@@ -20,7 +20,7 @@ from objnav.errors import DataError, InputError, ObjnavError
 from objnav.hosting import Hosting, ServerOptions, command_in, plan_hosting
 from objnav.image import image_identity
 from objnav.storage import cache_folder
-from objnav.tasks import TASKS, definition_of
+from objnav.tasks import TASKS
 from objnav.version import __version__
 
 _ORACLE_EPISODES = 3
@@ -92,8 +92,8 @@ def _check_simulator(hosting: Hosting) -> Iterator[Finding]:
     if hosting.backend == "embedded":
         yield Finding("simulator", Status.OK, "the embedded backend, which needs no EGL")
         return
-    needed = definition_of(hosting.task_name).habitat
-    arguments = (hosting.task_name, json.dumps(hosting.options.gpu))
+    needed = hosting.task.habitat
+    arguments = (json.dumps(hosting.task.to_json()), json.dumps(hosting.options.gpu))
     answer = ask(
         *command_in(hosting.python, "objnav.doctor.habitat_probe", *arguments), seconds=_PROBE_SECONDS
     )

@@ -15,7 +15,6 @@ from objnav.client import local_client
 from objnav.doctor.findings import Finding, Status
 from objnav.episodes import SAMPLE_ROOT, EpisodeKey, open_split
 from objnav.hosting import Hosting, ServerOptions
-from objnav.tasks import definition_of
 from objnav.tasks.objectnav import OBJECTNAV
 
 RECORDED = SAMPLE_ROOT / "frames"
@@ -29,7 +28,7 @@ def check_frame(hosting: Hosting) -> Finding:
     (frame,) = json.loads((RECORDED / "index.json").read_bytes())
     key = EpisodeKey(frame["scene"], frame["episode_id"])
     with tempfile.TemporaryDirectory() as folder:
-        is_as_recorded = definition_of(hosting.task_name).habitat == OBJECTNAV.definition.habitat
+        is_as_recorded = hosting.task.habitat == OBJECTNAV.habitat
         dataset = "sample" if is_as_recorded else _as_rxr_episode(key, Path(folder))
         options = ServerOptions(dataset, None, str(SAMPLE_ROOT), hosting.backend, hosting.options.gpu)
         with local_client(options, depth_units="normalized") as client:

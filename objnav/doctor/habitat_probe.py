@@ -1,6 +1,6 @@
 """Runs in habitat's interpreter, and prints one line of JSON: its packages, and why it cannot render.
 
-Arguments: the task's name, and the GPU as JSON.
+Arguments: the task and the GPU, as JSON.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from importlib import metadata
 
 from objnav.doctor.versions import PACKAGES
 from objnav.errors import ObjnavError
-from objnav.tasks import TASKS
+from objnav.tasks import Task
 
 
 def main() -> None:
@@ -23,7 +23,7 @@ def main() -> None:
     try:
         from objnav.backends.factory import BackendFactory
 
-        BackendFactory("habitat", json.loads(sys.argv[2])).check(TASKS[sys.argv[1]])
+        BackendFactory("habitat", json.loads(sys.argv[2])).check(Task.from_json(json.loads(sys.argv[1])))
     except ObjnavError as error:
         fault = str(error)
     except ImportError as error:

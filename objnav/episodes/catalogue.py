@@ -32,6 +32,8 @@ class Corpus:
     digests: Mapping[str, str] = field(default_factory=dict)  # `content_digest` of a public copy
     scans: Literal["hm3d", "mp3d", "sample"] = "mp3d"  # whose scenes its episodes are in
     file_suffix: str = ""  # after the split, in its index file's name
+    file_names: Mapping[str, str] = field(default_factory=dict)  # of the splits whose index files have others
+    other_folders: tuple[str, ...] = ()  # where people keep it too
 
     @property
     def is_sample(self) -> bool:
@@ -46,7 +48,9 @@ class Corpus:
             raise unknown_name(f"split of {self.name}", split, self.splits)
         stored, _ = without_language(split)
         root = SAMPLE_ROOT if self.is_sample else data_root
-        return root / self.folder / stored / f"{stored}{self.file_suffix}.json.gz"
+        name = f"{self.file_names.get(stored, stored)}{self.file_suffix}.json.gz"
+        files = [root / folder / stored / name for folder in (self.folder, *self.other_folders)]
+        return next(filter(Path.is_file, files), files[0])
 
     def staged_splits(self, data_root: Path) -> list[str]:
         return [split for split in self.splits if self.index_file(data_root, split).is_file()]
@@ -54,6 +58,7 @@ class Corpus:
 
 _LANGUAGES = ("en", "hi", "te")
 _OBJECTNAV_SPLITS = ("val", "val_mini")
+_OVON_SPLITS = ("val_unseen", "val_seen", "val_seen_synonyms")
 _RXR_SPLITS = tuple(
     split + suffix
     for split in ("val_unseen", "val_seen", "test_challenge")
@@ -90,6 +95,16 @@ CORPORA = {
             {"val_mini": "b7b3af0c99da12c045fdf1e68d393f023f75f9814416a6d83dc86391020362ce"},
         ),
         Corpus(
+            "hm3d_ovon",
+            "ovon",
+            "datasets/ovon/hm3d/v1",
+            _OVON_SPLITS,
+            dict.fromkeys(_OVON_SPLITS, Counts(3000, 36)),
+            scans="hm3d",
+            file_names={"val_seen_synonyms": "val_unseen_easy", "val_unseen": "val_unseen_hard"},
+            other_folders=("datasets/ovon/hm3d",),
+        ),
+        Corpus(
             "r2r",
             "r2r",
             "datasets/R2R_VLNCE_v1-3_preprocessed",
@@ -119,6 +134,15 @@ CORPORA = {
             scans="sample",
         ),
         Corpus(
+            "sample_ovon",
+            "ovon",
+            "datasets/ovon/reference",
+            ("val",),
+            {"val": Counts(12, 3)},
+            {"val": "193fc46b0d938063f6ede738281359ef02c9d8990f3beae1e605f3fa3aa976a0"},
+            scans="sample",
+        ),
+        Corpus(
             "sample_vln",
             "r2r",
             "datasets/vlnce/reference",
@@ -141,7 +165,7 @@ def find_corpus(name: str) -> Corpus:
 
 def sample_for(definition: Definition) -> Corpus:
     """The sample that runs on the same habitat."""
-    return next(c for c in CORPORA.values() if c.is_sample and c.definition.habitat == definition.habitat)
+    return next(c for c in CORPORA.values() if c.is_sample and c.definition.habitats == definition.habitats)
 
 
 def without_language(split: str) -> tuple[str, str | None]:

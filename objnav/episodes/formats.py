@@ -10,17 +10,20 @@ from objnav.episodes.files import blaming
 from objnav.episodes.model import Episode
 from objnav.errors import DataError
 from objnav.geometry import Quaternion, Vec3
-from objnav.tasks import Definition, definition_for
+from objnav.tasks import Definition, definition_for, definition_of
 from objnav.tasks.goals import numbers, scene_file_name, text
 
 _MAX_CATEGORY_ID = 100_000
 _MAX_LEAN = 1e-3  # of a start rotation's x and z together; about a tenth of a degree
 
 
-def read_episodes(path: Path, document: dict[str, Any], *, lenient: bool = False) -> list[Episode]:
+def read_episodes(
+    path: Path, document: dict[str, Any], task: str | None = None, *, lenient: bool = False
+) -> list[Episode]:
     """The episodes of one file, without their goals. Their `index` is their position in the file.
 
-    `lenient` lets through what cannot be scored rightly, but may be in a stored run.
+    `task` is the one that they are said to be for. `lenient` lets through what cannot be scored rightly,
+    but may be in a stored run.
     """
     with blaming(path, "the top level"):
         entries = document["episodes"]
@@ -33,8 +36,10 @@ def read_episodes(path: Path, document: dict[str, Any], *, lenient: bool = False
             if isinstance(definition, str):
                 raise DataError(
                     f"{path} holds episodes of {definition}, which objnav does not support. "
-                    "It scores ObjectNav in scanned scenes such as HM3D and MP3D, R2R-CE and RxR-CE."
+                    "It scores ObjectNav and OVON in scanned scenes such as HM3D's, R2R-CE and RxR-CE."
                 )
+            if task and definition.standard.name in definition_of(task).also_reads:
+                definition = definition_of(task)
             episodes.append(_episode(path, position, definition, document))
             if not lenient:
                 _require_upright(episodes[-1].start_rotation)

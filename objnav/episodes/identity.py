@@ -35,7 +35,7 @@ def identify(split: Split) -> Identity:
     published, name = corpus.counts.get(stored), f"{corpus.name} {stored}"
     changed = _changed_since_staging(split)
     if changed == []:
-        return Identity("genuine", "it was staged from the archive with the published hash")
+        return Identity("genuine", "it was staged from the publisher's own archive")
     if published and published != split.stored_counts:
         return Identity("altered", f"{split.stored_counts}, where {name} has {published}")
     if stored in corpus.digests:

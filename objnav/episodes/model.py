@@ -35,6 +35,7 @@ class Episode:
     position_in_file: int
     looks_like: str  # the task that its fields tell of, which --task may overrule
     has_goal: bool  # a test split's have none
+    instruction_id: str | None = None  # RxR
     category_id: int | None = None  # what habitat's `objectgoal` sensor gives
 
     @property

@@ -34,6 +34,10 @@ class SplitSource:
         return f"{self.dataset} {self.split}" if self.corpus else self.dataset
 
     @property
+    def named_task(self) -> str | None:
+        return self.corpus.task if self.corpus else self.task
+
+    @property
     def is_sample(self) -> bool:
         return self.corpus is not None and self.corpus.is_sample
 

@@ -165,7 +165,7 @@ class Split:
         ids: dict[str, int] = {}
         for file in self._episode_files:
             document = document if file == index_file else load_json(file)
-            found += formats.read_episodes(file, document, lenient=lenient)
+            found += formats.read_episodes(file, document, self.source.named_task, lenient=lenient)
             ids.update(formats.read_category_ids(file, document))
         self._notes += (
             f"{file} is not read, by habitat either: its name does not end in {content.suffix}. "
@@ -185,7 +185,7 @@ class Split:
 
     def _choose_task(self, found: list[Episode]) -> str:
         source, recognised = self.source, {episode.looks_like for episode in found}
-        named = source.corpus.task if source.corpus else source.task
+        named = source.named_task
         task = named or found[0].looks_like
         definition = definition_of(task)
         if not recognised <= {task, *definition.also_reads}:

@@ -59,6 +59,7 @@ def evaluate(
     ground_truth: str | os.PathLike[str] | None = None,
     keep_errors: bool = False,
     credentials: Sequence[str] = (),
+    preset: str | None = None,
 ) -> Summary:
     """Play the episodes into the run folder `out`, or continue the run that is there, and summarise it.
 
@@ -80,7 +81,7 @@ def evaluate(
     spec = AgentSpec.of(request, [credentials] if isinstance(credentials, str) else credentials)
     data = {"dataset": dataset, "split": split, "data_root": data_root, "ground_truth": ground_truth}
     options = ServerOptions.of(
-        overrides, **data, backend=backend, gpu=gpu, task=task, rules=_rules_for(folder)
+        overrides, preset, **data, backend=backend, gpu=gpu, task=task, rules=_rules_for(folder)
     )
     if servers and ground_truth:
         raise InputError("A server reads the ground truth. Give --ground-truth to `objnav serve` instead.")
@@ -91,7 +92,7 @@ def evaluate(
     if not servers and executor == "local":
         hosting = plan_hosting(options)
         options = hosting.options
-        if hosting.backend == "embedded" and not options.source().is_sample:
+        if hosting.backend == "embedded":
             _build_navmeshes(options, selection, seed)
     is_remote = bool(servers) or executor != "local"
     plan = WorkerPlan(spec, options, None, folder, seconds_per_step, server_timeout, retries, is_remote)

@@ -32,7 +32,7 @@ def prepare_navmeshes(
     scenes = {key.scene: split.find(key) for key in choose([episode.key for episode in split.episodes])}
     with contextlib.ExitStack() as stack:
         client = None
-        if options.backend == "habitat" or (options.backend == "auto" and habitat_python(split.task)):
+        if options.backend == "habitat" or (options.backend == "auto" and habitat_python(task)):
             served = dataclasses.replace(options.with_source(split.source), backend="habitat")
             client = stack.enter_context(local_client(served, warns=True))
 

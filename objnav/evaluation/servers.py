@@ -19,6 +19,7 @@ from objnav.errors import InputError, ObjnavError, ServerError
 from objnav.evaluation.agent.process import Address
 from objnav.hosting import ServerOptions
 from objnav.runs import differences, listed
+from objnav.tasks import Task
 from objnav.wire.messages import Provenance
 
 log = logging.getLogger(__name__)
@@ -134,7 +135,11 @@ class LeasedServer:
         self._held.enter_context(client.lease(holder, key=self._address(client.url).lease_key))
         options = self._options
         # A graph may have changed the task's settings since they were agreed.
-        overrides = self.provenance["deviations"] if self._has_served else options.overrides or None
+        overrides = (
+            Task.from_json(self.provenance["task"]).overrides
+            if self._has_served
+            else options.overrides or None
+        )
         if self._url and (options.dataset or options.split or overrides is not None):
             client.configure(options.dataset, options.split, overrides)
         provenance = client.provenance()

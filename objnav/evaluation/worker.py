@@ -118,7 +118,7 @@ class Worker:
         if self._agent:
             self._agent.close()
         if self._task_was_changed:
-            self._server.restore(self._task.deviations)
+            self._server.restore(self._task.overrides)
         self._server.close()
 
     def _attempt(

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import dataclasses
 import hashlib
+import re
 from pathlib import Path
 from typing import Sequence
+
+import msgspec
 
 from objnav.agents.interface import Briefing
 from objnav.agents.player import Notes, Player, Request
@@ -72,6 +76,15 @@ class GraphPlayer(Player):
         return play.results
 
     def _graph_for(self, task: Task) -> Graph:
-        """The probe has one for each nodeset."""
-        reset = f"{task.definition.nodes.name}__reset"
-        return max(self._graphs, key=lambda graph: any(node.type == reset for node in graph.nodes.values()))
+        """The probe has one for each kind of goal, which binds to any nodeset that gives that kind."""
+        if len(self._graphs) == 1:
+            return self._graphs[0]
+        nodeset = task.definition.nodes
+        graph = max(
+            self._graphs, key=lambda each: any(e.source.port == nodeset.goal_field for e in each.edges)
+        )
+        nodes = {
+            name: msgspec.structs.replace(node, type=re.sub("^env_[a-z]+__", f"{nodeset.name}__", node.type))
+            for name, node in graph.nodes.items()
+        }
+        return dataclasses.replace(graph, nodes=nodes)

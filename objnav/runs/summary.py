@@ -11,7 +11,7 @@ from objnav.caveats import Caveat, Flag, Mark
 from objnav.record import Record, Status
 from objnav.runs.schema import FORMAT_VERSION, RunHeader, Summary, metrics_of
 from objnav.runs.selection import planned
-from objnav.tasks import SHIPPED_BODY, Metric, Metrics, Task
+from objnav.tasks import PRESET, SHIPPED_BODY, Metric, Metrics, Task
 from objnav.text import counted
 
 _NOTABLE_SPL = 0.005  # a smaller change by the re-score is not worth a label
@@ -96,6 +96,9 @@ class Tally:
             found[Mark.SHARD] = "{}/{}".format(*selection["shard"])
         if chosen != whole:
             found[Mark.SUBSET] = f"{chosen} of the split's {whole} episodes"
+        if preset := self._task.preset:
+            changed = [name for name in self._task.overrides if name != PRESET]
+            found[Mark.PRESET] = f"{preset} but for {', '.join(changed)}" if changed else preset
         if changes := sorted(self._deviations.items()):
             found[Mark.NON_STANDARD] = ", ".join(f"{name}={json.dumps(value)}" for name, value in changes)
         if unparsed := self._counters.get("unparsed_replies"):

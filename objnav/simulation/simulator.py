@@ -6,7 +6,7 @@ import logging
 from typing import Any, Mapping
 
 from objnav.backends.factory import BackendFactory
-from objnav.backends.interface import Backend, Scene
+from objnav.backends.interface import Backend, Scene, Semantics
 from objnav.backends.scene_check import check_scene
 from objnav.episodes import CORPORA, Episode, Split, find_corpus, open_split, resolve_source, sample_for
 from objnav.episodes.selection import absolute, default_data_root
@@ -106,6 +106,17 @@ class Simulator:
             self.live = self.live.repeated_on(self._backend_for(task))
         self._node_overrides = dict(overrides)
 
+    def semantics(self) -> Semantics:
+        """Nothing semantic is loaded until this is first called in a scene."""
+        backend = self.live.backend
+        if backend.load_semantics():
+            try:
+                self.live = self.live.repeated_on(backend)
+            except DataError:
+                self.live = self.live.repeated_on(backend)  # the failure has made it forget them
+                raise
+        return backend.semantics()
+
     def close(self) -> None:
         if self._backend is not None:
             self._backend.close()
@@ -115,7 +126,7 @@ class Simulator:
         # A request never names a file: the only one served is the one that the server was started on.
         own = self._own_source if self._own_source and dataset == self._own_source.dataset else None
         if own is None and (corpus := find_corpus(dataset)).name not in self.datasets:
-            title, version = corpus.definition.nodes.title, corpus.definition.habitat.version
+            title, version = corpus.definition.nodes.title, corpus.definition.habitats[0].version
             raise InputError(
                 f"{dataset} is a {title} corpus, which runs on habitat-sim {version} and "
                 f"has its own nodeset. Start another server with --dataset {corpus.name}."
@@ -129,7 +140,7 @@ class Simulator:
         if source == self.split.source:
             return self.split
         if self._is_fallback:
-            refuse_silent_fallback(source, self.split.task)
+            refuse_silent_fallback(source, self.task)
         opened = Split(source)
         opened.warn()
         return opened
@@ -153,6 +164,7 @@ class Simulator:
 
     def _backend_for(self, task: Task) -> Backend:
         if self._backend is None or self._backend.task != task:
+            self._factory.check(task)
             self.close()  # first, since a process holds one simulator
             self._backend = self._factory.create(task)
         return self._backend

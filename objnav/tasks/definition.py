@@ -5,28 +5,16 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import Collection, NamedTuple, Sequence
+from typing import Callable, Collection, NamedTuple, Sequence
 
 from objnav.errors import InputError
 from objnav.geometry import Vec3
 from objnav.tasks.goals import Brief, Goal, Json
+from objnav.tasks.leaderboards import Track
 from objnav.tasks.metrics import COMMON, Metric, Metrics
 from objnav.tasks.other_benchmarks import other_benchmark
-from objnav.tasks.sensors import CAMERA, METRES, ODOMETRY, Sensor
-from objnav.tasks.settings import Action, Task
-
-
-class Habitat(NamedTuple):
-    """A release of habitat-sim. No two can share an interpreter."""
-
-    version: str
-    variable: str  # names an interpreter that has it
-    service: str  # of compose.yaml
-    has_lab: bool  # it runs under habitat-lab, which gives it the scene dataset config
-
-
-HABITAT_024 = Habitat("0.2.4", "OBJNAV_PYTHON", "objnav", has_lab=True)
-HABITAT_017 = Habitat("0.1.7", "VLNCE_PYTHON", "vlnce", has_lab=False)
+from objnav.tasks.sensors import CAMERA, METRES, ODOMETRY, SEMANTICS, Sensor
+from objnav.tasks.settings import HABITAT_024, Action, Habitat, Task
 
 
 class Nodes(NamedTuple):
@@ -46,17 +34,22 @@ class Definition(ABC):
     title: str
     standard: Task  # the benchmark's settings, under the name that --task takes
     nodes: Nodes
-    habitat = HABITAT_024
+    habitats: tuple[Habitat, ...] = (HABITAT_024,)  # that it can run on; the first is the benchmark's
+    has_lab = True  # it runs under habitat-lab, which hands on the scene dataset config
     actions: tuple[Action, ...] = tuple(Action)
     has_free_turns = False  # `step_hightolow` turns by any angle, at no step
     metrics: tuple[Metric, ...] = COMMON  # add to these, and remove none
     packages: tuple[str, ...] = ()  # that its metrics import
-    sensors: tuple[Sensor, ...] = (*CAMERA, *ODOMETRY)
+    sensors: tuple[Sensor, ...] = (*CAMERA, *ODOMETRY, *SEMANTICS)
     depth_units = METRES  # unless an agent asks for others
     has_viewpoints = False  # the goal's points are places to stand, so scores are also given with them moved
     has_ground_truth = False  # a `_gt` file beside the episodes gives each one's `Goal.ground_truth`
     oracle_radius = math.inf  # the oracle stops within this, or within the success radius if that is less
     also_reads: tuple[str, ...] = ()  # the tasks whose files have the same format
+    leaderboards: tuple[tuple[str, Callable[[Sequence[Track]], str]], ...] = ()  # the formats of `export`
+    is_in_first_release = (
+        False  # which took a later task's files for ObjectNav's, as its stored runs still do
+    )
 
     @abstractmethod
     def recognises(self, entry: Json) -> bool:
@@ -98,5 +91,6 @@ def definition_of(task_name: str) -> Definition:
 
 def definition_for(entry: Json, document: Json, *, lenient: bool = False) -> Definition | str:
     """The task that an episode is for, or else the name of the benchmark that it is from."""
-    recognised = next((each for each in DEFINITIONS.values() if each.recognises(entry)), None)
+    known = (each for each in DEFINITIONS.values() if each.is_in_first_release or not lenient)
+    recognised = next((each for each in known if each.recognises(entry)), None)
     return recognised or (not lenient and other_benchmark(entry, document)) or DEFINITIONS["objectnav"]

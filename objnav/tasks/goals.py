@@ -21,6 +21,7 @@ class Brief(NamedTuple):
     instruction: str | None = None
     language: str | None = None
     has_goal: bool = True  # a test split's have none
+    instruction_id: str | None = None  # by which RxR's leaderboard knows it
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,12 @@ def text(entry: Json, key: str) -> str:
     if not isinstance(value, str):
         raise TypeError(f"{key} must be text")
     return value
+
+
+def stored_id(entry: Json, key: str = "episode_id") -> str:
+    """Files hold ids as text, as whole numbers, and as those with a decimal point."""
+    stored = entry[key]
+    return str(int(stored) if isinstance(stored, float) and stored.is_integer() else stored)
 
 
 def scene_file_name(entry: Json) -> str:

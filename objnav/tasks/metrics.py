@@ -59,6 +59,7 @@ class Metric(NamedTuple):
     tolerance: float = TOLERANCE  # 0 for what is counted
     needs_goal: bool = True  # so a test split has no value
     needs_success: bool = False  # it is 0 without one
+    uses_radius: bool = False  # in a way that a record cannot be scored again at another
 
     @property
     def is_share(self) -> bool:

@@ -40,25 +40,32 @@ class ObjectNav(Definition):
     standard = OBJECTNAV
     nodes = Nodes("env_objnav", "ObjectNav", "object_category")
     metrics = (*COMMON, SOFT_SPL)
-    has_viewpoints = True
+    has_viewpoints = is_in_first_release = True
 
     def recognises(self, entry: Json) -> bool:
         """Other benchmarks have each of its fields, so it takes the episodes that are left."""
         return False
 
     def brief(self, entry: Json, document: Json) -> Brief:
-        first, *_ = _objects(entry, document)
+        first, *_ = self.objects(entry, document)
         return Brief(
             object_category=text(entry if entry.get("object_category") else first, "object_category")
         )
 
     def goal(self, entry: Json, document: Json) -> Goal:
-        objects = _objects(entry, document)
+        objects = self.objects(entry, document)
         views = [(number, view) for number, goal in enumerate(objects) for view in goal["view_points"] or []]
         if not views:
             raise ValueError("it has no view_points")
         positions = points([view["agent_state"]["position"] for _, view in views])
         return Goal(positions, objects=tuple(number for number, _ in views))
+
+    def objects(self, entry: Json, document: Json) -> list[Json]:
+        """The instances that count as the goal."""
+        objects: list[Json] | None = _shared_objects(entry, document) or entry.get("goals")
+        if not objects:
+            raise ValueError(f"it has no goals, and goals_by_category has none under {_key(entry)!r}")
+        return objects
 
     def goal_key(self, entry: Json, document: Json) -> str | None:
         return _key(entry) if _shared_objects(entry, document) else None
@@ -70,11 +77,3 @@ def _key(entry: Json) -> str:
 
 def _shared_objects(entry: Json, document: Json) -> list[Json] | None:
     return (document.get("goals_by_category") or {}).get(_key(entry))
-
-
-def _objects(entry: Json, document: Json) -> list[Json]:
-    """The instances of an episode's category."""
-    objects = _shared_objects(entry, document) or entry.get("goals")
-    if not objects:
-        raise ValueError(f"it has no goals, and goals_by_category has none under {_key(entry)!r}")
-    return objects

@@ -6,7 +6,6 @@ from pathlib import PurePosixPath
 from typing import Any
 
 _TELLING_FIELDS = {
-    "children_object_categories": "HM3D-OVON",
     "goal_image_id": "instance ImageNav",
     "question": "embodied question answering",
     "rigid_objs": "rearrangement",

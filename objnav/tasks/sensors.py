@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import numpy as np
 
 METRES, NORMALIZED = "metres", "normalized"
+EGOCENTRIC = "observe_egocentric"
 
 
 class Situation(NamedTuple):
@@ -27,6 +28,7 @@ class Situation(NamedTuple):
     compass: float
     frame: Any  # a backend's `Frame`; None when the sensors that render are skipped
     depth_units: str
+    semantics: Callable[[], Any]  # gives a backend's `Semantics`, which it loads on the first call
 
 
 class Space(NamedTuple):
@@ -37,7 +39,7 @@ class Space(NamedTuple):
 
 
 class Sensor(NamedTuple):
-    """It is an output of `observe_egocentric`, and an attribute of `Observation`."""
+    """It is an output of its node, and an attribute of `Observation`."""
 
     name: str
     description: str
@@ -47,6 +49,7 @@ class Sensor(NamedTuple):
     decode: Callable[[Any], Any] = lambda value: value  # from the wire's form to the agent's
     renders: bool = False
     aid: Aid | None = None  # recorded when an agent reads it
+    node: str = EGOCENTRIC  # give a costly sensor its own, so that it is read only on request
 
 
 def sensed_depth(raw: np.ndarray, task: Task, units: str) -> np.ndarray:
@@ -107,4 +110,24 @@ CAMERA = (
 ODOMETRY = (
     Sensor("gps", "Metres forward and right of the start pose", lambda now: now.gps, _reach, decode=tuple),
     Sensor("compass", "Radians left of the start heading", lambda now: now.compass, lambda *_: _ANGLE),
+)
+
+
+SEMANTICS = (
+    Sensor(
+        "semantic",
+        "int32, (H, W): the instance at each pixel of the RGB camera, or 0",
+        lambda now: now.semantics().ids,
+        lambda task, _: Space(0, 0xFFFF, (task.rgb_height, task.rgb_width), "int32"),
+        aid=Aid.SEMANTIC,
+        node="observe_semantic",
+    ),
+    Sensor(
+        "instances",
+        "Each instance's category, by its id",
+        lambda now: {str(number): name for number, name in now.semantics().categories.items()},
+        decode=lambda table: {int(number): name for number, name in table.items()},
+        aid=Aid.SEMANTIC,
+        node="observe_semantic",
+    ),
 )

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Mapping, NamedTuple
 
 from objnav.errors import InputError, Range, unknown_name
+from objnav.tasks.presets import preset_settings
 
 if TYPE_CHECKING:
     from objnav.tasks.definition import Definition
@@ -54,26 +55,51 @@ class Body(NamedTuple):
     cell_size: float = 0.05
     cell_height: float = 0.2
 
+    @property
+    def has_stock_cells(self) -> bool:
+        return self == Body(self.height, self.radius)
+
 
 SHIPPED_BODY = Body(1.5, 0.1)  # that publishers make their navmeshes for
 
 
+class Habitat(NamedTuple):
+    """A release of habitat-sim. No two can share an interpreter."""
+
+    version: str
+    variable: str  # names an interpreter that has it
+    service: str  # of compose.yaml
+
+
+HABITAT_024 = Habitat("0.2.4", "OBJNAV_PYTHON", "objnav")
+HABITAT_017 = Habitat("0.1.7", "VLNCE_PYTHON", "vlnce")
+
+
 class Setting(NamedTuple):
+    help: str
+    values: Range | type[bool] | type[str]
     habitat: tuple[str, ...]  # the overrides of habitat-lab's config that carry it, with {} for its value
-    values: Range | type[bool] | None  # that a user may give it; None if it cannot be changed
-    help: str | None  # of its flag; None if it has none of its own
+    has_flag: bool  # besides --set
 
 
 def setting(
-    *habitat: str, values: Range | type[bool] | None = None, help: str | None = None, default: Any = None
+    help: str, values: Range | type[bool] | type[str], *habitat: str, flag: bool = False, default: Any = None
 ) -> Any:
     """Give a new setting the `default` that keeps today's behaviour. Runs at that value do not store it."""
-    declared = {"setting": Setting(habitat, values, help)}
+    declared = {"setting": Setting(help, values, habitat, flag)}
     return dataclasses.field(metadata=declared, default=dataclasses.MISSING if default is None else default)
 
 
+PRESET = "preset"  # among overrides, it names settings that the others are laid over
+
 _AGENT = "simulator.agents.main_agent"
 _RGB, _DEPTH = (f"{_AGENT}.sim_sensors.{name}_sensor" for name in ("rgb", "depth"))
+_DEGREES = Range(1, 179, whole=True)
+_MAX_HEADROOM, _MAX_MARGIN = 250, 125  # cells; habitat counts each in a byte
+
+
+def _both_cameras(override: str) -> tuple[str, str]:
+    return f"{_RGB}.{override}", f"{_DEPTH}.{override}"
 
 
 @dataclass(frozen=True)
@@ -81,30 +107,62 @@ class Task:
     """A task's settings. Lengths are metres and angles are degrees."""
 
     name: str
-    forward_step: float = setting("simulator.forward_step_size={}")
-    turn_angle: int = setting("simulator.turn_angle={}")
-    tilt_angle: int = setting("simulator.tilt_angle={}")  # 0 when the camera cannot tilt
-    body_height: float = setting(_AGENT + ".height={}")
-    body_radius: float = setting(_AGENT + ".radius={}")
-    camera_height: float = setting(_RGB + ".position=[0,{},0]", _DEPTH + ".position=[0,{},0]")
-    rgb_width: int = setting(_RGB + ".width={}", values=RESOLUTIONS)
-    rgb_height: int = setting(_RGB + ".height={}", values=RESOLUTIONS)
-    depth_width: int = setting(_DEPTH + ".width={}", values=RESOLUTIONS)
-    depth_height: int = setting(_DEPTH + ".height={}", values=RESOLUTIONS)
+    forward_step: float = setting("Metres of a step.", Range(0.05, 5), "simulator.forward_step_size={}")
+    turn_angle: int = setting("Degrees of a turn.", Range(1, 180, whole=True), "simulator.turn_angle={}")
+    tilt_angle: int = setting(
+        "Degrees of a look up or down; at 0 there are no such actions.",
+        Range(0, 90, whole=True),
+        "simulator.tilt_angle={}",
+    )
+    body_height: float = setting("The body's height.", Range(0.1, 5), _AGENT + ".height={}")
+    body_radius: float = setting("The body's radius.", Range(0.01, 2), _AGENT + ".radius={}")
+    camera_height: float = setting(
+        "Metres above the floor.", Range(0.01, 10), *_both_cameras("position=[0,{},0]")
+    )
+    rgb_width: int = setting("In pixels.", RESOLUTIONS, _RGB + ".width={}")
+    rgb_height: int = setting("In pixels.", RESOLUTIONS, _RGB + ".height={}")
+    depth_width: int = setting("In pixels.", RESOLUTIONS, _DEPTH + ".width={}")
+    depth_height: int = setting("In pixels.", RESOLUTIONS, _DEPTH + ".height={}")
     hfov: int = setting(
-        _RGB + ".hfov={}", _DEPTH + ".hfov={}", values=Range(1, 179, whole=True), help="In degrees."
+        "Both cameras' horizontal field of view, in degrees.", _DEGREES, *_both_cameras("hfov={}"), flag=True
     )
-    min_depth: float = setting(_DEPTH + ".min_depth={}", values=Range(0, 1000), help="In metres.")
-    max_depth: float = setting(_DEPTH + ".max_depth={}", values=Range(0.01, 1000), help="In metres.")
+    min_depth: float = setting(
+        "Depth's near limit, in metres.", Range(0, 1000), _DEPTH + ".min_depth={}", flag=True
+    )
+    max_depth: float = setting(
+        "Depth's far limit, in metres.", Range(0.01, 1000), _DEPTH + ".max_depth={}", flag=True
+    )
     sliding: bool = setting(
-        "simulator.habitat_sim_v0.allow_sliding={}", values=bool, help="Whether the agent slides along walls."
+        "Whether the agent slides along walls.", bool, "simulator.habitat_sim_v0.allow_sliding={}", flag=True
     )
-    max_steps: int = setting("environment.max_episode_steps={}", values=STEP_BUDGETS, help="The step budget.")
+    max_steps: int = setting("The step budget.", STEP_BUDGETS, "environment.max_episode_steps={}", flag=True)
     success_radius: float = setting(
+        "Metres along the floor, from the nearest of the goal's points.",
+        Range(0.001, 100),
         "task.measurements.success.success_distance={}",
-        values=Range(0.001, 100),
-        help="Metres along the floor, from the nearest of the goal's points.",
+        flag=True,
     )
+    depth_hfov: int = setting(
+        "The depth camera's own field of view; 0 follows hfov. rgb_hfov sets the other's alone.",
+        _DEGREES._replace(low=0),
+        _DEPTH + ".hfov={}",
+        default=0,
+    )
+    camera_pitch: float = setting(
+        "Degrees that the cameras look up at the start.",
+        Range(-90, 90),
+        *_both_cameras("orientation=[{radians},0,0]"),
+        default=0.0,
+    )
+    navmesh_climb: float = setting(
+        "The highest step that the body takes.", Range(0, 2), default=SHIPPED_BODY.climb
+    )
+    navmesh_cell_size: float = setting(
+        "The side of the navmesh's cells.", Range(0.01, 1), default=SHIPPED_BODY.cell_size
+    )
+    navmesh_cell_height: float = setting("Their height.", Range(0.01, 1), default=SHIPPED_BODY.cell_height)
+    simulator: str = setting("The version of habitat-sim; blank for the benchmark's.", str, default="")
+    preset: str = ""  # that the settings began from; it decides nothing
 
     @property
     def definition(self) -> Definition:
@@ -118,12 +176,18 @@ class Task:
         return self.definition.nodes.goal_field == "instruction"
 
     @property
+    def habitat(self) -> Habitat:
+        habitats = self.definition.habitats
+        return next((each for each in habitats if each.version == self.simulator), habitats[0])
+
+    @property
     def actions(self) -> tuple[Action, ...]:
-        return self.definition.actions
+        return tuple(action for action in self.definition.actions if self.tilt_angle or not action.tilts)
 
     @property
     def body(self) -> Body:
-        return Body(self.body_height, self.body_radius)
+        cells = self.navmesh_cell_size, self.navmesh_cell_height
+        return Body(self.body_height, self.body_radius, self.navmesh_climb, *cells)
 
     @property
     def rgb_camera(self) -> Camera:
@@ -131,36 +195,68 @@ class Task:
 
     @property
     def depth_camera(self) -> Camera:
-        return Camera(self.depth_width, self.depth_height, self.hfov)
+        return Camera(self.depth_width, self.depth_height, self.depth_hfov or self.hfov)
+
+    def tilt_after(self, notches: int) -> float:
+        """The cameras' tilt, in radians."""
+        return math.radians(self.camera_pitch + notches * self.tilt_angle)
 
     @property
     def fingerprint(self) -> str:
         """Equal exactly when every setting is equal."""
-        return hashlib.sha256(json.dumps(self.to_json(), sort_keys=True).encode()).hexdigest()[:12]
+        settings = dataclasses.replace(self, preset="").to_json()
+        return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:12]
 
     @property
     def deviations(self) -> dict[str, Any]:
         """The settings that differ from the benchmark's. Any at all make a run non-standard."""
         return self.differences_from(self.definition.standard)
 
+    @property
+    def overrides(self) -> dict[str, Any]:
+        """What makes this task of the benchmark's."""
+        named = {PRESET: self.preset} if self.preset else {}
+        return {**named, **self.differences_from(self.definition.standard.with_overrides(named))}
+
     def differences_from(self, other: Task) -> dict[str, Any]:
         return {name: getattr(self, name) for name in SETTINGS if getattr(self, name) != getattr(other, name)}
 
     def with_overrides(self, overrides: Mapping[str, Any]) -> Task:
-        changed = dataclasses.replace(self, **{name: _checked(name, v) for name, v in overrides.items()})
-        if changed.min_depth >= changed.max_depth:
-            raise InputError(
-                f"min_depth ({changed.min_depth}) must be less than max_depth ({changed.max_depth})."
-            )
-        return changed
+        given, task = dict(overrides), self
+        if preset := given.pop(PRESET, None):
+            task = dataclasses.replace(task.with_overrides(preset_settings(preset, self.name)), preset=preset)
+        rgb_hfov = _DEGREES.checked_if_given("rgb_hfov", given.pop("rgb_hfov", None))
+        task = dataclasses.replace(task, **{name: _checked(name, value) for name, value in given.items()})
+        if rgb_hfov:
+            task = dataclasses.replace(task, hfov=rgb_hfov, depth_hfov=task.depth_hfov or task.hfov)
+        return task._settled()
+
+    def _settled(self) -> Task:
+        """Refuses settings that cannot go together, and gives equal tasks one spelling."""
+        versions = [habitat.version for habitat in self.definition.habitats]
+        if self.simulator not in ("", *versions):
+            raise unknown_name(f"simulator for {self.name}", self.simulator, versions)
+        if self.min_depth >= self.max_depth:
+            raise InputError(f"min_depth ({self.min_depth}) must be less than max_depth ({self.max_depth}).")
+        for cell, least in (
+            ("navmesh_cell_height", self.body_height / _MAX_HEADROOM),
+            ("navmesh_cell_size", self.body_radius / _MAX_MARGIN),
+        ):
+            if getattr(self, cell) < least:
+                raise InputError(f"For this body, {cell} must be at least {least:g}.")
+        return dataclasses.replace(
+            self,
+            depth_hfov=0 if self.depth_hfov == self.hfov else self.depth_hfov,
+            simulator="" if self.simulator == versions[0] else self.simulator,
+        )
 
     def to_json(self) -> dict[str, Any]:
         defaults = {field.name: field.default for field in dataclasses.fields(self)}
-        return {name: value for name, value in dataclasses.asdict(self).items() if value != defaults[name]}
+        return {name: value for name, value in vars(self).items() if value != defaults[name]}
 
     @classmethod
     def from_json(cls, value: Mapping[str, Any]) -> Task:
-        for name in value.keys() - {"name", *SETTINGS}:
+        for name in value.keys() - {"name", PRESET, *SETTINGS}:
             raise InputError(f"This objnav does not know the setting {name!r:.80}. Install a newer objnav.")
         return cls(**value)
 
@@ -171,11 +267,13 @@ SETTINGS: dict[str, Setting] = {
 
 
 def _checked(name: str, value: Any) -> Any:
-    values = SETTINGS[name].values if name in SETTINGS else None
-    if values is None:
-        raise unknown_name("task setting", name, [name for name, each in SETTINGS.items() if each.values])
+    if name not in SETTINGS:
+        raise unknown_name("task setting", name, [*SETTINGS, "rgb_hfov"])
+    values = SETTINGS[name].values
     if isinstance(values, Range):
         return values.checked(name, value)
-    if not isinstance(value, bool):
-        raise InputError(f"{name} must be true or false, not {value!r}.")
+    if not isinstance(value, values):
+        raise InputError(
+            f"{name} must be {'true or false' if values is bool else 'text'}, not {value!r:.60}."
+        )
     return value

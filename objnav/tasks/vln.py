@@ -9,12 +9,13 @@ from typing import Any, Collection, Sequence
 
 from objnav.errors import InputError
 from objnav.geometry import Vec3
-from objnav.tasks.definition import HABITAT_017, Definition, Nodes, register
-from objnav.tasks.goals import Brief, Goal, Json, points, text
+from objnav.tasks.definition import Definition, Nodes, register
+from objnav.tasks.goals import Brief, Goal, Json, points, stored_id, text
+from objnav.tasks.leaderboards import r2r_submission, rxr_submission
 from objnav.tasks.metrics import COMMON, LOWER, Metric, Metrics, Walk
 from objnav.tasks.objectnav import OBJECTNAV
-from objnav.tasks.sensors import CAMERA, NORMALIZED, ODOMETRY, Sensor, Situation, sensed_depth
-from objnav.tasks.settings import Action, Task
+from objnav.tasks.sensors import CAMERA, NORMALIZED, ODOMETRY, SEMANTICS, Sensor, Situation, sensed_depth
+from objnav.tasks.settings import HABITAT_017, HABITAT_024, Task
 from objnav.tasks.warping import ndtw, ndtw_of_each_build
 
 R2R = Task(
@@ -58,9 +59,9 @@ def _raw_obs(now: Situation) -> dict[str, Any]:
 
 _effort = partial(Metric, better=LOWER, needs_goal=False)
 _METRICS = (
-    Metric("ndtw", "nDTW", "%", _ndtw),
-    Metric("sdtw", "SDTW", "%", _sdtw, needs_success=True),
-    Metric("oracle_success", "Oracle success", "%", _was_near, tolerance=0),
+    Metric("ndtw", "nDTW", "%", _ndtw, uses_radius=True),
+    Metric("sdtw", "SDTW", "%", _sdtw, needs_success=True, uses_radius=True),
+    Metric("oracle_success", "Oracle success", "%", _was_near, tolerance=0, uses_radius=True),
     _effort("path_length", "Path length", "m", lambda walk: walk.length),
     _effort("steps_taken", "Steps", "", lambda walk: len(walk.actions), tolerance=0),
 )
@@ -72,11 +73,13 @@ _SENSORS = (
 
 class VlnCe(Definition):
     nodes = Nodes("env_habitat", "VLN-CE", "instruction", goal_radius=0.5, text_scores=True, resizable=True)
-    habitat = HABITAT_017
-    has_free_turns = has_ground_truth = True
+    habitats = (HABITAT_017, HABITAT_024)
+    has_lab = False
+    has_free_turns = has_ground_truth = is_in_first_release = True
+    leaderboards = (("r2r", r2r_submission), ("rxr", rxr_submission))
     metrics = (*COMMON, *_METRICS)
     packages = ("fastdtw",)
-    sensors = (*CAMERA, *_SENSORS, *ODOMETRY)
+    sensors = (*CAMERA, *_SENSORS, *ODOMETRY, *SEMANTICS)
     depth_units = NORMALIZED  # as its trained policies and waypoint predictors expect
     oracle_radius = 0.4  # success allows 3 m, but nDTW wants the whole route
     also_reads = ("r2r", "rxr")
@@ -87,9 +90,10 @@ class VlnCe(Definition):
         return is_route and bool(entry["instruction"].get("language")) == self.has_languages
 
     def brief(self, entry: Json, document: Json) -> Brief:
-        stored, told = entry["episode_id"], entry["instruction"]  # ground truth is keyed by the stored id
+        told = entry["instruction"]
         return Brief(
-            str(int(stored) if isinstance(stored, float) and stored.is_integer() else stored),
+            stored_id(entry),  # which keys the ground truth
+            instruction_id=None if told.get("instruction_id") is None else stored_id(told, "instruction_id"),
             instruction=text(told, "instruction_text"),
             language=None if told.get("language") is None else text(told, "language"),
             has_goal=bool(entry.get("goals")),
@@ -122,7 +126,6 @@ class VlnCe(Definition):
 @register
 class R2rCe(VlnCe):
     title, standard, has_languages = "R2R-CE", R2R, False
-    actions = (Action.STOP, Action.FORWARD, Action.LEFT, Action.RIGHT)
 
 
 @register

@@ -39,7 +39,7 @@ def builder(large_index: Path | None) -> Iterator[Row]:
     if large_index:
         split = open_split(str(large_index))
         scene = split.scene_file(split.episodes[0])
-        command = [str(habitat_python("objectnav")), "-c", _STOCK_BUILD, str(scene)]
+        command = [str(habitat_python(OBJECTNAV)), "-c", _STOCK_BUILD, str(scene)]
         stock = float(
             subprocess.check_output(command, env={**os.environ, "HABITAT_SIM_LOG": "quiet"}).split()[-1]
         )

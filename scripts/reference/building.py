@@ -54,6 +54,7 @@ class Building:
         self._kind, self._rng = kind, rng
         self.meshes: dict[str, list[trimesh.Trimesh]] = defaultdict(list)  # by material
         self.items: list[Item] = []
+        self.furniture: list[tuple[str, list[trimesh.Trimesh]]] = []  # each piece's category and parts
         for level, furniture in enumerate(
             [tuple(FURNITURE)] if kind.storeys == 1 else [DOWNSTAIRS, UPSTAIRS]
         ):
@@ -134,6 +135,7 @@ class Building:
         for part in FURNITURE[category]:
             placed.append(part.mesh().apply_transform(pose))
             self.meshes[part.material].append(placed[-1])
+        self.furniture.append((category, placed))
         if category != "table":
             self.items.append(Item(category, trimesh.util.concatenate(placed).bounds, y))
 

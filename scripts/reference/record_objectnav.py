@@ -66,7 +66,7 @@ def _make_episodes(glb: Path, rng: np.random.Generator) -> dict[str, Any]:
     episodes: list[dict[str, Any]] = []
     with recording.open_house(glb, body) as sim:
         sim.pathfinder.save_nav_mesh(str(glb.with_suffix(".objectnav.navmesh")))
-        goals = _goals(glb, sim.pathfinder)
+        goals = goals_in(glb, sim.pathfinder)
         while len(episodes) < _EPISODES_PER_HOUSE:
             chosen = goals[str(rng.choice(sorted(goals)))]
             path = habitat_sim.MultiGoalShortestPath()
@@ -89,9 +89,13 @@ def _make_episodes(glb: Path, rng: np.random.Generator) -> dict[str, Any]:
     return {"goals_by_category": goals, "episodes": episodes}
 
 
-def _goals(glb: Path, pathfinder: habitat_sim.PathFinder) -> dict[str, list[dict[str, Any]]]:
+def goals_in(
+    glb: Path, pathfinder: habitat_sim.PathFinder, spacing: float = 0.12
+) -> dict[str, list[dict[str, Any]]]:
     goals: dict[str, list[dict[str, Any]]] = {}
-    spacing = 0.3 if "scan" in glb.stem else 0.12  # viewpoints that are sparser than a step are hard to hit
+    spacing = (
+        0.3 if "scan" in glb.stem else spacing
+    )  # viewpoints that are sparser than a step are hard to hit
     for number, item in enumerate(recording.objects_in(glb)):
         views = [
             {"agent_state": {"position": rounded(point, 5), "rotation": [0.0, 0.0, 0.0, 1.0]}, "iou": 0.1}

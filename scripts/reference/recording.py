@@ -34,18 +34,20 @@ def recorder(record: Callable[[Path, np.random.Generator], None]) -> click.Comma
 
 
 def houses(root: Path) -> list[Path]:
-    return sorted(root.glob("scene_datasets/reference/*/*.glb"))
+    return sorted(glb for glb in root.glob("scene_datasets/reference/*/*.glb") if glb.stem == glb.parent.name)
 
 
 def objects_in(glb: Path) -> list[dict[str, Any]]:
     return list(json.loads(glb.with_suffix(".objects.json").read_bytes()))
 
 
-def open_house(glb: Path, agent: habitat_sim.AgentConfiguration) -> habitat_sim.Simulator:
+def open_house(
+    glb: Path, agent: habitat_sim.AgentConfiguration, *, sliding: bool = True
+) -> habitat_sim.Simulator:
     import habitat_sim
 
     config = habitat_sim.SimulatorConfiguration()
-    config.scene_id, config.gpu_device_id = str(glb), egl.CPU
+    config.scene_id, config.gpu_device_id, config.allow_sliding = str(glb), egl.CPU, sliding
     return habitat_sim.Simulator(habitat_sim.Configuration(config, [agent]))
 
 

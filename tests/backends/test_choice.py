@@ -10,6 +10,7 @@ from objnav import LocalServer
 from objnav.backends.habitat.egl import explain
 from objnav.errors import InputError, SimulatorError
 from objnav.hosting import ServerOptions, habitat_python, nvidia_gpus, plan_hosting
+from objnav.tasks import TASKS
 from tests.support import SAMPLE_INDEX, copy_sample, skip_without_habitat
 
 
@@ -63,7 +64,7 @@ def test_each_task_has_its_own_interpreter(no_habitat, monkeypatch):
 )
 def test_one_generation_refuses_the_others_task(monkeypatch, has, task, dataset, variable, message):
     skip_without_habitat(dataset=has)
-    monkeypatch.setenv(variable, habitat_python(task))
+    monkeypatch.setenv(variable, habitat_python(TASKS[task]))
     with pytest.raises(InputError, match=message), LocalServer(dataset, gpu="cpu") as server:
         _ = server.url
 

@@ -149,7 +149,6 @@ def test_scenes_that_share_a_file_name_are_told_apart(tmp_path, scene_ids, expec
         ({"tasks": [["chair", "object", None]]}, "GOAT-Bench"),
         ({"object_category": "chair", "floor_id": 0}, "Gibson"),
         ({"object_category": "chair", "scene_id": "102", "scene_dataset_config": "a.json"}, "HSSD"),
-        ({"goals": [chair((1, 0, 1))], "children_object_categories": ["armchair"]}, "HM3D-OVON"),
     ],
 )
 def test_another_benchmark_is_refused_by_name(tmp_path, fields, benchmark):

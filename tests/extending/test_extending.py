@@ -93,7 +93,7 @@ def test_a_task_in_one_file_is_served_evaluated_verified_and_reported(fork, back
 
 
 def test_a_released_run_outlives_a_new_setting_and_a_new_metric(fork):
-    declared = '    patience: int = setting(values=Range(0, 9, whole=True), help="In steps.", default=3)\n\n'
+    declared = '    patience: int = setting("In steps.", Range(0, 9, whole=True), flag=True, default=3)\n\n'
     fork.edit(
         "tasks/settings.py",
         "    @property\n    def definition(",

@@ -18,7 +18,7 @@ from objnav.navmesh.building import UnbuildableError, build_navmesh, voxels
 from objnav.navmesh.files import decode_navmesh, read_navmesh
 from objnav.navmesh.layout import OUTLINE_BITS
 from objnav.navmesh.mesh import Navmesh
-from objnav.tasks import Body
+from objnav.tasks import TASKS, Body
 from scripts.reference.terrain import BODIES, SCENES, terrain
 from tests.navmesh import recast
 from tests.support import real_scans, skip_without_habitat
@@ -76,7 +76,7 @@ def test_irregular_scenes_get_the_navmeshes_that_habitat_was_recorded_to_build(s
 
 def test_the_recording_is_habitats():
     skip_without_habitat()
-    command = [habitat_python("objectnav"), "-m", "scripts.reference.terrain"]
+    command = [habitat_python(TASKS["objectnav"]), "-m", "scripts.reference.terrain"]
     assert json.loads(subprocess.check_output(command, cwd=ROOT)) == RECORDED
 
 

@@ -32,6 +32,7 @@ _HOUSES_OF = {
     "hm3d_v1": {"val": HOUSES, "val_mini": HOUSES[:2]},
     "hm3d_v2": {"val": HOUSES, "val_mini": HOUSES[:2]},
     "mp3d_v1": {"val": HOUSES, "val_mini": HOUSES[:1]},
+    "hm3d_ovon": dict.fromkeys(("val_seen", "val_seen_synonyms", "val_unseen"), HOUSES),
     "r2r": {"val_unseen": HOUSES, "val_seen": HOUSES},
     "rxr": {"val_unseen": HOUSES, "val_seen": HOUSES},
 }
@@ -119,6 +120,27 @@ def _objectnav_zip(corpus, top):
     return zip_of(files)
 
 
+def _ovon_tar():
+    """Gzipped, with a Mac's hidden twins, and with two index files that are not named after their splits."""
+    files = {}
+    indexes = {
+        "val_seen": "val_seen",
+        "val_seen_synonyms": "val_unseen_easy",
+        "val_unseen": "val_unseen_hard",
+    }
+    for split, index in indexes.items():
+        files[f"hm3d/{split}/{index}.json.gz"] = _packed({"episodes": []})
+        for house, folder in HM3D_SCENES.items():
+            scan = folder.partition("-")[2]
+            text = json.dumps(load_json(SAMPLE_ROOT / f"datasets/ovon/reference/val/content/{house}.json.gz"))
+            text = text.replace(f"reference/{house}", f"hm3d/val//{folder}").replace(
+                f"{house}.glb", f"{scan}.basis.glb"
+            )
+            files[f"hm3d/{split}/content/{scan}.json.gz"] = _packed(json.loads(text))
+            files[f"hm3d/{split}/content/._{scan}.json.gz"] = b"\0\5\x16\7"
+    return gzip.compress(tar_of(files), mtime=0)
+
+
 def _vln_zip(corpus, top):
     folder = SAMPLE_ROOT / "datasets/vlnce/reference/val"
     document, role = load_json(folder / "val.json.gz"), "_guide" if corpus == "rxr" else ""
@@ -145,6 +167,7 @@ def archives():
         "objectnav_hm3d_v2.zip": _objectnav_zip("hm3d_v2", "objectnav_hm3d_v2/"),
         "objectnav_mp3d_v1.zip": _objectnav_zip("mp3d_v1", ""),
         "R2R_VLNCE_v1-3_preprocessed.zip": _vln_zip("r2r", "R2R_VLNCE_v1-3_preprocessed"),
+        "hm3d.tar.gz": _ovon_tar(),
         "RxR_VLNCE_v0.zip": _vln_zip("rxr", "RxR_VLNCE_v0"),
     }
 
@@ -184,7 +207,10 @@ def write_sources(file, url):
             entries[name]["sha256"] = hashlib.sha256(data).hexdigest()
     counts = {
         corpus: {
-            split: {"episodes": len(houses) * (5 if corpus in ("r2r", "rxr") else 10), "scenes": len(houses)}
+            split: {
+                "episodes": len(houses) * {"r2r": 5, "rxr": 5, "hm3d_ovon": 4}.get(corpus, 10),
+                "scenes": len(houses),
+            }
             for split, houses in splits.items()
         }
         for corpus, splits in _HOUSES_OF.items()

@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
+from objnav.backends.annotations import read_annotations
 from objnav.backends.embedded.body import Body
 from objnav.backends.goal_distance import GoalDistance
-from objnav.backends.interface import Backend, Frame, Scene
+from objnav.backends.interface import Backend, Frame, Scene, Semantics
 from objnav.backends.navmeshes import navmesh_for
 from objnav.backends.orientation import stage_rotation
 from objnav.episodes import Episode, Goal
@@ -27,13 +28,15 @@ class EmbeddedBackend(Backend):
         self.task = task
         self._scene: Scene | None = None
         self._renderer: Renderer | None = None
+        self._labeller: Renderer | None = None
 
     def place(self, episode: Episode, goal: Goal, scene: Scene) -> None:
         scene = scene.read_for(self.task)
         if scene != self._scene:
             self.navmesh = navmesh_for(scene, self.task)
             self.pathfinder = Navmesh(self.navmesh)
-            self._scene, self._drawn_scene, self._renderer = scene, scene, None
+            self.close()
+            self._scene = self._drawn_scene = scene
         self._body = Body(
             episode.start_position, episode.start_rotation, self.pathfinder, sliding=self.task.sliding
         )
@@ -57,7 +60,7 @@ class EmbeddedBackend(Backend):
         self._body.turn(radians)
 
     def pose(self) -> Pose:
-        return Pose(self._body.position, self._body.heading, math.radians(self._tilts * self.task.tilt_angle))
+        return Pose(self._body.position, self._body.heading, self.task.tilt_after(self._tilts))
 
     def render(self, turn: float = 0.0) -> Frame:
         if self._renderer is None:
@@ -68,6 +71,20 @@ class EmbeddedBackend(Backend):
         eye = eye._replace(heading=eye.heading + turn)
         return Frame(*self._renderer.render(eye, self.task.rgb_camera, self.task.depth_camera))
 
+    def load_semantics(self) -> bool:
+        if self._labeller is None:
+            from objnav.backends.embedded.renderer import Renderer
+
+            self._annotations = read_annotations(self._drawn_scene.file)
+            self._labeller = Renderer(self._annotations.mesh, stage_rotation(self._drawn_scene), labels=True)
+        return False
+
+    def semantics(self) -> Semantics:
+        assert self._labeller, "`load_semantics` comes first"
+        eye, camera = self.pose().raised(self.task.camera_height), self.task.rgb_camera
+        colours, _ = self._labeller.render(eye, camera, camera)
+        return Semantics(self._annotations.ids_of(colours), self._annotations.categories)
+
     def distance_to_goal(self) -> float:
         return self._distance.metres
 
@@ -76,4 +93,4 @@ class EmbeddedBackend(Backend):
         return {"simulator": f"objnav {__version__}", "renderer": "embedded (CPU)", **absent}
 
     def close(self) -> None:
-        self._scene = self._renderer = None
+        self._scene = self._renderer = self._labeller = None

@@ -18,8 +18,8 @@ from objnav.tasks import Camera
 class Renderer:
     """Raises DataError for a damaged scene, and UnsupportedSceneError for one that needs habitat."""
 
-    def __init__(self, scene_file: Path, rotation: np.ndarray = Z_UP) -> None:
-        triangles, self._atlas = load_scene(scene_file, rotation)
+    def __init__(self, scene_file: Path, rotation: np.ndarray = Z_UP, *, labels: bool = False) -> None:
+        triangles, self._atlas = load_scene(scene_file, rotation, labels=labels)
         order = _neighbours_together(triangles.corners)
         self._triangles = Triangles(*(column.take(order, axis=0) for column in triangles))
         points = self._triangles.corners.reshape(-1, 3)

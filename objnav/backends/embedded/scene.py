@@ -9,7 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from objnav.backends.embedded.basis import UnsupportedBasisError
-from objnav.backends.embedded.textures import Atlas, decode_texture, pack_textures, white_texture
+from objnav.backends.embedded.textures import (
+    CLAMP_TO_EDGE,
+    NEAREST,
+    Atlas,
+    decode_texture,
+    pack_textures,
+    white_texture,
+)
 from objnav.backends.orientation import Z_UP
 from objnav.backends.stage import Part, Stage
 from objnav.errors import needs_habitat
@@ -17,6 +24,8 @@ from objnav.errors import needs_habitat
 MAX_TEXTURE_BYTES = 4 << 30  # of a scene, once decoded
 
 _BARE_SURFACE: dict[str, Any] = {"baseColorFactor": (0.1, 0.1, 0.1, 1)}  # habitat's, where glTF's is white
+_WHITE = (1, 1, 1, 1)
+_UNFILTERED = {"magFilter": NEAREST, "minFilter": NEAREST, "wrapS": CLAMP_TO_EDGE, "wrapT": CLAMP_TO_EDGE}
 _BASIS_EXTENSIONS = ("GOOGLE_texture_basis", "KHR_texture_basisu")  # `extensionsUsed` may not list them
 _KTX_SIGNATURE = b"\xabKTX"
 
@@ -28,10 +37,11 @@ class Triangles(NamedTuple):
     textures: np.ndarray  # (N,) int32: rows of the atlas's samplers
 
 
-def load_scene(path: Path, rotation: np.ndarray = Z_UP) -> tuple[Triangles, Atlas]:
+def load_scene(path: Path, rotation: np.ndarray = Z_UP, *, labels: bool = False) -> tuple[Triangles, Atlas]:
+    """With `labels`, the colours stand for instances, and so are neither filtered nor tinted."""
     stage = Stage(path, rotation)
     with stage.reading():
-        painter = _Painter(stage)
+        painter = _Painter(stage, labels)
         triangles = Triangles(*map(np.concatenate, zip(*map(painter.triangles, stage.parts()))))
         if not np.isfinite(triangles.uvs).all():
             raise ValueError("a vertex is not a finite number")
@@ -39,7 +49,8 @@ def load_scene(path: Path, rotation: np.ndarray = Z_UP) -> tuple[Triangles, Atla
 
 
 class _Painter:
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, stage: Stage, labels: bool) -> None:
+        self._labels = labels
         self._stage, self._document, self._binary = stage, stage.document, stage.binary
         self.textures = [white_texture()]
         self._texture_rows: dict[int, int] = {}
@@ -50,9 +61,9 @@ class _Painter:
         attributes, surface = primitive["attributes"], _BARE_SURFACE
         if "material" in primitive:
             surface = self._document["materials"][primitive["material"]].get("pbrMetallicRoughness", {})
-        red, green, blue, _ = surface.get("baseColorFactor", (1, 1, 1, 1))
+        red, green, blue, _ = _WHITE if self._labels else surface.get("baseColorFactor", _WHITE)
         tints = np.full(vertices.shape, (red, green, blue), np.float32)
-        if "COLOR_0" in attributes:
+        if "COLOR_0" in attributes and not (self._labels and "baseColorTexture" in surface):
             tints *= self._binary.accessor(attributes["COLOR_0"], "VEC3", "VEC4")[:, :3]
         uvs, texture = np.zeros((len(vertices), 2), np.float32), 0
         if "baseColorTexture" in surface:
@@ -78,7 +89,7 @@ class _Painter:
             ]
             sampler = self._document["samplers"][texture["sampler"]] if "sampler" in texture else {}
             try:
-                decoded = decode_texture(self._image(source), sampler)
+                decoded = decode_texture(self._image(source), _UNFILTERED if self._labels else sampler)
             except UnsupportedBasisError as error:
                 raise needs_habitat(self._stage.path, str(error)) from None
             except ValueError as error:

@@ -2,40 +2,59 @@
 
 from __future__ import annotations
 
+import json
 import logging
-import math
+import tempfile
 from abc import abstractmethod
+from pathlib import Path
+from typing import NamedTuple
 
 import habitat_sim
 import magnum
 import numpy as np
 from PIL import Image
 
+from objnav.backends.annotations import Annotations, read_annotations
+from objnav.backends.glb import read_glb
 from objnav.backends.habitat import egl
+from objnav.backends.habitat.navmesh_cache import BuildingOnce
 from objnav.backends.habitat.pathfinder import HabitatPathfinder
-from objnav.backends.interface import Backend, Frame, Scene
+from objnav.backends.interface import Backend, Frame, Scene, Semantics
 from objnav.backends.navmeshes import shipped_file
+from objnav.backends.orientation import check_configs, stage_defaults
 from objnav.episodes import Episode, Goal
 from objnav.errors import DataError
 from objnav.geometry import Pose, heading_of, turn_rotation, vec3
-from objnav.navmesh.files import NavmeshData, read_navmesh
+from objnav.navmesh.files import read_navmesh
 from objnav.tasks import Action, Task
+from objnav.tasks.settings import HABITAT_017
 
 log = logging.getLogger(__name__)
 
 
+class _Annotated(NamedTuple):
+    scene: Scene
+    annotations: Annotations
+    folder: tempfile.TemporaryDirectory[str]  # holds a dataset config that names them
+
+    @property
+    def config(self) -> Path:
+        return Path(self.folder.name, "annotated.scene_dataset_config.json")
+
+
 class HabitatBackend(Backend):
     name = "habitat"
-    _sim: habitat_sim.Simulator
+    _sim: BuildingOnce
 
     def __init__(self, task: Task, device: int) -> None:
         self.task = task
         self._device = device
         self._scene: Scene | None = None
+        self._annotated: _Annotated | None = None
 
     @abstractmethod
-    def _load(self, episode: Episode, goal: Goal, scene: Scene) -> NavmeshData | None:
-        """Begin an episode in another scene. Returns its navmesh, unless habitat kept the shipped one."""
+    def _load(self, episode: Episode, goal: Goal, scene: Scene) -> None:
+        """Begin an episode in another scene, with a semantic sensor if it is `_annotated`."""
 
     @abstractmethod
     def _start(self, episode: Episode, goal: Goal, scene: Scene) -> None:
@@ -49,7 +68,7 @@ class HabitatBackend(Backend):
         if scene != self._scene:
             self._change_scene(episode, goal, scene)
         else:
-            self._start(episode, goal, scene)
+            self._start(episode, goal, self._as_loaded(scene))
 
     def act(self, action: Action) -> bool:
         self._tilts += action.tilts
@@ -65,7 +84,7 @@ class HabitatBackend(Backend):
     def pose(self) -> Pose:
         rotation, position = self._body.rotation, self._body.translation
         heading = heading_of((0.0, rotation.vector.y, 0.0, rotation.scalar))
-        tilt = math.radians(self._tilts * self.task.tilt_angle)
+        tilt = self.task.tilt_after(self._tilts)
         return Pose(vec3((position.x, position.y, position.z)), heading, tilt)
 
     def render(self, turn: float = 0.0) -> Frame:
@@ -74,10 +93,37 @@ class HabitatBackend(Backend):
         try:
             if turn:
                 self.turn(turn)
-            images = habitat_sim.Simulator.get_sensor_observations(self._sim)
+            rgba, depth = self._draw("rgb", "depth")
         finally:
             self._body.rotation = facing
-        return Frame(_without_alpha(images["rgb"]), np.ascontiguousarray(images["depth"]))
+        return Frame(_without_alpha(rgba), np.ascontiguousarray(depth))
+
+    def load_semantics(self) -> bool:
+        """Habitat takes its sensors and its semantic mesh only as it starts, so this closes it."""
+        if self._annotated or self._scene is None:
+            return False
+        if self.task.habitat == HABITAT_017:
+            raise DataError("habitat-sim 0.1.7 cannot read HM3D's semantics. Add --set simulator=0.2.4.")
+        scene = self._scene
+        annotated = _Annotated(scene, read_annotations(scene.file), tempfile.TemporaryDirectory())
+        defaults = {
+            **stage_defaults(scene.read_for(self.task)),
+            "semantic_asset": str(annotated.annotations.mesh),
+            "semantic_descriptor_filename": str(annotated.annotations.table),
+            "has_semantic_textures": bool(read_glb(annotated.annotations.mesh).document.get("textures")),
+        }
+        unlit = {"default_attributes": {"default_lighting": "no_lights"}}
+        annotated.config.write_text(
+            json.dumps({"stages": {"default_attributes": defaults}, "scene_instances": unlit})
+        )
+        self.close()
+        self._annotated = annotated
+        return True
+
+    def semantics(self) -> Semantics:
+        assert self._annotated, "`load_semantics` comes first"
+        (ids,) = self._draw("semantic")
+        return Semantics(ids.astype(np.int32), self._annotated.annotations.categories)
 
     def provenance(self) -> dict[str, str | None]:
         return {
@@ -90,12 +136,27 @@ class HabitatBackend(Backend):
     def _body(self) -> habitat_sim.SceneNode:
         return self._sim.agents[0].scene_node
 
+    def _draw(self, *names: str) -> list[np.ndarray]:
+        sensors = [self._sim._sensors[name] for name in names]
+        for sensor in sensors:
+            sensor.draw_observation()
+        return [sensor.get_observation() for sensor in sensors]
+
+    def _as_loaded(self, scene: Scene) -> Scene:
+        config = self._annotated.config if self._annotated else scene.read_for(self.task).dataset_config
+        return scene._replace(dataset_config=config)
+
     def _change_scene(self, episode: Episode, goal: Goal, scene: Scene) -> None:
+        if self._annotated and self._annotated.scene != scene:
+            self.close()
+        BuildingOnce.wanted = scene.read_for(self.task), self.task.body
         # Read first, since habitat crashes on some damaged navmeshes and passes over others.
         shipped = read_navmesh(shipped_file(scene.file)) if shipped_file(scene.file).is_file() else None
         log.info("Loading %s", scene.file)  # so that the log of a crash names it
         try:
-            navmesh = self._load(episode, goal, scene) or shipped
+            check_configs(scene.read_for(self.task))
+            self._load(episode, goal, self._as_loaded(scene))
+            navmesh = self._sim.rebuilt_navmesh or shipped
             if navmesh is None:
                 raise DataError(f"{shipped_file(scene.file)} is missing. Stage the scene again.")
         except (AssertionError, RuntimeError, ValueError) as error:
@@ -105,6 +166,16 @@ class HabitatBackend(Backend):
             self.close()
             raise
         self.navmesh, self.pathfinder, self._scene = navmesh, HabitatPathfinder(self._sim.pathfinder), scene
+
+    def close(self) -> None:
+        self._unload()
+        if self._annotated:
+            self._annotated.folder.cleanup()
+        self._scene = self._annotated = None
+
+    @abstractmethod
+    def _unload(self) -> None:
+        """Free the simulator, if there is one."""
 
 
 def _without_alpha(rgba: np.ndarray) -> np.ndarray:

@@ -3,35 +3,36 @@
 from __future__ import annotations
 
 import logging
-from pathlib import Path
+import math
 from typing import Any
 
 import habitat
 import habitat_sim
 import numpy as np
+from habitat.config.default_structured_configs import HabitatSimSemanticSensorConfig
 from habitat.core.simulator import AgentState, SensorSuite
 from habitat.datasets.object_nav.object_nav_dataset import ObjectNavDatasetV1
 from habitat.sims.habitat_simulator.habitat_simulator import HabitatSim
 from habitat.tasks.nav.object_nav_task import ObjectGoal, ObjectGoalNavEpisode, ObjectViewLocation
 
 from objnav.backends.habitat.common import HabitatBackend
-from objnav.backends.habitat.navmesh_cache import load_or_build
+from objnav.backends.habitat.navmesh_cache import BuildingOnce
 from objnav.backends.interface import Scene
-from objnav.backends.orientation import check_configs
 from objnav.episodes import Episode, Goal
-from objnav.navmesh.files import NavmeshData
-from objnav.tasks import LEAST_START_DISTANCE, SETTINGS, SPL, SUCCESS, Action, Body, Metric, Task
+from objnav.tasks import LEAST_START_DISTANCE, SETTINGS, SPL, SUCCESS, Action, Metric, Task
 from objnav.tasks.objectnav import OBJECTNAV, SOFT_SPL
 
 STOCK_CONFIG = "benchmark/nav/objectnav/objectnav_hm3d.yaml"  # MP3D's differs only in its data path
-_UNRENDERED = {"rgb": np.zeros((1, 1, 4), np.uint8), "depth": np.zeros((1, 1), np.float32)}
+_UNRENDERED = {
+    "rgb": np.zeros((1, 1, 4), np.uint8),
+    **dict.fromkeys(("depth", "semantic"), np.zeros((1, 1), np.float32)),
+}
 
 
 @habitat.registry.register_simulator(name="ObjnavSim-v0")
-class DeferredSim(HabitatSim):
-    """The stock simulator, but with no semantic mesh, steps that draw nothing, and navmeshes built once."""
+class DeferredSim(HabitatSim, BuildingOnce):
+    """The stock simulator, but its steps draw nothing, and it loads no semantic mesh unasked."""
 
-    rebuilt_navmesh: NavmeshData | None = None
     state_after_step: Any = None  # the backend clears it once `Env.step` returns
 
     def create_sim_config(self, sensor_suite: SensorSuite) -> habitat_sim.Configuration:
@@ -53,15 +54,6 @@ class DeferredSim(HabitatSim):
             return dict(_UNRENDERED)
         return {agent: dict(_UNRENDERED) for agent in agent_ids}
 
-    def recompute_navmesh(self, pathfinder: Any, settings: Any) -> bool:
-        build = super().recompute_navmesh
-        config = self.habitat_config.scene_dataset
-        scene = Scene(Path(self.habitat_config.scene), None if config == "default" else Path(config))
-        agent = self.habitat_config.agents.main_agent
-        body = Body(agent.height, agent.radius)
-        self.rebuilt_navmesh = load_or_build(self, scene, body, lambda: build(pathfinder, settings))
-        return True
-
     def geodesic_distance(self, position_a: Any, position_b: Any, episode: Any = None) -> float:
         is_start = episode is not None and episode._shortest_path_cache is None
         distance: float = super().geodesic_distance(position_a, position_b, episode)
@@ -71,24 +63,19 @@ class DeferredSim(HabitatSim):
 class LabBackend(HabitatBackend):
     _env: Any = None
 
-    def _load(self, episode: Episode, goal: Goal, scene: Scene) -> NavmeshData | None:
-        check_configs(scene)
+    def _load(self, episode: Episode, goal: Goal, scene: Scene) -> None:
         # An Env reads its scene dataset config only when it is made.
         if self._scene is None or self._scene.dataset_config != scene.dataset_config:
-            self.close()
+            self._unload()
             habitat.logger.setLevel(logging.WARNING)
             dataset = ObjectNavDatasetV1()
             dataset.episodes = [_habitat_episode(episode, goal, scene)]
             dataset.category_to_task_category_id = {episode.object_category: 0}  # sizes the goal sensor
-            self._env = habitat.Env(_config(self.task, self._device), dataset)
+            self._env = habitat.Env(_config(self.task, self._device, bool(self._annotated)), dataset)
             # No measure reads the task's sensors, and gps and compass are worked out when they are observed.
             self._env.task.sensor_suite = SensorSuite([])
             self._sim = self._env.sim
-        else:
-            self._sim.rebuilt_navmesh = None
         self._start(episode, goal, scene)
-        navmesh: NavmeshData | None = self._sim.rebuilt_navmesh
-        return navmesh
 
     def _start(self, episode: Episode, goal: Goal, scene: Scene) -> None:
         self._env.current_episode = _habitat_episode(episode, goal, scene)
@@ -113,20 +100,31 @@ class LabBackend(HabitatBackend):
     def provenance(self) -> dict[str, str | None]:
         return {**super().provenance(), "task_layer": f"habitat-lab {habitat.__version__}"}
 
-    def close(self) -> None:
+    def _unload(self) -> None:
         if self._env is not None:
             self._env.close()
-        self._env = self._sim = self._scene = None
+        self._env = None
 
 
-def _config(task: Task, device: int) -> Any:
+def _config(task: Task, device: int, has_semantics: bool) -> Any:
     """The stock config. Of the task's settings, only those that are not ObjectNav's are written into it."""
     changed = task.differences_from(OBJECTNAV).items()
-    overrides = [f"habitat.{key.format(value)}" for name, value in changed for key in SETTINGS[name].habitat]
+    overrides = [
+        f"habitat.{key.format(value, radians=math.radians(value))}"
+        for name, value in changed
+        for key in SETTINGS[name].habitat
+    ]
     overrides.append(f"habitat.simulator.habitat_sim_v0.gpu_device_id={device}")
     config = habitat.get_config(STOCK_CONFIG, overrides)
     with habitat.config.read_write(config):
         config.habitat.simulator.type = "ObjnavSim-v0"
+        if has_semantics:
+            sensors = config.habitat.simulator.agents.main_agent.sim_sensors
+            view = {
+                name: sensors.rgb_sensor[name]
+                for name in ("width", "height", "hfov", "position", "orientation")
+            }
+            sensors.semantic_sensor = HabitatSimSemanticSensorConfig(**view)
     return config
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import tempfile
 from pathlib import Path
-from typing import Callable
+from typing import Callable, ClassVar
 
 import habitat_sim
 
@@ -21,7 +21,30 @@ log = logging.getLogger(__name__)
 MAX_CELLS = 200_000_000  # habitat's builder allocates for each
 
 
-def load_or_build(
+class BuildingOnce(habitat_sim.Simulator):
+    """The stock simulator, except that its navmesh has the task's cells, and is built once."""
+
+    # Habitat makes its navmesh inside its constructor, so the backend says beforehand which one it wants.
+    wanted: ClassVar[tuple[Scene, Body]]
+    rebuilt_navmesh: NavmeshData | None = None  # None where habitat has kept the shipped one
+
+    def _config_pathfinder(self, config: habitat_sim.Configuration) -> None:
+        self.rebuilt_navmesh = None
+        super()._config_pathfinder(config)
+        if self.rebuilt_navmesh is None and not self.wanted[1].has_stock_cells:
+            self.recompute_navmesh(self.pathfinder, None)
+
+    def recompute_navmesh(self, pathfinder: habitat_sim.PathFinder, _stock: object) -> bool:
+        scene, body = self.wanted
+        settings, build = habitat_sim.NavMeshSettings(), super().recompute_navmesh
+        settings.set_defaults()
+        settings.agent_height, settings.agent_radius, settings.agent_max_climb, *cells = body
+        settings.cell_size, settings.cell_height = cells
+        self.rebuilt_navmesh = _load_or_build(self, scene, body, lambda: build(pathfinder, settings))
+        return True
+
+
+def _load_or_build(
     simulator: habitat_sim.Simulator, scene: Scene, body: Body, build: Callable[[], bool]
 ) -> NavmeshData:
     """Give `simulator` the scene's navmesh for `body`, calling `build` only if none is cached.

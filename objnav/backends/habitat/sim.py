@@ -1,8 +1,7 @@
-"""habitat-sim 0.1.7 by itself, driven as VLN-CE drives it."""
+"""habitat-sim by itself, driven as VLN-CE drives it."""
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any
 
 import habitat_sim
@@ -10,43 +9,24 @@ import numpy as np
 
 from objnav.backends.goal_distance import GoalDistance
 from objnav.backends.habitat.common import HabitatBackend
-from objnav.backends.habitat.navmesh_cache import load_or_build
+from objnav.backends.habitat.navmesh_cache import BuildingOnce
 from objnav.backends.habitat.pathfinder import HabitatPathfinder
 from objnav.backends.interface import Scene
-from objnav.backends.orientation import check_configs
 from objnav.episodes import Episode, Goal
-from objnav.navmesh.files import NavmeshData
 from objnav.tasks import Action, Camera, Task
-
-
-class CachingSim(habitat_sim.Simulator):
-    """The stock simulator, except that navmeshes are built once."""
-
-    def __init__(self, config: habitat_sim.Configuration, task: Task) -> None:
-        self.task = task
-        self.rebuilt_navmesh: NavmeshData | None = None
-        super().__init__(config)
-
-    def recompute_navmesh(self, pathfinder: Any, settings: Any) -> bool:
-        build = super().recompute_navmesh
-        scene = Scene(Path(self.config.sim_cfg.scene_id))
-        self.rebuilt_navmesh = load_or_build(self, scene, self.task.body, lambda: build(pathfinder, settings))
-        return True
+from objnav.tasks.settings import HABITAT_017
 
 
 class SimBackend(HabitatBackend):
     _sim: Any = None
 
-    def _load(self, episode: Episode, goal: Goal, scene: Scene) -> NavmeshData | None:
-        check_configs(Scene(scene.file))  # this generation is given no dataset config
-        self.close()
-        self._sim = CachingSim(_config(self.task, scene, self._device), self.task)
+    def _load(self, episode: Episode, goal: Goal, scene: Scene) -> None:
+        self._unload()
+        self._sim = BuildingOnce(_config(self.task, scene, self._device, bool(self._annotated)))
         if not self._sim.pathfinder.is_loaded and scene.file.with_suffix(".navmesh").is_file():
             raise ValueError("habitat-sim 0.1.7 reads only version 1 navmeshes")
         if self._sim.pathfinder.is_loaded:
             self._start(episode, goal, scene)
-        navmesh: NavmeshData | None = self._sim.rebuilt_navmesh
-        return navmesh
 
     def _start(self, episode: Episode, goal: Goal, scene: Scene) -> None:
         # Not `reset`, which would return to the pose of the first episode in this scene.
@@ -64,17 +44,25 @@ class SimBackend(HabitatBackend):
     def distance_to_goal(self) -> float:
         return self._distance.metres
 
-    def close(self) -> None:
+    def _unload(self) -> None:
         if self._sim is not None:
             self._sim.close()
-        self._sim = self._scene = None
+        self._sim = None
 
 
-def _config(task: Task, scene: Scene, device: int) -> habitat_sim.Configuration:
+def _config(task: Task, scene: Scene, device: int, has_semantics: bool) -> habitat_sim.Configuration:
     simulator = habitat_sim.SimulatorConfiguration()
     simulator.scene_id = str(scene.file)
     simulator.gpu_device_id = device
     simulator.allow_sliding = task.sliding
+    simulator.load_semantic_mesh = has_semantics
+    sensors = [
+        _sensor("rgb", habitat_sim.SensorType.COLOR, task.rgb_camera, task),
+        _sensor("depth", habitat_sim.SensorType.DEPTH, task.depth_camera, task),
+    ]
+    if has_semantics:
+        simulator.scene_dataset_config_file = str(scene.dataset_config)
+        sensors.append(_sensor("semantic", habitat_sim.SensorType.SEMANTIC, task.rgb_camera, task))
     moves = {
         Action.FORWARD: ("move_forward", task.forward_step),
         Action.LEFT: ("turn_left", task.turn_angle),
@@ -85,10 +73,7 @@ def _config(task: Task, scene: Scene, device: int) -> habitat_sim.Configuration:
     agent = habitat_sim.AgentConfiguration(
         height=task.body_height,
         radius=task.body_radius,
-        sensor_specifications=[
-            _sensor("rgb", habitat_sim.SensorType.COLOR, task.rgb_camera, task.camera_height),
-            _sensor("depth", habitat_sim.SensorType.DEPTH, task.depth_camera, task.camera_height),
-        ],
+        sensor_specifications=sensors,
         action_space={
             action: habitat_sim.ActionSpec(name, habitat_sim.ActuationSpec(amount))
             for action, (name, amount) in moves.items()
@@ -97,10 +82,15 @@ def _config(task: Task, scene: Scene, device: int) -> habitat_sim.Configuration:
     return habitat_sim.Configuration(simulator, [agent])
 
 
-def _sensor(name: str, kind: habitat_sim.SensorType, camera: Camera, height: float) -> habitat_sim.SensorSpec:
-    sensor = habitat_sim.SensorSpec()
+def _sensor(name: str, kind: habitat_sim.SensorType, camera: Camera, task: Task) -> habitat_sim.SensorSpec:
+    if task.habitat == HABITAT_017:
+        sensor = habitat_sim.SensorSpec()
+        sensor.parameters["hfov"] = str(camera.hfov)
+    else:
+        sensor = habitat_sim.CameraSensorSpec()
+        sensor.hfov = camera.hfov
     sensor.uuid, sensor.sensor_type = name, kind
     sensor.resolution = [camera.height, camera.width]
-    sensor.position = [0.0, height, 0.0]
-    sensor.parameters["hfov"] = str(camera.hfov)
+    sensor.position = [0.0, task.camera_height, 0.0]
+    sensor.orientation = [task.tilt_after(0), 0.0, 0.0]
     return sensor

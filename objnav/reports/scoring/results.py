@@ -14,7 +14,7 @@ from objnav.geometry import heading_of
 from objnav.record import Record
 from objnav.reports.scoring.outcomes import Outcome, outcome_of
 from objnav.runs import Run
-from objnav.tasks import LEAST_START_DISTANCE, Metrics, on_error
+from objnav.tasks import LEAST_START_DISTANCE, Metrics, Task, on_error
 
 _DISTANCE_EDGES = (2.5, 5, 10, 20)
 _DISTANCE_BANDS = ("under 2.5 m", "2.5 to 5 m", "5 to 10 m", "10 to 20 m", "20 m or more")
@@ -62,6 +62,18 @@ class Result:
         shortest = max(self.record.start_distance or 0.0, LEAST_START_DISTANCE)
         walked = float(np.linalg.norm(np.diff(self.path, axis=0), axis=1).sum())
         return {"success": 1.0, "spl": shortest / max(shortest, walked)}
+
+    def at_radius(self, radius: float, task: Task) -> Result:
+        """Judged again, without the metrics that cannot be. `task` is the one that it was played under."""
+        record = self.record
+        if record.status != "ok" or self.outcome is Outcome.UNSCORED:
+            return self
+        lost = {metric.name: None for metric in task.definition.metrics if metric.uses_radius}
+        record = dataclasses.replace(record, metrics={**record.metrics, **lost, **self.rescored(radius)})
+        outcome: Outcome = self.outcome
+        if record.metrics["success"] or outcome in (Outcome.SUCCESS, Outcome.PASSED_GOAL, Outcome.JUST_SHORT):
+            outcome = outcome_of(record, dataclasses.replace(task, success_radius=radius))
+        return dataclasses.replace(self, record=record, outcome=outcome)
 
 
 class Grouping(NamedTuple):

@@ -2,39 +2,62 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
-from typing import Iterator
+from typing import Any, Iterator
 
 from objnav.errors import InputError
 from objnav.reports.scoring import Outcome, Result, Sample, Scores
 from objnav.reports.tables.formats import Cell, Column, Table, Value
 from objnav.runs import differences, listed
-from objnav.tasks import SPL, SUCCESS, Metric
+from objnav.tasks import SETTINGS, SPL, SUCCESS, Metric
 from objnav.text import counted
 
 _NAMED = 3  # of a list of differences
 _LEVEL = 0.05
-_CONDITIONS = [Column(name) for name in ("run_a", "run_b", "conditions_a", "conditions_b")]
+_CONDITIONS = [Column(name) for name in ("run_a", "run_b", "conditions_a", "conditions_b", "caution")]
 
 
 class Comparison:
-    """Differences are B minus A."""
+    """Differences are B minus A. The runs' settings may differ, and the notes then say how."""
 
-    def __init__(self, a: Scores, b: Scores) -> None:
+    def __init__(self, a: Scores, b: Scores, radius: float | None = None) -> None:
+        """Both are scored again at `radius`. If only their radii differ, it defaults to one of those."""
         if found := list(_differences(a, b)):
             raise InputError(
                 f"A ({a.run.folder}) and B ({b.run.folder}) differ:\n{listed(found)}\n"
-                "Compare runs of the same settings and episodes, or list these with `objnav report A B`."
+                "Compare runs of the same task and episodes, or list these with `objnav report A B`."
             )
         if not a.results:
             raise InputError("Neither run has recorded an episode yet. Compare them when they have.")
         self.a, self.b = a, b
-        partners = {result.record.key: result for result in b.results}
-        self.pairs = [(result, partners[result.record.key]) for result in a.results]
+        in_a, in_b = _settings(a, b)
+        self._settings_apart = differences(in_a, in_b, "{} is {} in A and {} in B")
+        if radius is None and [name for name in in_a if in_a[name] != in_b[name]] == ["success_radius"]:
+            radii = (a.run.task.success_radius, b.run.task.success_radius)
+            standard = a.run.task.definition.standard.success_radius
+            radius = standard if standard in radii else min(radii)
+        self._radius = radius
+        firsts, seconds = (
+            [result.at_radius(radius, each.run.task) if radius else result for result in each.results]
+            for each in (a, b)
+        )
+        partners = {result.record.key: result for result in seconds}
+        self.pairs = [(result, partners[result.record.key]) for result in firsts]
+
+    @property
+    def caution(self) -> str:
+        """What a reader must know before taking a difference for the agents'."""
+        said = [f"The settings differ: {'; '.join(self._settings_apart)}."] * bool(self._settings_apart)
+        if self._radius:
+            said.append(
+                f"Success and SPL are re-scored at {self._radius:g} m for both. An agent stops for its own "
+                "radius, so this may be unfair to it."
+            )
+        return " ".join(said)
 
     def differences(self) -> Table:
-        rows = [row for metric in self.a.metrics if metric in self.b.metrics and (row := self._row(metric))]
+        shared = [m for m in self.a.metrics if m in self.b.metrics and not (self._radius and m.uses_radius)]
+        rows = [row for metric in shared if (row := self._row(metric))]
         columns = [
             Column("metric", "Metric"),
             Column("episodes", "Pairs"),
@@ -91,8 +114,8 @@ class Comparison:
         return [metric, len(known), *means, Value(metric, gap, signed=True), gaps.sign_flip_p()]
 
     def _table(self, columns: list[Column], rows: list[list[Cell]], note: str) -> Table:
-        facts = [self.a.marked_name, self.b.marked_name, self.a.conditions, self.b.conditions]
-        notes = [f"A is {self.a.conditions}", f"B is {self.b.conditions}", note]
+        facts = [self.a.marked_name, self.b.marked_name, self.a.conditions, self.b.conditions, self.caution]
+        notes = [self.caution, f"A is {self.a.conditions}", f"B is {self.b.conditions}", note]
         return Table([*columns, *_CONDITIONS], [[*row, *facts] for row in rows], notes)
 
 
@@ -102,14 +125,22 @@ def _winner(a: Result, b: Result) -> str | None:
     return "A" if a.outcome is Outcome.SUCCESS else "B"
 
 
+def _settings(a: Scores, b: Scores) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Of each, with what its agent changed."""
+    in_a, in_b = (
+        {**{name: getattr(each.run.task, name) for name in SETTINGS}, **each.summary["deviations"]}
+        for each in (a, b)
+    )
+    standard = dict.fromkeys({**in_a, **in_b}, "standard")
+    return {**standard, **in_a}, {**standard, **in_b}
+
+
 def _differences(a: Scores, b: Scores) -> Iterator[str]:
+    """Those that leave nothing to pair."""
     first, second = a.run.header, b.run.header
     if a.run.task.definition is not b.run.task.definition:
         yield f"the task is {a.run.task.name} in A and {b.run.task.name} in B"
         return
-    in_a, in_b = ({**dataclasses.asdict(each.run.task), **each.summary["deviations"]} for each in (a, b))
-    standard = dict.fromkeys({**in_a, **in_b}, "standard")
-    yield from differences({**standard, **in_a}, {**standard, **in_b}, "{} is {} in A and {} in B")
     files_a, files_b = first["data"]["episode_files"], second["data"]["episode_files"]
     if sorted(files_a.values()) != sorted(files_b.values()):
         changed = sorted({name for name, _ in files_a.items() ^ files_b.items()})
@@ -121,7 +152,13 @@ def _differences(a: Scores, b: Scores) -> Iterator[str]:
             labels = "".join(f"; the other is marked {label!r}" for label in other.summary["labels"][:1])
             yield f"only {name} has {counted(len(only), 'episode')}: {_some(sorted(map(str, only)))}{labels}"
     shared = sorted(first["scenes"].keys() & second["scenes"].keys())
-    if changed := [scene for scene in shared if first["scenes"][scene] != second["scenes"][scene]]:
+    hashes = ("scene_sha256", "navmesh_sha256") if a.run.task.body == b.run.task.body else ("scene_sha256",)
+    scenes_a, scenes_b = (
+        {name: dict(header["scenes"][name]) for name in shared} for header in (first, second)
+    )
+    if changed := [
+        name for name in shared if any(scenes_a[name][key] != scenes_b[name][key] for key in hashes)
+    ]:
         yield f"the scene file or the navmesh differs in: {_some(changed)}"
 
 

@@ -61,7 +61,7 @@ def write_videos(
         ) from error
     atlas = Atlas(run, **where)
     if backend == "auto":
-        backend = run.header["backend"] if habitat_python(run.task.name) else "embedded"
+        backend = run.header["backend"] if habitat_python(run.task) else "embedded"
     with open_replayer(RunData(run, **where).require_same_episodes(), backend, gpu) as replayer:
         for record in run.episodes():
             result = Result.of(record, run)

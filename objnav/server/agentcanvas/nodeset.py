@@ -22,6 +22,7 @@ class Nodeset:
             observe_nodes.OBSERVE_CAMERA_POSE,
             observe_nodes.observe_panorama_node(definition),
             episode_nodes.evaluate_node(definition.nodes),
+            *observe_nodes.on_request_nodes(definition),
         ]
         self.nodes = {f"{self.name}__{node.name}": node for node in nodes}
 

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import json
+from typing import Iterator
 
+from objnav.backends.interface import Frame
 from objnav.caveats import Aid
 from objnav.errors import Range
 from objnav.geometry import odometry
@@ -12,7 +15,7 @@ from objnav.server.agentcanvas import panorama
 from objnav.server.agentcanvas.node import Node, Outputs, Values, select_field
 from objnav.simulation.simulator import Simulator
 from objnav.tasks import Definition
-from objnav.tasks.sensors import METRES, NORMALIZED, Situation
+from objnav.tasks.sensors import EGOCENTRIC, METRES, NORMALIZED, Sensor, Situation
 from objnav.wire.manifest import ConfigField, Port
 
 _REPRESENTATIONS = ("views_rgbd", "composite", "arrays")
@@ -36,14 +39,27 @@ def _view_count(config: Values) -> int:
     return inputs.number("n_views", config["n_views"], Range(4, 24, whole=True))
 
 
+def _situation(simulator: Simulator, frame: Frame | None, units: str) -> Situation:
+    live = simulator.live
+    moved, semantics = odometry(live.episode.start, live.pose), functools.lru_cache(simulator.semantics)
+    return Situation(
+        live.task, live.goal, live.episode.instruction, live.pose, *moved, frame, units, semantics
+    )
+
+
 def _observe_egocentric(simulator: Simulator, _inputs: Values, config: Values) -> Outputs:
-    live, units = simulator.live, _units(config)
-    frame = live.frame() if _renders(config) else None
-    moved = odometry(live.episode.start, live.pose)
-    now = Situation(live.task, live.goal, live.episode.instruction, live.pose, *moved, frame, units)
-    sensors = live.task.definition.sensors
+    units, frame = _units(config), simulator.live.frame() if _renders(config) else None
+    now, sensors = _situation(simulator, frame, units), _sensors_of(simulator.task.definition, EGOCENTRIC)
     readings = {sensor.name: sensor.read(now) if frame or not sensor.renders else None for sensor in sensors}
     return {**readings, "depth_units": units}
+
+
+def _sensors_of(definition: Definition, node: str) -> list[Sensor]:
+    return [sensor for sensor in definition.sensors if sensor.node == node]
+
+
+def _ports(sensors: list[Sensor]) -> tuple[Port, ...]:
+    return tuple(Port(sensor.name, sensor.wire_type, sensor.description) for sensor in sensors)
 
 
 def _observe_camera_pose(simulator: Simulator, _inputs: Values, _config: Values) -> Outputs:
@@ -78,15 +94,31 @@ def _observe_panorama(simulator: Simulator, _inputs: Values, config: Values) -> 
 
 
 def observe_egocentric_node(definition: Definition) -> Node:
-    ports = (Port(sensor.name, sensor.wire_type, sensor.description) for sensor in definition.sensors)
     return Node(
-        "observe_egocentric",
+        EGOCENTRIC,
         "Read what the agent sees and where it stands.",
         _observe_egocentric,
-        outputs=(*ports, _DEPTH_UNITS),
+        outputs=(*_ports(_sensors_of(definition, EGOCENTRIC)), _DEPTH_UNITS),
         config=(_depth_field(definition), select_field("frames", "Frames", *_FRAMES)),
         views=_renders,
     )
+
+
+def on_request_nodes(definition: Definition) -> Iterator[Node]:
+    """For the sensors that have nodes of their own."""
+    for name in dict.fromkeys(sensor.node for sensor in definition.sensors if sensor.node != EGOCENTRIC):
+        sensors = _sensors_of(definition, name)
+        description = f"Read {' and '.join(sensor.name for sensor in sensors)}."
+        description += " It is recorded as an aid." * any(sensor.aid for sensor in sensors)
+        yield Node(name, description, functools.partial(_read, sensors), _ports(sensors), views=lambda _: 1)
+
+
+def _read(sensors: list[Sensor], simulator: Simulator, _inputs: Values, _config: Values) -> Outputs:
+    frame = simulator.live.frame() if any(sensor.renders for sensor in sensors) else None
+    now = _situation(simulator, frame, simulator.task.definition.depth_units)
+    readings = {sensor.name: sensor.read(now) for sensor in sensors}
+    simulator.live.aids.update(sensor.aid for sensor in sensors if sensor.aid)
+    return readings
 
 
 OBSERVE_CAMERA_POSE = Node(

@@ -1,5 +1,6 @@
 """The report in a real browser."""
 
+import copy
 import shutil
 
 import pytest
@@ -54,6 +55,17 @@ def test_episodes_are_filtered(show, mixed_run):
     report.click("#clear")
     report.click("#next")
     assert (report.inner_text("#shown"), report.is_disabled("#next")) == ("16–30 of 30", True)
+
+
+def test_hundreds_of_categories_scroll_within_their_table(show, oracle_run, tmp_path):
+    record, header = lines(oracle_run)[0], copy.deepcopy(oracle_run.header)
+    records = [{**record, "episode_id": str(n), "object_category": f"thing {n % 400}"} for n in range(1200)]
+    header["selection"]["episodes"] = [(each["scene"], each["episode_id"]) for each in records]
+    report = show(write_page(Scores(save(tmp_path, header, records)), tmp_path / "report.html", None))
+    assert len(column(report, 1, "#by-category")) == 400
+    assert report.locator("#by-category").bounding_box()["height"] < 1.2 * report.viewport_size["height"]
+    report.click("#by-category >> text=thing 399")
+    assert column(report, 2) == ["thing 399"] * 3
 
 
 def test_episodes_and_groups_are_sorted(show, mixed_run):

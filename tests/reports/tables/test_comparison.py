@@ -10,7 +10,16 @@ from objnav.errors import InputError
 from objnav.reports.scoring.scores import scores_of
 from objnav.reports.tables.comparison import Comparison
 from objnav.reports.tables.formats import as_csv, as_text
-from tests.reports.helpers import failed, give_up, lines, moved_start, play, save, without_goals
+from tests.reports.helpers import (
+    failed,
+    give_up,
+    lines,
+    moved_start,
+    play,
+    save,
+    stopping_within,
+    without_goals,
+)
 
 
 def compare(a, b):
@@ -65,12 +74,29 @@ def test_test_splits_compare_by_their_lengths(tmp_path):
     assert "withheld" in comparison.tally()
 
 
-def test_other_settings_are_refused_by_name(tmp_path, oracle_run, troubled_run):
-    longer = play(tmp_path, give_up, overrides={"max_steps": 1000, "sliding": True})
-    with pytest.raises(
-        InputError, match=r"sliding is false in A and true in B\n  max_steps is 500 in A and 1000"
-    ):
-        compare(oracle_run, longer)
+def test_other_settings_are_named_in_every_form_of_the_table(tmp_path, oracle_run):
+    table = compare(
+        oracle_run, play(tmp_path, give_up, overrides={"max_steps": 9, "sliding": True})
+    ).differences()
+    named = "sliding is false in A and true in B; max_steps is 500 in A and 9 in B"
+    assert named in " ".join(as_text(table).split())
+    assert all(named in row["caution"] for row in rows_of(table))
+
+
+def test_runs_that_differ_only_in_radius_are_scored_at_a_common_one(tmp_path, oracle_run):
+    lax = play(tmp_path, stopping_within(0.6), overrides={"success_radius": 1.0})
+
+    def successes(radius):
+        comparison = Comparison(*scores_of([oracle_run, lax]), radius)
+        row = next(row for row in rows_of(comparison.differences()) if row["metric"] == "success")
+        return float(row["a"]), float(row["b"]), comparison.caution
+
+    assert successes(None)[:2] == (1, 0)
+    assert "re-scored at 0.1 m" in successes(None)[2]
+    assert successes(1.0)[:2] == (1, 1)
+
+
+def test_another_task_is_refused_by_name(oracle_run, troubled_run):
     with pytest.raises(InputError, match="objectnav in A and r2r in B"):
         compare(oracle_run, troubled_run)
 

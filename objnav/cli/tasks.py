@@ -1,0 +1,58 @@
+from __future__ import annotations
+
+import json
+import textwrap
+from typing import Any, Mapping
+
+import click
+
+from objnav.cli.options import echo
+from objnav.errors import Range
+from objnav.tasks import PRESETS, SETTINGS, TASKS
+
+
+@click.command("tasks")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def command(as_json: bool) -> None:
+    """List the tasks, their settings, and the presets."""
+    standards = {name: {each: getattr(task, each) for each in SETTINGS} for name, task in TASKS.items()}
+    meanings = {name: {"help": each.help, "values": _allowed(each.values)} for name, each in SETTINGS.items()}
+    if as_json:
+        presets = {name: preset._asdict() for name, preset in PRESETS.items()}
+        echo(json.dumps({"tasks": standards, "settings": meanings, "presets": presets}, indent=1))
+        return
+    rows = [["--set NAME", *TASKS, "Takes", ""]]
+    for name, meaning in meanings.items():
+        rows.append(
+            [name, *(_shown(each[name]) for each in standards.values()), meaning["values"], meaning["help"]]
+        )
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    echo("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
+    for name, preset in PRESETS.items():
+        lines = [f"{task}: {_changes(task, settings)}" for task, settings in preset.settings.items()]
+        lines.append(f"From {preset.repository} at {preset.commit[:10]}: {', '.join(preset.files)}")
+        lines.append(f"Not reproduced: {preset.not_reproduced}")
+        echo(f"\n--preset {name}: {preset.title}")
+        for line in lines:
+            echo(
+                textwrap.fill(
+                    line, 110, initial_indent="  ", subsequent_indent="    ", break_long_words=False
+                )
+            )
+
+
+def _allowed(values: object) -> str:
+    if isinstance(values, Range):
+        return f"{values.low:g} to {values.high:g}{', whole' * values.whole}"
+    return "true or false" if values is bool else "text"
+
+
+def _shown(value: Any) -> str:
+    return str(value).lower() or "-"
+
+
+def _changes(task: str, settings: Mapping[str, Any]) -> str:
+    changed = TASKS[task].with_overrides(settings).deviations
+    return (
+        " ".join(f"{name}={_shown(value)}" for name, value in changed.items()) or "the benchmark's settings"
+    )

@@ -1,0 +1,101 @@
+"""A run as other people's tools take it: a leaderboard's file, or one flat table."""
+
+from __future__ import annotations
+
+import logging
+import math
+from pathlib import Path
+from typing import Any, Iterator
+
+from tqdm import tqdm
+
+from objnav.errors import DataError, InputError
+from objnav.record import Record
+from objnav.replay.replayers import Replayer, open_replayer
+from objnav.replay.run_data import RunData
+from objnav.reports.scoring import Scores
+from objnav.reports.tables.formats import Cell, Column, Table, Value, as_csv
+from objnav.runs.reader import EPISODES_FILE, HEADER_FILE, SUMMARY_FILE, Run
+from objnav.storage import replacing
+from objnav.tasks import TOLERANCE
+from objnav.tasks.leaderboards import Track
+from objnav.text import one_line
+
+log = logging.getLogger(__name__)
+
+CSV = "csv"
+
+
+def export(run: Run, form: str, out: Path, **where: Any) -> None:
+    """`where` is for `RunData`."""
+    writers = dict(run.task.definition.leaderboards)
+    if form != CSV and form not in writers:
+        raise InputError(
+            f"A run of {run.task.definition.title} exports only as: {', '.join([*writers, CSV])}."
+        )
+    if out.resolve().parent == run.folder.resolve() and out.name in (
+        HEADER_FILE,
+        EPISODES_FILE,
+        SUMMARY_FILE,
+    ):
+        raise InputError(f"{out} is part of the run. Choose another --out.")
+    scores = Scores(run)
+    text = as_csv(_flat_table(scores)) + "\n" if form == CSV else writers[form](list(_tracks(run, where)))
+    try:
+        with replacing(out) as temporary:
+            temporary.write_text(text, "utf-8")
+    except OSError as error:
+        raise InputError(f"Cannot write {out}: {error.strerror}. Choose another --out.") from error
+    if scores.marks or scores.summary["errors"]:
+        log.warning("This is not a whole, standard run. Say so wherever you submit it. %s", scores.conditions)
+
+
+def _tracks(run: Run, where: dict[str, Any]) -> Iterator[Track]:
+    with open_replayer(RunData(run, **where).require_same_episodes(), "embedded") as replayer:
+        for record in tqdm(run.episodes(), unit="episode", disable=None, leave=False):
+            yield _track(record, replayer)
+
+
+def _track(record: Record, replayer: Replayer) -> Track:
+    episode = replayer.data.split.find(record.key)
+    poses = [episode.start]  # all that is known of an episode whose server failed
+    if record.final_pose:
+        is_legal = set(record.actions) <= set(record.task_within(replayer.data.run.task).actions)
+        poses = [moment.pose for moment in replayer.replay(record, quickly=True)] if is_legal else []
+        if not poses or math.dist(poses[-1].position, record.final_pose["position"]) > TOLERANCE:
+            raise DataError(f"Episode {record.key} does not replay as it was recorded. Run `objnav verify`.")
+    return Track(episode.episode_id, episode.instruction_id, poses, record.terminated)
+
+
+def _flat_table(scores: Scores) -> Table:
+    run, counters = scores.run, scores.summary["counters"]
+    rows: list[dict[str, Cell]] = []
+    for result in scores.results:
+        record = result.record
+        rows.append(
+            {
+                **record.key._asdict(),
+                "goal": result.goal,
+                "status": record.status,
+                "outcome": result.outcome.value,
+                **{metric.name: Value(metric, record.metrics.get(metric.name)) for metric in run.metrics},
+                "steps": result.steps,
+                "collisions": result.collisions,
+                "start_distance": "" if record.start_distance is None else record.start_distance,
+                "closest_distance": "" if record.closest_distance is None else record.closest_distance,
+                "seconds": record.seconds,
+                "flags": " ".join(record.flags),
+                "aids": " ".join(record.aids),
+                "error": record.error or "",
+                **{f"counter_{one_line(name)}": record.counters.get(name, 0) for name in counters},
+                "agent": scores.name,
+                "task": run.task.name,
+                "data": scores.data,
+                "backend": run.header["backend"],
+                "fingerprint": run.task.fingerprint,
+                "labels": "; ".join(scores.summary["labels"]),
+            }
+        )
+    if not rows:
+        raise InputError(f"{run.folder} has recorded no episode yet. Export it when it has.")
+    return Table(list(map(Column, rows[0])), [list(row.values()) for row in rows], [])
