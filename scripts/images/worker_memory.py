@@ -59,7 +59,7 @@ def main(service: str, workers: int, backend: str) -> None:
     )
     for corpus in CORPORA.values():
         splits = corpus.staged_splits(default_data_root())
-        if splits and definition_of(corpus.task).habitat.service == service:
+        if splits and definition_of(corpus.task).standard.habitat.service == service:
             gpu, ram = measure(corpus.name, splits[0], workers, backend)
             click.echo(
                 f"| {corpus.name} {splits[0]} | {f'{gpu:.0f}' if nvidia_gpus() else 'no GPU'} | {ram:.0f} |"

@@ -69,7 +69,7 @@ def simulator(request, shared_server):
     dataset, backend, way = request.param
     split = open_split(dataset)
     if (backend, way) == ("habitat", "in_process"):
-        version = definition_of(split.task).habitat.version
+        version = definition_of(split.task).standard.habitat.version
         if (
             not importlib.util.find_spec("habitat_sim")
             or importlib.import_module("habitat_sim").__version__ != version

@@ -304,9 +304,9 @@ def test_a_run_verifies_on_the_other_backend(shared_server, tmp_path, dataset, a
 def test_the_navmeshes_that_habitat_builds_are_all_that_a_checker_needs(moved, tmp_path, empty_cache):
     skip_without_habitat()
     root = shutil.copytree(moved[1], tmp_path / "data", ignore=shutil.ignore_patterns("*.objectnav.navmesh"))
-    assert verify(load_run(moved[0]), root).replayed == 0
+    bare = shutil.copytree(root / "datasets", tmp_path / "bare/datasets").parent
+    assert verify(load_run(moved[0]), bare).replayed == 0
     built = run_objnav("navmeshes", "--dataset", root / SAMPLE_INDEX, "--gpu", "cpu")
     assert built.returncode == 0, built.stderr
-    shutil.rmtree(root / "scene_datasets")
-    verdict = verify(load_run(moved[0]), root)
+    verdict = verify(load_run(moved[0]), bare)
     assert (verdict.passed, verdict.replayed) == (True, 6)

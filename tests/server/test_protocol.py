@@ -45,7 +45,7 @@ def test_health_and_manifest(url):
     assert health == {"status": "ok", "name": "env_objnav", "version": manifest["version"]}
     assert manifest.keys() == {"name", "version", "description", "containers", "functions"}
     assert [function["name"] for function in manifest["functions"]] == [
-        f"env_objnav__{node}" for node in NODES
+        f"env_objnav__{node}" for node in (*NODES, "observe_semantic")
     ]
     for function in manifest["functions"]:
         assert function.keys() == {

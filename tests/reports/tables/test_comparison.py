@@ -84,7 +84,7 @@ def test_other_settings_are_named_in_every_form_of_the_table(tmp_path, oracle_ru
 
 
 def test_runs_that_differ_only_in_radius_are_scored_at_a_common_one(tmp_path, oracle_run):
-    lax = play(tmp_path, stopping_within(0.6), overrides={"success_radius": 1.0})
+    lax = play(tmp_path, oracle, overrides={"success_radius": 1.0})
 
     def successes(radius):
         comparison = Comparison(*scores_of([oracle_run, lax]), radius)
