@@ -18,10 +18,11 @@ if TYPE_CHECKING:
     from objnav.agents.interface import Waypoint as Waypoint
     from objnav.agents.observation import Observation as Observation
     from objnav.client.client import Client as Client
-    from objnav.client.gym_env import NavigationEnv as NavigationEnv
     from objnav.client.local import LocalServer as LocalServer
     from objnav.errors import ObjnavError as ObjnavError
     from objnav.evaluation.evaluator import evaluate as evaluate
+    from objnav.loops.gym_env import NavigationEnv as NavigationEnv
+    from objnav.loops.open_run import open_run as open_run
     from objnav.tasks.settings import Action as Action
 
 _HOMES = {
@@ -30,12 +31,13 @@ _HOMES = {
     "Briefing": "agents.interface",
     "Client": "client.client",
     "LocalServer": "client.local",
-    "NavigationEnv": "client.gym_env",
+    "NavigationEnv": "loops.gym_env",
     "ObjnavError": "errors",
     "Observation": "agents.observation",
     "TurnAndWalk": "agents.interface",
     "Waypoint": "agents.interface",
     "evaluate": "evaluation.evaluator",
+    "open_run": "loops.open_run",
 }
 __all__ = list(_HOMES)
 

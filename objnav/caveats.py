@@ -36,7 +36,6 @@ class Mark(str, enum.Enum):
     """A way in which a run is unlike the benchmark, or is like a paper's."""
 
     PRESET = "preset"
-
     PARTIAL = "partial"
     SHARD = "shard"
     SUBSET = "subset"
@@ -49,6 +48,14 @@ class Mark(str, enum.Enum):
     OUT_OF_REACH = "goals out of reach"
     OFF_NAVMESH = "viewpoints off the navmesh"
     REBUILT_NAVMESH = "not the shipped navmesh"
+    UNFINISHED = "unfinished episodes"
+    SEVERAL_SCRIPTS = "several scripts"
+    RECORDED = "recorded"
+    NEVER_BEGUN = "episodes never begun"
+    REPEATED = "repeated episodes"
+    OUTSIDE_MOVES = "moves outside step"
+    UNREPLAYABLE = "not replayable"
+    OWN_MEASURES = "its own measures differ"
 
     @classmethod
     def _missing_(cls, value: object) -> NoReturn:

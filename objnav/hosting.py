@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Mapping, Union
 
-from objnav.episodes import RULES, Split, SplitSource, resolve_source
+from objnav.episodes import RULES, Split, SplitSource, absolute, resolve_source
 from objnav.errors import InputError, unknown_name
 from objnav.tasks import PRESET, TASKS, Task
 
@@ -47,6 +47,10 @@ class ServerOptions:
         return cls(
             **{**given, **texts}, overrides={**({PRESET: preset} if preset else {}), **(overrides or {})}
         )
+
+    @property
+    def absolute_root(self) -> str | None:
+        return str(absolute(self.data_root)) if self.data_root else None
 
     def source(self) -> SplitSource:
         return resolve_source(

@@ -38,10 +38,10 @@ def image_identity() -> dict[str, str] | None:
     }
 
 
-def installed_packages() -> dict[str, str]:
+def installed_packages(import_path: list[str] | None = None) -> dict[str, str]:
     """Versions by name. Where a package came from is left out, since its URL can hold a password."""
     # Of two copies, the one earlier on the path is imported.
-    found = reversed(list(importlib.metadata.distributions()))
+    found = reversed(list(importlib.metadata.distributions(path=import_path or sys.path)))
     return dict(sorted({each.metadata["Name"]: each.version for each in found if each.version}.items()))
 
 

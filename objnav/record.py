@@ -12,7 +12,15 @@ from objnav.tasks import Action, Metrics, Task
 
 TASK_OVERRIDES = "task_overrides"  # in `deviations`: the task settings that the agent changed
 
-Status = Literal["ok", "agent_error", "timeout", "infrastructure_error"]
+Evaluated = Literal["ok", "agent_error", "timeout", "infrastructure_error"]
+Status = Literal[Evaluated, "skipped", "abandoned", "interrupted", "unreplayable"]
+
+# How the user's own loop can leave an episode, each with the record's `error`.
+UNFINISHED = {
+    "skipped": "It was begun, and left without a step.",
+    "abandoned": "It was left before STOP or the end of the step budget.",
+    "interrupted": "The command failed or was killed in the middle of it.",
+}
 
 
 @dataclass
@@ -48,6 +56,17 @@ class Play:
 
 
 @dataclass
+class Watched:
+    """What `objnav record` saw of an episode besides its moves."""
+
+    began: float  # seconds since 1970
+    others: list[float] = field(default_factory=list)  # when each play of it that does not count began
+    metrics: dict[str, float] = field(default_factory=dict)  # by the watched habitat's own measures
+    outside_moves: int = 0  # that were not made by one of `Env.step`'s stock actions
+    offered: list[str] = field(default_factory=list)  # its sensors and maps that the benchmark lacks
+
+
+@dataclass
 class Record(Play):
     """One line of episodes.jsonl. After an error it holds as much of the play as could be read."""
 
@@ -60,7 +79,8 @@ class Record(Play):
     transcript: str | None = None  # the file of its model calls, from the run folder
     seed: int = 0  # the episode's own
     seconds: float = 0.0  # wall time of the last attempt
-    attempts: int = 1  # above 1 after a server failed
+    attempts: int = 1  # above 1 after a server failed, or if a watched habitat played it again
+    watched: Watched | None = None
 
     def task_within(self, run_task: Task) -> Task:
         """The settings that it was played under. Raises `InputError` if they are not valid."""

@@ -27,7 +27,7 @@ LAYERS = [
     "agents runs",
     "graphs replay",
     "evaluation reports",
-    "audit ui doctor",
+    "audit ui doctor loops recording",
     "cli",
     "__main__ __init__",
 ]
@@ -139,5 +139,5 @@ def test_heavy_packages_load_only_where_they_are_used(statement, unwanted):
 
 def test_the_public_api_is_exactly_this():
     names = "Action Agent Briefing Client LocalServer NavigationEnv ObjnavError Observation"
-    names += " TurnAndWalk Waypoint evaluate"
+    names += " TurnAndWalk Waypoint evaluate open_run"
     assert [getattr(objnav, name).__name__ for name in objnav.__all__] == names.split()

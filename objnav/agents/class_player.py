@@ -5,20 +5,17 @@ from __future__ import annotations
 import functools
 import importlib
 import inspect
-import math
 import sys
 from pathlib import Path
 
 from objnav.agents.builtin import BUILT_IN
-from objnav.agents.interface import Agent, Briefing, Decision, TurnAndWalk, Waypoint
-from objnav.agents.observation import Observation, sense_without_rendering
+from objnav.agents.habitat_style import HabitatStyle, has_habitat_style
+from objnav.agents.interface import Agent, Briefing
+from objnav.agents.pilot import Pilot
 from objnav.agents.player import Notes, Player, Request
-from objnav.client import Client, Step
+from objnav.client import Client
 from objnav.errors import InputError, unknown_name
-from objnav.geometry import ahead
 from objnav.storage import file_sha256
-
-MAX_IDLE_DECISIONS = 100
 
 
 class ClassPlayer(Player):
@@ -58,21 +55,14 @@ class ClassPlayer(Player):
         return player
 
     def play(self, client: Client, episode: Briefing, notes: Notes) -> None:
-        client.depth_units = getattr(self._agent, "depth_units", None)
-        self._agent.reset(episode)
-        step: Step | None = None
-        idle = 0
-        while step is None or not step.done:
-            observation = Observation(client, step, notes.aids)
-            decision = self._agent.act(observation)
-            # An agent that looked will look again, so its next view comes with the step.
-            step = _carry_out(client, decision, observe=observation._expire())
-            idle = 0 if step.step_count > observation.step_count else idle + 1
-            if idle == MAX_IDLE_DECISIONS:
-                raise InputError(
-                    f"The agent gave {idle} waypoints in a row that it had reached or could not reach. "
-                    "When `step_count` stops growing, choose another or answer STOP."
-                )
+        agent = self._agent
+        if has_habitat_style(agent):
+            agent = HabitatStyle(agent, client.status().get("instruction_tokens", ()))
+        client.depth_units = getattr(agent, "depth_units", None)
+        agent.reset(episode)
+        pilot = Pilot(client, notes.aids)
+        while not pilot.done:
+            pilot.carry_out(agent.act(pilot.observation))
 
 
 def source_hash(kind: type) -> str | None:
@@ -102,24 +92,3 @@ def _import_class(spec: str) -> object:
     except AttributeError:
         classes = [name for name, value in vars(module).items() if isinstance(value, type)]
         raise unknown_name(f"class in {source}", class_name, classes) from None
-
-
-def _carry_out(client: Client, decision: Decision, *, observe: bool) -> Step:
-    if isinstance(decision, TurnAndWalk):
-        return client.step_hightolow(decision.angle, decision.distance, observe=observe)
-    if not isinstance(decision, Waypoint):
-        return client.step(decision, observe=observe)
-    point = [float(value) for value in decision.point]
-    if len(point) == 2:
-        point = list(_world_point(client, *point))
-    return client.step_pose(
-        point, goal_radius=decision.radius, max_nav_steps=decision.max_steps, observe=observe
-    )
-
-
-def _world_point(client: Client, forward: float, right: float) -> tuple[float, float, float]:
-    """The point at these gps coordinates, on the agent's floor."""
-    now = sense_without_rendering(client)
-    start_heading = now["pose"].heading - now["compass"]
-    abreast = ahead(now["pose"].position, start_heading, forward - now["gps"][0])
-    return ahead(abreast, start_heading - math.pi / 2, right - now["gps"][1])

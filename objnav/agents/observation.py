@@ -62,10 +62,8 @@ class Observation:
             raise AttributeError(f"This task has no sensor {sensor.name}.")
         return self._sensors[sensor.name]
 
-    def _expire(self) -> bool:
-        """Note that the agent is about to move, and say whether it looked."""
+    def _expire(self) -> None:
         self._client = None
-        return self._was_looked_at
 
     def _live_client(self) -> Client:
         if self._client is None:

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Mapping, NamedTuple, Sequence
 
 from objnav.agents.interface import Briefing
 from objnav.client import Client
+from objnav.episodes import RULES
 from objnav.tasks import Task
 from objnav.wire.manifest import Function
 
@@ -29,6 +30,7 @@ class Request(NamedTuple):
     agent: str | type
     settings: Mapping[str, Any]
     model: str | None
+    rules: int = RULES  # the run's
 
 
 class Player(ABC):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from objnav.cli.options import CHOSEN, echo, server_options
+from objnav.cli.options import CHOSEN, choice_options, echo, server_options
 from objnav.errors import ObjnavError
 from objnav.hosting import ServerOptions
 
@@ -40,15 +40,6 @@ def _value(text: str) -> Any:
         with contextlib.suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
             return json.loads(json.dumps(ast.literal_eval(word)))
     return text
-
-
-def _shard(_context: click.Context, _parameter: click.Parameter, value: str | None) -> tuple[int, int] | None:
-    if value is None:
-        return None
-    index, _, count = value.partition("/")
-    if not (index.isdecimal() and count.isdecimal()):
-        raise click.BadParameter(f"{value!r} is not I/N, such as 2/8.")
-    return int(index), int(count)
 
 
 @click.command("eval")
@@ -83,12 +74,7 @@ def _shard(_context: click.Context, _parameter: click.Parameter, value: str | No
     "--server", "servers", multiple=True, metavar="URL", help="Use a running server. Repeat for more."
 )
 @click.option("--executor", type=click.Choice(["local", "ray"]), default="local", show_default=True)
-@click.option("--seed", default=0, show_default=True, help="Decides each episode's seed, and the subset.")
-@click.option("--subset", type=int, metavar="N", help="Draw N episodes, in proportion to each scene's.")
-@click.option("--limit", type=int, metavar="N", help="Keep only the first N episodes.")
-@click.option(
-    "--shard", metavar="I/N", callback=_shard, help="Play one of N parts. `objnav merge` joins them."
-)
+@choice_options
 @click.option(
     "--seconds-per-step",
     default=30.0,
@@ -119,12 +105,12 @@ def command(options: ServerOptions, out: Path, **arguments: Any) -> None:
         echo("Errors score 0. Add --retry-errors to play those episodes again.", err=True)
 
 
-def conclude(folder: Path, data_root: str | None) -> Run:
+def conclude(folder: Path, data_root: str | None, *, err: bool = False) -> Run:
     """Print a finished run's scores, and write its report."""
     from objnav.reports.page.render import score_table, write_report
     from objnav.runs import load_run
 
     run = load_run(folder)
-    echo(score_table([run]))
-    echo(f"Report: {write_report(run, data_root)}")
+    echo(score_table([run]), err=err)
+    echo(f"Report: {write_report(run, data_root)}", err=err)
     return run

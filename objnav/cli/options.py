@@ -37,6 +37,15 @@ def _gpu(_context: click.Context, _parameter: click.Parameter, value: str | None
     return int(value)
 
 
+def _shard(_context: click.Context, _parameter: click.Parameter, value: str | None) -> tuple[int, int] | None:
+    if value is None:
+        return None
+    index, _, count = value.partition("/")
+    if not (index.isdecimal() and count.isdecimal()):
+        raise click.BadParameter(f"{value!r} is not I/N, such as 2/8.")
+    return int(index), int(count)
+
+
 def _resolution(_context: click.Context, _parameter: click.Parameter, value: str | None) -> list[int] | None:
     sides = [] if value is None else value.lower().split("x")
     if sides and (len(sides) != 2 or not all(map(str.isdecimal, sides))):
@@ -123,6 +132,15 @@ data_options = _together(
         help=f"{', '.join(CORPORA)}, or a split's index file. Default: hm3d_v1 if staged, otherwise sample.",
     ),
     corpus_options,
+)
+
+choice_options = _together(
+    click.option("--seed", default=0, show_default=True, help="Decides each episode's seed, and the subset."),
+    click.option("--subset", type=int, metavar="N", help="Draw N episodes, in proportion to each scene's."),
+    click.option("--limit", type=int, metavar="N", help="Keep only the first N episodes."),
+    click.option(
+        "--shard", metavar="I/N", callback=_shard, help="Play one of N parts. `objnav merge` joins them."
+    ),
 )
 
 _simulator_options = _together(

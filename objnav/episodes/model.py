@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Sequence
 
 from objnav.geometry import Pose, Quaternion, Vec3, heading_of
 
@@ -36,6 +36,7 @@ class Episode:
     looks_like: str  # the task that its fields tell of, which --task may overrule
     has_goal: bool  # a test split's have none
     instruction_id: str | None = None  # RxR
+    instruction_tokens: Sequence[Any] = ()
     category_id: int | None = None  # what habitat's `objectgoal` sensor gives
 
     @property

@@ -5,26 +5,25 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import logging
-import math
 import os
-from pathlib import Path
 from typing import Any, Iterator, Mapping, Sequence
 
 from objnav.agents.player import Request
-from objnav.episodes import RULES, EpisodeKey, absolute
+from objnav.episodes import absolute
 from objnav.errors import InputError, Range, unknown_name
 from objnav.evaluation.agent.spec import AgentSpec
 from objnav.evaluation.dispatch import Dispatcher
 from objnav.evaluation.navmeshes import prepare_navmeshes
+from objnav.evaluation.opening import Choice, rules_for, served_header
 from objnav.evaluation.pool import Pool
 from objnav.evaluation.resume import continued
 from objnav.evaluation.servers import replicas
 from objnav.evaluation.streaks import scattered
 from objnav.evaluation.worker import Worker, WorkerPlan
 from objnav.hosting import ServerOptions, nvidia_gpus, plan_hosting
-from objnav.runs import HEADER_FILE, Redactor, agent_differences, listed, load_run, planned, select
-from objnav.runs.header import command_line, new_launch, served_data, served_metrics
-from objnav.runs.schema import FORMAT_VERSION, RunHeader, Selection, Summary
+from objnav.runs import HEADER_FILE, Redactor, agent_differences, listed, load_run, planned
+from objnav.runs.header import command_line, new_launch
+from objnav.runs.schema import Summary
 from objnav.runs.writer import RunWriter, claimed
 
 log = logging.getLogger(__name__)
@@ -67,21 +66,18 @@ def evaluate(
     `overrides` changes task settings, such as `max_steps`. Raises `ObjnavError` if the run cannot be
     completed; what was recorded stays, and the same call continues from it.
     """
-    counts = Range(1, math.inf, whole=True)
     workers = Range(1, MAX_WORKERS, whole=True).checked_if_given("--workers", workers)
-    subset, limit = counts.checked_if_given("--subset", subset), counts.checked_if_given("--limit", limit)
+    choice = Choice.checked(seed, subset, limit, shard)
     retries = Range(0, 100, whole=True).checked("--retries", retries)
-    seed = Range(-math.inf, math.inf, whole=True).checked("--seed", seed)
     for flag, seconds in (("--seconds-per-step", seconds_per_step), ("--server-timeout", server_timeout)):
         if not 0 < seconds <= 1e6:
             raise InputError(f"{flag} must be above 0 and at most 1000000, not {seconds!r}.")
-    selection: Selection = {"subset": subset, "limit": limit, "shard": _numbered(shard), "episodes": []}
     folder = absolute(os.fspath(out))
-    request = Request(agent, dict(agent_args or {}), model)
+    request = Request(agent, dict(agent_args or {}), model, rules_for(folder))
     spec = AgentSpec.of(request, [credentials] if isinstance(credentials, str) else credentials)
     data = {"dataset": dataset, "split": split, "data_root": data_root, "ground_truth": ground_truth}
     options = ServerOptions.of(
-        overrides, preset, **data, backend=backend, gpu=gpu, task=task, rules=_rules_for(folder)
+        overrides, preset, **data, backend=backend, gpu=gpu, task=task, rules=request.rules
     )
     if servers and ground_truth:
         raise InputError("A server reads the ground truth. Give --ground-truth to `objnav serve` instead.")
@@ -93,10 +89,10 @@ def evaluate(
         hosting = plan_hosting(options)
         options = hosting.options
         if hosting.backend == "embedded":
-            _build_navmeshes(options, selection, seed)
+            _build_navmeshes(options, choice)
     is_remote = bool(servers) or executor != "local"
     plan = WorkerPlan(spec, options, None, folder, seconds_per_step, server_timeout, retries, is_remote)
-    count = min(filter(None, (workers or 1, subset, limit)))
+    count = min(filter(None, (workers or 1, choice.subset, choice.limit)))
 
     with contextlib.ExitStack() as stack:
         pool = stack.enter_context(Pool(stack.enter_context(_workers(plan, count, servers, executor))))
@@ -106,43 +102,26 @@ def evaluate(
         stack.enter_context(claimed(folder))
         earlier = load_run(folder).header if (folder / HEADER_FILE).exists() else None
         served = pool.connect()
-        if task not in (None, served["task"]["name"]):
-            raise InputError(f"The server's task is {served['task']['name']}. Give --task to `objnav serve`.")
-        for warning in served.get("warnings", ()):
-            log.warning("%s", warning)
-        listings = {
-            EpisodeKey(listing["scene"], listing["episode_id"]): listing
-            for listing in pool.ask_one(lambda worker: worker.episodes())
-        }
-        selection["episodes"] = select(list(listings), seed, subset, limit)
-        if not planned(selection):
-            raise InputError(
-                f"This shard of {len(selection['episodes'])} episodes is empty. Use fewer shards."
-            )
         command = Redactor(spec.settings, spec.credentials).command(command_line())
-        root = str(absolute(options.data_root)) if options.data_root else None
-        header: RunHeader = {
-            "format_version": FORMAT_VERSION,
-            "task": served["task"],
-            "task_fingerprint": served["task_fingerprint"],
-            "metrics": served_metrics(served),
-            "backend": served["backend"],
-            "agent": identity,
-            "seed": seed,
-            "data": served_data(served),
-            "scenes": {},
-            "launches": [new_launch(command, root, served["task"]["max_steps"] * seconds_per_step)],
-            "selection": selection,
-        }
+        launch = new_launch(command, options.absolute_root, served["task"]["max_steps"] * seconds_per_step)
+        episodes = pool.ask_one(lambda worker: worker.episodes())
+        header, listings = served_header(served, episodes, task, choice, identity, launch)
+        selection = header["selection"]
         if earlier:
-            header = continued(folder, earlier, header, pool)
+            header = continued(
+                folder,
+                earlier,
+                header,
+                lambda names: pool.ask_one(lambda worker: worker.module_digests(names)),
+                lambda key: pool.ask_one(lambda worker: worker.scene_hashes(key)),
+            )
         writer = RunWriter(folder, header, retry_errors=retry_errors)
         remaining = {key: listings[key] for key in planned(selection) if key not in writer.done}
         if writer.done:
             log.info("Continuing %s: %d recorded, %d to play.", folder, len(writer.done), len(remaining))
         excused = remaining if keep_errors else scattered(planned(selection), writer.discarded)
         try:
-            Dispatcher(pool, writer, remaining, seed=seed, retries=retries, excused=excused).run()
+            Dispatcher(pool, writer, remaining, seed=choice.seed, retries=retries, excused=excused).run()
         finally:
             summary = writer.finish()
             if not summary["complete"]:
@@ -150,19 +129,10 @@ def evaluate(
     return summary
 
 
-def _build_navmeshes(options: ServerOptions, selection: Selection, seed: int) -> None:
+def _build_navmeshes(options: ServerOptions, choice: Choice) -> None:
     """Here, where progress shows and each is built once. A scene that fails is left to its server."""
-
-    def played(keys: list[EpisodeKey]) -> list[EpisodeKey]:
-        return planned({**selection, "episodes": select(keys, seed, selection["subset"], selection["limit"])})
-
-    for _ in prepare_navmeshes(options, played):
+    for _ in prepare_navmeshes(options, lambda keys: planned(choice.among(keys))):
         pass
-
-
-def _rules_for(folder: Path) -> int:
-    """A run goes on reading its episodes as it began to."""
-    return load_run(folder).header["data"]["rules"] if (folder / HEADER_FILE).exists() else RULES
 
 
 @contextlib.contextmanager
@@ -185,13 +155,3 @@ def spread(options: ServerOptions, count: int) -> list[ServerOptions]:
     """The options of `count` servers, which take the GPUs in turn unless one was chosen."""
     gpus = nvidia_gpus() if options.gpu is None else 0
     return [dataclasses.replace(options, gpu=index % gpus) if gpus else options for index in range(count)]
-
-
-def _numbered(shard: tuple[int, int] | None) -> tuple[int, int] | None:
-    """Shard 0 is shard N, so that a job array may count from 0 or from 1."""
-    if shard is None:
-        return None
-    index, count = shard
-    if count < 1 or not 0 <= index <= count:
-        raise InputError(f"There is no shard {index}/{count}. Give I/N, with I from 1 to N or from 0 to N-1.")
-    return (index or count, count)

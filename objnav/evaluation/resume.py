@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import logging
-from operator import methodcaller
 from pathlib import Path
+from typing import Callable
 
+from objnav.episodes import EpisodeKey
 from objnav.errors import InputError
-from objnav.evaluation.pool import Pool
-from objnav.runs import EPISODES_FILE, RunHeader, differences, listed, planned
+from objnav.runs import EPISODES_FILE, RunHeader, SceneHashes, differences, listed, planned
 from objnav.runs.digests import MODULE, agent_differences
 from objnav.runs.header import experiment, joined_data
 from objnav.runs.writer import require_same_scene
@@ -16,12 +16,17 @@ from objnav.runs.writer import require_same_scene
 log = logging.getLogger(__name__)
 
 
-def continued(folder: Path, earlier: RunHeader, header: RunHeader, pool: Pool) -> RunHeader:
+def continued(
+    folder: Path,
+    earlier: RunHeader,
+    header: RunHeader,
+    module_digests: Callable[[list[str]], dict[str, str]],
+    scene_hashes: Callable[[EpisodeKey], SceneHashes],
+) -> RunHeader:
     """`header` with all that `earlier` adds to it. Raises `InputError` if they are not of one run."""
     agent, stored = header["agent"].copy(), earlier["agent"].get("digests", {})
     modules = {name: digest for name, digest in stored.items() if name.startswith(MODULE)}
-    on_disk = pool.ask_one(methodcaller("module_digests", list(modules)))
-    agent["digests"] = {**modules, **on_disk, **agent["digests"]}
+    agent["digests"] = {**modules, **module_digests(list(modules)), **agent["digests"]}
     before, now = ({**experiment(h), "shard": h["selection"]["shard"]} for h in (earlier, header))
     unmeasured = [
         f"the server does not measure {name}" for name in earlier["metrics"] if name not in header["metrics"]
@@ -42,8 +47,7 @@ def continued(folder: Path, earlier: RunHeader, header: RunHeader, pool: Pool) -
         )
     for scene, key in {key.scene: key for key in planned(header["selection"])}.items():
         if scene in earlier["scenes"]:
-            hashes = pool.ask_one(methodcaller("scene_hashes", key))
-            require_same_scene(scene, earlier["scenes"][scene], hashes)
+            require_same_scene(scene, earlier["scenes"][scene], scene_hashes(key))
     return {
         **header,
         "metrics": earlier["metrics"],

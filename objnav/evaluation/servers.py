@@ -13,12 +13,15 @@ from pathlib import Path
 from typing import Any, Callable, Iterable, Mapping, TypeVar
 from urllib.parse import urlsplit
 
+import msgspec
+
 from objnav.client import Client
 from objnav.client.local import LocalServer, ending_of
+from objnav.episodes import EpisodeKey
 from objnav.errors import InputError, ObjnavError, ServerError
 from objnav.evaluation.agent.process import Address
 from objnav.hosting import ServerOptions
-from objnav.runs import differences, listed
+from objnav.runs import SceneHashes, differences, listed
 from objnav.tasks import Task
 from objnav.wire.messages import Provenance
 
@@ -43,8 +46,16 @@ class LeasedServer:
     provenance: Provenance  # as of the last `connect`
 
     def __init__(
-        self, options: ServerOptions, url: str | None, folder: Path, timeout: float, retries: int
+        self,
+        options: ServerOptions,
+        url: str | None,
+        folder: Path,
+        timeout: float,
+        retries: int,
+        token: str | None = None,
     ) -> None:
+        self._token, self.is_remote = token, url is not None
+        self._fetched_navmeshes: set[str] = set()
         self._options, self._url, self._folder = options, url, folder
         self._timeout, self._retries = timeout, retries
         self._local: LocalServer | None = None
@@ -82,6 +93,24 @@ class LeasedServer:
                 if not self._interrupted.is_set():
                     log.warning("%s\nTrying again.", error)
         return question(self._client or self._open())
+
+    def scene_hashes(self, key: EpisodeKey) -> SceneHashes:
+        record = self.ask(lambda client: (client.select(key), client.record()))[1]
+        return msgspec.convert(record, SceneHashes)
+
+    def new_navmesh(self, sha256: str | None) -> bytes | None:
+        """The seated episode's, the first time. Read it after the episode's record, so that it is no aid."""
+        if self._client is None or sha256 is None or sha256 in self._fetched_navmeshes:
+            return None
+        try:
+            navmesh = bytes(self._client.request("GET", "/episode/navmesh")["navmesh"])
+        except ServerError:
+            return None  # the next episode asks again
+        except ObjnavError as error:
+            log.warning("The server gave no navmesh (%s). To verify the run here, copy its cache.", error)
+            navmesh = None
+        self._fetched_navmeshes.add(sha256)
+        return navmesh
 
     def note_failure(self) -> None:
         """Give up on the server as it is. `connect` restarts it, or waits for its owner to."""
@@ -126,7 +155,7 @@ class LeasedServer:
             self._local = self._held.enter_context(LocalServer.from_options(self._options, warns=False))
         self._check_not_interrupted()
         url = self._local.url if self._local else str(self._url)
-        client = self._newest = WatchfulClient(url, timeout=self._timeout)
+        client = self._newest = WatchfulClient(url, token=self._token, timeout=self._timeout)
         self._held.enter_context(client)
         self._check_not_interrupted()
         if self._url:

@@ -60,7 +60,6 @@ class Worker:
         self._identity: AgentIdentity | None = None  # as its first process gave it
         self._interrupted = threading.Event()
         self._task_was_changed = False
-        self._fetched_navmeshes: set[str] = set()
 
     def load_agent(self) -> AgentIdentity:
         self._live_agent()
@@ -80,8 +79,7 @@ class Worker:
         return self._server.ask(Client.episodes)
 
     def scene_hashes(self, key: EpisodeKey) -> SceneHashes:
-        record = self._server.ask(lambda client: (client.select(key), client.record()))[1]
-        return msgspec.convert(record, SceneHashes)
+        return self._server.scene_hashes(key)
 
     def is_ready(self) -> bool:
         """If not, and after any episode that is not ok, call `connect` again."""
@@ -103,9 +101,10 @@ class Worker:
         if self._interrupted.wait(lag):
             raise CancelledError
         played = attempt_of(episode, report, record, self._server.provenance, attempt, ended - started)
-        if report.status == "infrastructure_error" and attempt <= self._plan.retries:
+        is_retried = report.status == "infrastructure_error" and attempt <= self._plan.retries
+        if is_retried or not self._plan.is_remote:
             return played
-        return played._replace(navmesh=self._new_navmesh(client, played.record.navmesh_sha256))
+        return played._replace(navmesh=self._server.new_navmesh(played.record.navmesh_sha256))
 
     def interrupt(self, *, hurry: bool) -> None:
         """Cancel what is in progress. With `hurry`, even an idle agent gets only a moment to exit."""
@@ -143,20 +142,6 @@ class Worker:
             self._server.note_failure()
             return AgentReport("infrastructure_error", self._server.explained(error)), None
         return report, msgspec.convert(record, Play)
-
-    def _new_navmesh(self, client: Client, sha256: str | None) -> bytes | None:
-        """Read after the episode's record, so it is no aid."""
-        if not self._plan.is_remote or sha256 is None or sha256 in self._fetched_navmeshes:
-            return None
-        try:
-            navmesh = bytes(client.request("GET", "/episode/navmesh")["navmesh"])
-        except ServerError:
-            return None  # the next episode asks again
-        except ObjnavError as error:
-            log.warning("The server gave no navmesh (%s). To verify the run here, copy its cache.", error)
-            navmesh = None
-        self._fetched_navmeshes.add(sha256)
-        return navmesh
 
     def _live_agent(self) -> AgentProcess:
         return self._agent if self._agent and self._agent.is_alive else self._despite_kills(self._new_agent)

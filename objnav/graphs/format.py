@@ -77,7 +77,7 @@ class Edge(NamedTuple):
 @dataclass(frozen=True)
 class Graph:
     name: str
-    step_budget: int | None  # rounds of the loop; None takes the task's step budget
+    step_budget: int | None  # rounds of the loop, where that is more than the task's step budget
     nodes: Mapping[str, NodeSpec]
     edges: tuple[Edge, ...]
     source: bytes  # the file as it was read

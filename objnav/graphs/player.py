@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import hashlib
+import logging
 import re
 from pathlib import Path
 from typing import Sequence
@@ -23,6 +24,8 @@ from objnav.graphs.runner import Runner
 from objnav.tasks import Task
 from objnav.wire.manifest import Function
 
+log = logging.getLogger(__name__)
+
 PROBE = "probe"
 OBJECTNAV_PROBE = Path(__file__).with_name("objnav_hm3d.json")
 VLN_PROBE = Path(__file__).with_name("vlnce.json")
@@ -32,8 +35,12 @@ class GraphPlayer(Player):
     forms = (PROBE, "FILE.json")
     kind = "graph"
 
-    def __init__(self, spec: str, model: str | None = None) -> None:
-        """`spec` is `probe` or a graph file's path. `model` defaults to $OBJNAV_MODEL."""
+    def __init__(self, spec: str, model: str | None = None, *, is_capped: bool = False) -> None:
+        """`spec` is `probe` or a graph file's path. `model` defaults to $OBJNAV_MODEL.
+
+        `is_capped` ends its loop at the file's `step_budget`, as runs of the first release did.
+        """
+        self._is_capped = is_capped
         paths = [OBJECTNAV_PROBE, VLN_PROBE] if spec == PROBE else [Path(spec)]
         self._graphs = [read_graph(path) for path in paths]
         kinds = (BUILT_IN.get(node.type) for node in self._graphs[0].nodes.values())
@@ -55,10 +62,17 @@ class GraphPlayer(Player):
 
     @classmethod
     def load(cls, request: Request) -> Player:
-        return cls(str(request.agent), request.model)
+        return cls(str(request.agent), request.model, is_capped=request.rules < 2)
 
     def check(self, functions: Sequence[Function], task: Task) -> None:
-        compile_graph(self._graph_for(task), functions)
+        graph = self._graph_for(task)
+        compile_graph(graph, functions)
+        if self.name != PROBE and (graph.step_budget or task.max_steps) < self._rounds(graph, task):
+            log.warning(
+                "As in AgentCanvas, the task's budget of %d steps goes before the graph's step_budget. "
+                "For shorter episodes, add --max-steps.",
+                task.max_steps,
+            )
 
     def play(self, client: Client, episode: Briefing, notes: Notes) -> None:
         self.run(client, episode.task, notes)
@@ -67,13 +81,17 @@ class GraphPlayer(Player):
         """Play the seated episode, and give what reached each graphOut."""
         graph = self._graph_for(task)
         program = compile_graph(graph, client.functions())
-        rounds = graph.step_budget or task.max_steps
+        rounds = self._rounds(graph, task)
         if rounds < task.max_steps:
             notes.deviations["step_budget"] = rounds
         notes.aids |= program.aids
         play = Playthrough(client, notes, self._model, watcher)
         Runner(program, play).run(rounds)
         return play.results
+
+    def _rounds(self, graph: Graph, task: Task) -> int:
+        own = graph.step_budget or task.max_steps
+        return own if self._is_capped else max(own, task.max_steps)
 
     def _graph_for(self, task: Task) -> Graph:
         """The probe has one for each kind of goal, which binds to any nodeset that gives that kind."""

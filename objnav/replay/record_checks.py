@@ -9,6 +9,7 @@ from objnav.caveats import Aid, Flag
 from objnav.episodes import Episode
 from objnav.record import Play, Record
 from objnav.runs import differences, episode_seed
+from objnav.runs.plays import RECORDED
 from objnav.runs.schema import RunHeader, metrics_of
 from objnav.runs.writer import transcript_name
 from objnav.tasks import TOLERANCE, Action, Task, on_error
@@ -73,6 +74,10 @@ def _status_faults(record: Record, header: RunHeader) -> Iterator[str]:
     status, is_over = record.status, record.terminated or record.truncated
     if status != "ok" and record.error is None:
         yield f"its status is {status}, but it has no error"
+    if status == "unreplayable":
+        yield f"it cannot be replayed. {record.error}"
+    if (record.watched is not None) != (header["agent"]["kind"] == RECORDED):
+        yield "a record has `watched` exactly if its run was recorded"
     if header["agent"]["kind"] == "graph":  # which may leave its loop early, or fail after it
         return
     # The first release could still run out of time, or lose the agent, just after the last step.

@@ -11,6 +11,7 @@ from typing import Any
 from objnav.caveats import Caveat
 from objnav.episodes import CORPORA
 from objnav.image import image_identity, installed_packages
+from objnav.runs.digests import digest
 from objnav.runs.migrations import evident_caveats, first_metrics
 from objnav.runs.schema import Data, Launch, RunHeader
 from objnav.tasks import definition_of
@@ -36,6 +37,11 @@ def new_launch(command: list[str], data_root: str | None, episode_seconds: float
         "retried_errors": 0,
         "servers": [],
     }
+
+
+def note_script(launch: Launch, script: Path | None) -> None:
+    if script and script.is_file():
+        launch["script_sha256"] = digest(script.name, script.read_bytes())
 
 
 def served_metrics(served: Provenance) -> list[str]:

@@ -1,4 +1,4 @@
-"""Joining the shards of a run."""
+"""Joining the shards of a run, or the parts of a recorded one."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import copy
 import shutil
 from collections import defaultdict
 from pathlib import Path
-from typing import Iterator, Sequence
+from typing import Dict, Iterator, List, Sequence, Tuple
 
 from objnav.episodes import EpisodeKey
 from objnav.errors import InputError, ObjnavError
@@ -14,23 +14,30 @@ from objnav.record import Record
 from objnav.runs.differences import differences, listed
 from objnav.runs.digests import agent_differences, as_now_recorded
 from objnav.runs.header import command_line, experiment, joined_data, new_launch
+from objnav.runs.plays import RECORDED, counted_play
 from objnav.runs.reader import HEADER_FILE, SUMMARY_FILE, Run, load_run
 from objnav.runs.schema import RunHeader, only_declared
 from objnav.runs.writer import claimed, transcript_name, write_episodes, write_json, writing
 
 _AGAINST = "{} is {}, against {}"
+_Places = Dict[EpisodeKey, List[Tuple[Run, int]]]  # each record's shard and offset
 
 
 def merge(folders: Sequence[Path], out: Path) -> Run:
-    """Write one run to `out`, or nothing unless the shards hold each episode exactly once."""
+    """Write one run to `out`, or nothing unless the shards hold each episode exactly once.
+
+    Recorded parts chose their own episodes, so they may overlap and leave some out.
+    """
     shards = [load_run(folder) for folder in folders]
     merged = Run(out, _joined_header(shards))
-    places = _locate_each_once(shards, merged.planned)
+    places, is_recorded = _places(shards), merged.header["agent"]["kind"] == RECORDED
+    if not is_recorded:
+        _require_each_once(places, merged.planned)
 
     def records() -> Iterator[Record]:
-        for key in merged.planned:
-            shard, offset = places[key]
-            (record,) = shard.episodes_at([offset])
+        for key in filter(places.__contains__, merged.planned):
+            plays = [play for shard, offset in places[key] for play in shard.episodes_at([offset])]
+            shard, record = places[key][0][0], counted_play(plays) if is_recorded else plays[0]
             record.metrics = only_declared(record.metrics, merged.header)
             if record.transcript:
                 record.transcript = _copy_transcript(transcript_name(key), shard.folder, out)
@@ -69,11 +76,15 @@ def _joined_header(shards: Sequence[Run]) -> RunHeader:
     return header
 
 
-def _locate_each_once(shards: Sequence[Run], keys: Sequence[EpisodeKey]) -> dict[EpisodeKey, tuple[Run, int]]:
+def _places(shards: Sequence[Run]) -> _Places:
     found = defaultdict(list)
     for shard in shards:
         for offset, record in shard.located_episodes():
             found[record.key].append((shard, offset))
+    return dict(found)
+
+
+def _require_each_once(found: _Places, keys: Sequence[EpisodeKey]) -> None:
     wanted = set(keys)
     faults = [f"{key} is missing" for key in keys if key not in found]
     for key, places in found.items():
@@ -87,7 +98,6 @@ def _locate_each_once(shards: Sequence[Run], keys: Sequence[EpisodeKey]) -> dict
             f"The shards do not hold each of the {len(keys)} episodes exactly once:\n{listed(faults)}\n"
             "Name every shard once, and finish any that is partial by running its command again."
         )
-    return {key: places[0] for key, places in found.items()}
 
 
 def _copy_transcript(name: str, shard: Path, out: Path) -> str | None:

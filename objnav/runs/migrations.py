@@ -25,6 +25,7 @@ def upgrade_record(record: dict[str, Any]) -> None:
     """Records carry no version of their own: a resumed run has those of two."""
     record.setdefault("dropped_viewpoints", {})
     record.setdefault("navmesh_builder", None)
+    record.setdefault("watched", None)
 
 
 def upgrade_summary(summary: dict[str, Any]) -> None:

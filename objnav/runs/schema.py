@@ -34,7 +34,7 @@ class _AgentDigests(TypedDict, total=False):
 
 class AgentIdentity(_AgentDigests):
     name: str  # oracle, random, a class's name or a graph's
-    kind: str  # built-in, class or graph
+    kind: str  # built-in, class, graph, loop or recorded
     details: dict[str, Any]  # a class's module, class and sha256; a graph's sha256 and model
     settings: dict[str, Any]  # from --agent-arg, with secrets hidden
 
@@ -53,7 +53,11 @@ class Host(TypedDict):
     simulator: dict[str, str | None]  # simulator, renderer, driver, gpu, and task_layer on habitat-lab
 
 
-class Launch(TypedDict):
+class _LaunchScript(TypedDict, total=False):
+    script_sha256: str  # of the user's script, where that has the loop
+
+
+class Launch(_LaunchScript):
     """One command that added to the run: the first, a resumption, or a merge."""
 
     started: str  # ISO 8601, in UTC
@@ -92,7 +96,7 @@ class Summary(TypedDict):
     expected: int  # how many this folder was asked to hold
     complete: bool  # episodes == expected
     errors: int  # episodes whose status is not ok
-    statuses: dict[str, int]  # episodes by status
+    statuses: dict[str, int]  # episodes by status; those of users' own loops only where there are any
     metrics: Metrics  # means over the episodes that have a value
     success_ceiling: float | None  # the share of the episodes that could be won; None if it is not known
     dropped_viewpoints: Metrics  # means of the records' re-scores; never the headline

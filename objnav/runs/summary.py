@@ -8,7 +8,8 @@ from fractions import Fraction
 from typing import Iterable, Mapping, get_args
 
 from objnav.caveats import Caveat, Flag, Mark
-from objnav.record import Record, Status
+from objnav.record import Evaluated, Record
+from objnav.runs.plays import RECORDED, WatchedTally, unfinished_caveats
 from objnav.runs.schema import FORMAT_VERSION, RunHeader, Summary, metrics_of
 from objnav.runs.selection import planned
 from objnav.tasks import PRESET, SHIPPED_BODY, Metric, Metrics, Task
@@ -24,7 +25,8 @@ class Tally:
         self._header = header
         self._metrics = metrics_of(header)
         self._expected = len(planned(header["selection"]))
-        self._statuses: dict[str, int] = dict.fromkeys(get_args(Status), 0)
+        self._statuses: dict[str, int] = dict.fromkeys(get_args(Evaluated), 0)
+        self._watched = WatchedTally(self._metrics)
         self._sums: dict[str, Fraction] = defaultdict(Fraction)
         self._counters: dict[str, Fraction] = defaultdict(Fraction)
         self._rescored: dict[str, Fraction] = defaultdict(Fraction)
@@ -39,7 +41,8 @@ class Tally:
             self.add(record)
 
     def add(self, record: Record) -> None:
-        self._statuses[record.status] += 1
+        self._statuses[record.status] = self._statuses.get(record.status, 0) + 1
+        self._watched.add(record)
         self._aids.update(record.aids)
         self._flags.update(record.flags)
         if record.is_on_own_navmesh and self._task.body == SHIPPED_BODY:
@@ -105,7 +108,16 @@ class Tally:
             found[Mark.UNPARSED_REPLIES] = f"{float(unparsed):g} of the model's fell back to a default"
         if scenes := len(self._rebuilt_scenes):
             found[Mark.REBUILT_NAVMESH] = f"{counted(scenes, 'scene')} had none, so objnav built one"
-        return [*map(Caveat._make, found.items()), *data["caveats"]]
+        scripts = {launch.get("script_sha256") for launch in self._header["launches"]} - {None}
+        if len(scripts) > 1:
+            found[Mark.SEVERAL_SCRIPTS] = f"{len(scripts)} different files played its episodes"
+        watched = self._watched.caveats() if self._is_recorded else ()
+        return [
+            *map(Caveat._make, found.items()),
+            *data["caveats"],
+            *unfinished_caveats(self._statuses),
+            *watched,
+        ]
 
     def score_caveats(self) -> list[Caveat]:
         """How the episodes keep the scores from meaning what they seem to."""
@@ -115,6 +127,9 @@ class Tally:
             found[Mark.GOALS_MISSING] = (
                 f"{withheld} of {self._episodes} episodes have none, so scores are over {self._scored}"
             )
+        if self._is_recorded and (absent := self._expected - self._episodes) > 0 and self._values["success"]:
+            least = self._sums["success"] / (self._scored + absent)
+            found[Mark.NEVER_BEGUN] = f"were those {absent} failures, success would be {float(least):.1%}"
         if ceiling is not None and ceiling < 1:
             found[Mark.OUT_OF_REACH] = (
                 f"{self._unwinnable} of {self._scored} episodes cannot be won, "
@@ -127,6 +142,10 @@ class Tally:
                 f"re-scored with them dropped onto it, success would be {success:.1%} and SPL {spl:.1%}"
             )
         return list(map(Caveat._make, found.items()))
+
+    @property
+    def _is_recorded(self) -> bool:
+        return self._header["agent"]["kind"] == RECORDED
 
     @property
     def _episodes(self) -> int:

@@ -8,8 +8,9 @@ import json
 import logging
 import os
 import time
+from collections import defaultdict
 from pathlib import Path
-from typing import Any, Iterable, Iterator
+from typing import Any, Callable, Iterable, Iterator, Sequence
 from urllib.parse import quote
 
 from objnav.episodes import EpisodeKey
@@ -86,7 +87,7 @@ class RunWriter:
         folder, key = self._run.folder, line.key
         with writing(folder):
             self._note_modules(digests)
-            self._note_provenance(line, host)
+            self.note_provenance(line, host)
             if transcript:
                 name = line.transcript = transcript_name(key)
                 write_json(
@@ -100,6 +101,18 @@ class RunWriter:
             self.tally.add(line)
             if time.monotonic() - self._summarised_at > _SUMMARY_SECONDS:
                 self._write_summary()
+
+    def revise(self, later: Iterable[Record], choose: Callable[[Sequence[Record]], Record]) -> None:
+        """Put in the place of each episode's record what `choose` makes of it and its `later` ones."""
+        rivals = defaultdict(list)
+        for record in later:
+            rivals[record.key].append(record)
+        revised = (choose([r, *rivals[r.key]]) if r.key in rivals else r for r in self._run.episodes())
+        with writing(self._run.folder):
+            write_json(self._run.folder / SUMMARY_FILE, Tally(self._run.header).summary())  # true throughout
+            write_episodes(self._run.folder, revised)
+            self.tally = Tally(self._run.header, self._run.episodes())
+            self._write_summary()
 
     def finish(self) -> Summary:
         """Put the records in split order, and summarise what is on disk."""
@@ -132,7 +145,7 @@ class RunWriter:
             known.update(digests)
             write_json(self._run.folder / HEADER_FILE, self._run.header)
 
-    def _note_provenance(self, line: Record, host: Host) -> None:
+    def note_provenance(self, line: Record, host: Host) -> None:
         scenes, is_news = self._run.header["scenes"], False
         if line.scene_sha256 and line.navmesh_sha256:
             hashes = SceneHashes(scene_sha256=line.scene_sha256, navmesh_sha256=line.navmesh_sha256)
@@ -174,7 +187,7 @@ def write_episodes(folder: Path, records: Iterable[Record]) -> None:
 def _encoded(line: Record) -> bytes:
     fields = {name: value for name, value in vars(line).items() if name not in _BULKY}
     fields.update((name, getattr(line, name)) for name in _BULKY)
-    return json.dumps(fields, separators=(",", ":"), allow_nan=False).encode() + b"\n"
+    return json.dumps(fields, separators=(",", ":"), allow_nan=False, default=vars).encode() + b"\n"
 
 
 @contextlib.contextmanager

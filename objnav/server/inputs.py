@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
 import math
 from typing import Any, Mapping, Sequence
 
@@ -19,6 +21,23 @@ def number(name: str, value: object, allowed: Range) -> Any:
     return allowed.checked(
         name, value if math.isnan(parsed) else int(parsed) if parsed.is_integer() else parsed
     )
+
+
+def numbers(name: str, value: object, allowed: Range, most: int) -> list[Any]:
+    """A list, or the JSON text of one. Nothing at all is an empty one."""
+    items: Any = value.tolist() if isinstance(value, np.ndarray) else [] if value in (None, "") else value
+    if isinstance(items, str) and items.count(",") < most:
+        with contextlib.suppress(ValueError, RecursionError):
+            items = json.loads(items)
+    if not isinstance(items, (list, tuple)) or len(items) > most:
+        raise InputError(f"{name} must be a list of up to {most} numbers, or its JSON; not {_shown(value)}.")
+    return [number(f"Each of {name}", item, allowed) for item in items]
+
+
+def switch(name: str, value: object) -> bool:
+    if not isinstance(value, bool):
+        raise InputError(f"{name} must be true or false, not {_shown(value)}.")
+    return value
 
 
 def choice(name: str, value: object, choices: Sequence[str]) -> str:

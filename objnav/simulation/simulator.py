@@ -73,6 +73,7 @@ class Simulator:
             "episode_id": episode.episode_id,
             "object_category": episode.object_category,
             "instruction": episode.instruction,
+            "instruction_tokens": episode.instruction_tokens,
             "step_count": len(live.actions),
             "max_steps": self.task.max_steps,
             "done": live.done,

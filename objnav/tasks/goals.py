@@ -22,6 +22,7 @@ class Brief(NamedTuple):
     language: str | None = None
     has_goal: bool = True  # a test split's have none
     instruction_id: str | None = None  # by which RxR's leaderboard knows it
+    instruction_tokens: Sequence[Any] = ()  # as the file has them, for policies that were trained on those
 
 
 @dataclass(frozen=True)

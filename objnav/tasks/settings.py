@@ -33,6 +33,10 @@ class Action(enum.IntEnum):
         """How many notches the action raises the camera."""
         return (self is Action.LOOK_UP) - (self is Action.LOOK_DOWN)
 
+    @property
+    def habitat_name(self) -> str:
+        return ("stop", "move_forward", "turn_left", "turn_right", "look_up", "look_down")[self]
+
 
 @dataclass(frozen=True)
 class Camera:

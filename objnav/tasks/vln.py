@@ -95,6 +95,7 @@ class VlnCe(Definition):
             stored_id(entry),  # which keys the ground truth
             instruction_id=None if told.get("instruction_id") is None else stored_id(told, "instruction_id"),
             instruction=text(told, "instruction_text"),
+            instruction_tokens=tuple(told.get("instruction_tokens") or ()),
             language=None if told.get("language") is None else text(told, "language"),
             has_goal=bool(entry.get("goals")),
         )

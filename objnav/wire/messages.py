@@ -32,6 +32,7 @@ class EpisodeStatus(TypedDict):
     episode_id: str
     object_category: str | None
     instruction: str | None
+    instruction_tokens: Sequence[Any]  # servers of the first release send none
     step_count: int
     max_steps: int
     done: bool

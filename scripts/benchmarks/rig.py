@@ -40,11 +40,12 @@ class Rig(ExitStack):
         source = self.split.source
         command = [self.server.hosting.python, str(Path(__file__).with_name("stock_env.py"))]
         command += [str(source.index_file), str(source.data_root), "-1" if gpu == "cpu" else str(gpu)]
-        self.stock = self.enter_context(
-            subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
-            )
-        )
+        self._stock_command = command
+        self.stock = self.start_stock()
+
+    def start_stock(self, *launcher: str) -> subprocess.Popen[str]:
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        return self.enter_context(subprocess.Popen([*launcher, *self._stock_command], text=True, **pipes))
 
     def oracle_scripts(self, episodes: int, max_steps: int) -> list[Script]:
         """The oracle's actions on evenly spread episodes."""
@@ -57,12 +58,14 @@ class Rig(ExitStack):
             scripts.append(Script(episode.key, self.client.record()["actions"]))
         return scripts
 
-    def stock_seconds(self, scripts: Sequence[Script], part: str = "step") -> float:
-        plays = [[*script.key, script.actions] for script in scripts]
-        print(json.dumps(plays), file=self.stock.stdin, flush=True)
-        answer = self.stock.stdout.readline() if self.stock.stdout else ""
+    def stock_seconds(
+        self, scripts: Sequence[Script], part: str = "step", stock: subprocess.Popen[str] | None = None
+    ) -> float:
+        stock, plays = stock or self.stock, [[*script.key, script.actions] for script in scripts]
+        print(json.dumps(plays), file=stock.stdin, flush=True)
+        answer = stock.stdout.readline() if stock.stdout else ""
         if not answer:
-            raise ServerError(f"Stock habitat stopped. To see why, run: {self.stock.args}")
+            raise ServerError(f"Stock habitat stopped. To see why, run: {stock.args}")
         return float(json.loads(answer)[part])
 
     def side_by_side(self, scripts: Sequence[Script], ours: Callable[[Script], float]) -> tuple[float, float]:

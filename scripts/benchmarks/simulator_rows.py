@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import sys
+from pathlib import Path
 from typing import Iterator
 
 import psutil
@@ -31,6 +33,19 @@ def steps(rig: Rig, scripts: list[Script], house: str, speedup: float) -> Iterat
     yield faster(f"Step over HTTP, unobserved, {house}", times, step_count(scripts), speedup)
     times = rig.side_by_side(scripts, lambda script: play(script, True))
     yield no_longer(f"Step and observe over HTTP, {house}", times, step_count(scripts), 1.3)
+
+
+def recording(rig: Rig, scripts: list[Script], out: Path) -> Iterator[Row]:
+    """The difference is small beside the noise, so each episode counts by its best of many turns."""
+    recorded = rig.start_stock(sys.executable, "-m", "objnav", "record", "--out", str(out), "--")
+    stock = ours = 0.0
+    for script in scripts:
+        turns = [
+            [rig.stock_seconds([script], stock=each) for each in (rig.stock, recorded)] for _ in range(9)
+        ]
+        stock, ours = stock + min(turn[0] for turn in turns), ours + min(turn[1] for turn in turns)
+    row = no_longer("A stock step under `objnav record`", (stock, ours), step_count(scripts), 1.02)
+    yield row._replace(result=f"{ours / stock - 1:+.1%}")
 
 
 def walks(rig: Rig) -> Iterator[Row]:

@@ -18,6 +18,7 @@ from scripts.benchmarks.rig import Rig, Row
 
 PARTS = (
     "steps",
+    "record",
     "walks",
     "views",
     "embedded",
@@ -52,6 +53,7 @@ def rows(parts: tuple[str, ...], large_index: Path | None, gpu: int | str, scrat
         stock_step_seconds = rig.stock_seconds(scripts) / simulator_rows.step_count(scripts)
         sample_parts = {
             "steps": simulator_rows.steps(rig, scripts, "sample", speedup=4),
+            "record": simulator_rows.recording(rig, scripts, scratch / "recorded"),
             "walks": simulator_rows.walks(rig),
             "views": simulator_rows.views(rig, scripts),
             "embedded": simulator_rows.embedded(rig, scripts, "sample"),

@@ -17,6 +17,9 @@ class Scripted(Agent):
 def play(client, agent, index=0):
     status, notes = client.select(index), Notes()
     known = (status[key] for key in ("scene", "episode_id", "object_category", "instruction"))
-    ClassPlayer(agent).play(client, Briefing(*known, client.task(), seed=index), notes)
+    category_id = client.episodes()[status["episode_index"]].get("category_id")
+    ClassPlayer(agent).play(
+        client, Briefing(*known, client.task(), status["episode_index"], category_id), notes
+    )
     record = client.record()
     return {**record, "aids": {*record["aids"], *notes.aids}}

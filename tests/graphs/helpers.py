@@ -152,6 +152,6 @@ def save(document, folder):
 
 
 def play(spec, client, notes=None):
-    """Play the seated episode. Gives the graph's results and the notes."""
+    """Play the seated episode, for at most the file's rounds. Gives the graph's results and the notes."""
     notes = notes or Notes()
-    return GraphPlayer(spec, model=None).run(client, client.task(), notes), notes
+    return GraphPlayer(spec, model=None, is_capped=True).run(client, client.task(), notes), notes

@@ -5,7 +5,8 @@ import json
 import pytest
 
 from objnav import Action
-from objnav.graphs.player import VLN_PROBE
+from objnav.agents.player import Notes, Request
+from objnav.graphs.player import VLN_PROBE, GraphPlayer
 from tests.graphs.helpers import KEY, Refusal, node_of, probe_document, save, unwire
 from tests.support import run_objnav
 
@@ -38,11 +39,19 @@ def test_a_quota_failure_is_an_error_status_that_can_be_retried(model, small_cam
 def test_what_a_graph_makes_non_standard_is_recorded(model, tmp_path):
     document = {**json.loads(VLN_PROBE.read_bytes()), "step_budget": 2}
     node_of(document, "reset")["config"]["rgb_resolution"] = "64"
-    data = ("--dataset", "sample_vln", "--backend", "embedded", "--limit", 1)
+    data = ("--dataset", "sample_vln", "--backend", "embedded", "--limit", 1, "--max-steps", 4)
     done = run_objnav("eval", *data, "--agent", save(document, tmp_path), "--out", tmp_path / "run")
     (record,) = records(tmp_path / "run")
-    assert record["deviations"] == {"step_budget": 2, "task_overrides": {"rgb_height": 64, "rgb_width": 64}}
-    assert "non-standard" in done.stdout.lower()
+    assert record["deviations"] == {"task_overrides": {"rgb_height": 64, "rgb_width": 64}}
+    assert "rgb_height" in done.stdout
+    assert (len(record["actions"]), record["aids"]) == (4, [])
+    assert "budget of 4 steps goes before the graph's step_budget" in done.stderr
+
+
+def test_a_run_of_the_first_release_keeps_its_graphs_own_budget(model, counting, tmp_path):
+    request = Request(save(probe_document(step_budget=2), tmp_path), {}, None, rules=1)
+    GraphPlayer.load(request).run(counting, counting.task(), notes := Notes())
+    assert (len(counting.record()["actions"]), notes.deviations) == (2, {"step_budget": 2})
 
 
 def test_a_faulty_graph_exits_2_before_any_model_call(model, small_camera_url, tmp_path):

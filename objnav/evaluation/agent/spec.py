@@ -38,7 +38,7 @@ class AgentSpec:
 
     @classmethod
     def of(cls, request: Request, credentials: Sequence[str] = ()) -> AgentSpec:
-        agent, settings, _ = request
+        agent, settings, *_ = request
         if not isinstance(agent, (str, type)):
             raise InputError(
                 "Give the agent's class, not an instance: each worker makes its own, with `agent_args`."

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import enum
+from typing import get_args
 
 from objnav.caveats import Flag
-from objnav.record import Record
+from objnav.record import Record, Status
 from objnav.tasks import Action, Task
 
 NEAR_MISS = 1.0  # metres beyond the success radius
@@ -30,14 +31,17 @@ class Outcome(enum.Enum):
     AGENT_ERROR = "agent error"
     TIMEOUT = "timeout"
     INFRASTRUCTURE_ERROR = "infrastructure error"
+    SKIPPED = "skipped episode"
+    ABANDONED = "abandoned episode"
+    INTERRUPTED = "interrupted episode"
+    UNREPLAYABLE = "unreplayable episode"
 
     @property
     def kind(self) -> str:
         """success, unscored, failure (of navigation) or error."""
         if self in (Outcome.SUCCESS, Outcome.UNSCORED):
             return self.name.lower()
-        is_error = self in (Outcome.AGENT_ERROR, Outcome.TIMEOUT, Outcome.INFRASTRUCTURE_ERROR)
-        return "error" if is_error else "failure"
+        return "error" if self.name.lower() in get_args(Status) else "failure"
 
 
 def outcome_of(record: Record, task: Task) -> Outcome:

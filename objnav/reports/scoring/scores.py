@@ -12,6 +12,7 @@ from objnav.reports.scoring.outcomes import Outcome
 from objnav.reports.scoring.results import Grouping, Result
 from objnav.reports.scoring.statistics import Estimate, Sample
 from objnav.runs import EPISODES_FILE, Run, Tally, aids_in_words
+from objnav.runs.plays import RECORDED
 from objnav.tasks.metrics import SPL, SUCCESS, Metric, scores_first
 from objnav.text import counted
 
@@ -77,7 +78,8 @@ class Scores:
 
     @property
     def aids(self) -> str:
-        return aids_in_words(self.summary["aids"]) or "none"
+        is_recorded = self.run.header["agent"]["kind"] == RECORDED
+        return aids_in_words(self.summary["aids"]) or ("none seen" if is_recorded else "none")
 
     @property
     def errors(self) -> str:

@@ -5,16 +5,19 @@ from __future__ import annotations
 import math
 from typing import Any, Callable
 
-from objnav.errors import Range
+from objnav.errors import InputError, Range
 from objnav.geometry import pose_to_json
 from objnav.server import inputs
 from objnav.server.agentcanvas.node import Node, Outputs, Values
+from objnav.simulation.hops import walk_hops
 from objnav.simulation.live_episode import LiveEpisode
 from objnav.simulation.simulator import Simulator
 from objnav.tasks import Action
 from objnav.tasks.settings import STEP_BUDGETS
 from objnav.wire.manifest import ConfigField, Port
 
+_MAX_HOPS = 1000
+_LEAST_HOP = 1e-3  # metres
 _OUTPUTS = (
     Port("reward", "ANY", "Always 0"),
     Port("terminated", "BOOL", "The agent has sent STOP, or stepped after the end"),
@@ -71,6 +74,28 @@ def _step_hightolow(simulator: Simulator, given: Values, _config: Values) -> Out
     return _stepped(live, move)
 
 
+def _step_path(simulator: Simulator, given: Values, config: Values) -> Outputs:
+    live, sidesteps = simulator.live, inputs.switch("tryout", config["tryout"])
+    angles = inputs.numbers("path_angles", given.get("path_angles"), Range(-1000, 1000), _MAX_HOPS)
+    distances = inputs.numbers("path_distances", given.get("path_distances"), Range(0, 1000), _MAX_HOPS)
+    if len(angles) != len(distances):
+        raise InputError(
+            f"There are {len(angles)} path_angles and {len(distances)} path_distances. "
+            "Give one of each for every hop."
+        )
+    hops = [hop for hop in zip(angles, distances) if hop[1] > _LEAST_HOP]
+
+    def move() -> dict[str, Any]:
+        before = len(live.actions)
+        if hops:
+            walk_hops(live, hops, sidesteps=sidesteps)
+        else:
+            live.step(Action.STOP)
+        return {"n_hops": len(hops), "nav_steps": len(live.actions) - before}
+
+    return _stepped(live, move)
+
+
 _ACTION = Port("action", "ACTION", "0 STOP, 1 FORWARD, 2 LEFT, 3 RIGHT; 4 LOOK_UP, 5 LOOK_DOWN except in R2R")
 STEP_DISCRETE = Node("step_discrete", "Take one primitive action.", _step_discrete, _OUTPUTS, (_ACTION,))
 STEP_HIGHTOLOW = Node(
@@ -79,6 +104,19 @@ STEP_HIGHTOLOW = Node(
     _step_hightolow,
     _OUTPUTS,
     inputs=(Port("angle", "ANY", "Radians, left positive"), Port("distance", "ANY", "Metres")),
+)
+
+
+STEP_PATH = Node(
+    "step_path",
+    "Walk to each of some points in turn, with whole turns and steps, each counted. No point means STOP.",
+    _step_path,
+    _OUTPUTS,
+    inputs=(
+        Port("path_angles", "TEXT", "A JSON list: radians left of the present heading"),
+        Port("path_distances", "TEXT", "A JSON list: metres from the present position"),
+    ),
+    config=(ConfigField("tryout", "boolean", "Try a step to the side after a collision", True),),
 )
 
 

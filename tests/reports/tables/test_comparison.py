@@ -15,9 +15,9 @@ from tests.reports.helpers import (
     give_up,
     lines,
     moved_start,
+    oracle,
     play,
     save,
-    stopping_within,
     without_goals,
 )
 

@@ -90,3 +90,35 @@ def test_a_test_split_can_be_walked_but_not_scored(tmp_path):
         metrics = client.step(client.oracle_action()).metrics
         assert (metrics["success"], metrics["ndtw"], metrics["steps_taken"]) == (None, None, 2)
         assert client.record()["flags"] == ["no_goal"]
+
+
+def walk_path(env, angles, distances, **config):
+    env.select(0)
+    stepped = env.call("step_path", {"path_angles": angles, "path_distances": distances}, config)
+    return stepped, env.record()
+
+
+def test_a_path_is_walked_with_whole_turns_to_points_that_are_fixed_at_its_start(env):
+    stepped, record = walk_path(env, "[0.0, 0.02, 0.785]", "[0.0, 0.55, 0.76]")
+    assert (stepped["info"]["n_hops"], record["turns"], record["aids"]) == (2, [], [])
+    assert record["actions"] == [Action.FORWARD] * 2 + [Action.LEFT] * 6 + [Action.FORWARD] * 2
+
+
+def test_a_blocked_path_tries_a_step_aside_unless_told_not_to(env):
+    _, plain = walk_path(env, [math.pi], [10.1], tryout=False)
+    assert (plain["actions"][12:], len(plain["collisions"]) > 1) == ([Action.FORWARD] * 40, True)
+    _, tried = walk_path(env, [math.pi], [10.1])
+    there, aside, back = np.split(tried["actions"][plain["collisions"][0] + 1 :][:13], [6, 7])
+    assert (list(aside), {*there, *back}, len(set(there))) == (
+        [Action.FORWARD],
+        {Action.LEFT, Action.RIGHT},
+        1,
+    )
+
+
+def test_an_empty_path_is_stop_and_a_malformed_one_moves_nothing(env):
+    assert walk_path(env, "[]", "")[0]["terminated"]
+    for angles, distances in [("[1,", "[1]"), ("[1]", "[]"), ("[NaN]", "[1]"), ([0] * 1001, [1] * 1001)]:
+        with pytest.raises(InputError, match="path_angles"):
+            walk_path(env, angles, distances)
+        assert env.status()["step_count"] == 0

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import logging
-from typing import Any, ClassVar, Dict, Sequence
+import os
+import sys
+from typing import TYPE_CHECKING, Any, ClassVar, Dict, Sequence
 
 import gymnasium
 import numpy as np
@@ -11,8 +13,11 @@ from gymnasium import spaces
 
 from objnav.client.client import Client
 from objnav.client.results import Snapshot
-from objnav.errors import unknown_name
+from objnav.errors import InputError, unknown_name
 from objnav.tasks import EGOCENTRIC, SENSORS
+
+if TYPE_CHECKING:
+    from objnav.loops.open_run import OpenRun
 
 log = logging.getLogger(__name__)
 
@@ -30,17 +35,29 @@ class NavigationEnv(gymnasium.Env[Observations, int]):
     metadata: ClassVar[dict[str, Any]] = {"render_modes": ["rgb_array"], "render_fps": 10}  # type: ignore[misc]
 
     def __init__(
-        self, server: Client | str, render_mode: str | None = None, sensors: Sequence[str] = ()
+        self,
+        server: Client | str,
+        render_mode: str | None = None,
+        sensors: Sequence[str] = (),
+        *,
+        out: str | os.PathLike[str] | None = None,
+        **run_options: Any,
     ) -> None:
         """A `Client` stays open when the environment closes; a connection made from a URL does not.
 
-        `sensors` adds those that are given only on request, such as "semantic".
+        `sensors` adds those that are given only on request, such as "semantic". With `out`, episodes are
+        recorded there, and `reset` takes the next of `run.remaining`. `run_options` are for `open_run`.
         """
         if render_mode not in (None, "rgb_array"):
             raise unknown_name("render mode", render_mode, self.metadata["render_modes"])
+        if run_options and out is None:
+            raise InputError(
+                f"{next(iter(run_options))} is for a recorded run. Give out= too, or leave it out."
+            )
         self.render_mode = render_mode
         self._owns_client = isinstance(server, str)
         self.client = Client(server) if isinstance(server, str) else server
+        self.run: OpenRun | None = None
         self.episodes = self.client.episodes()
         self._category_ids = self.client.provenance().get("categories") or _alphabetical_ids(self.episodes)
         names = {number: name for name, number in self._category_ids.items()}
@@ -62,6 +79,20 @@ class NavigationEnv(gymnasium.Env[Observations, int]):
             senses["objectgoal"] = spaces.Discrete(len(self.categories))
         self.observation_space = spaces.Dict(senses)
         self.action_space = spaces.Discrete(len(task.actions))  # type: ignore[assignment]
+        if out is not None:
+            from objnav.loops.open_run import open_run
+
+            if run_options.keys() & {"dataset", "split", "overrides", "preset"}:
+                raise InputError(
+                    "An environment plays what its server serves. Give data and settings to that."
+                )
+            given = self.client
+            self.run = open_run(
+                out, server=given.url, token=given._token, depth_units=given.depth_units, **run_options
+            )
+            if self._owns_client:
+                given.close()
+            self.client = self.run.client  # which holds the lease
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -69,22 +100,48 @@ class NavigationEnv(gymnasium.Env[Observations, int]):
         super().reset(seed=seed)
         for name in set(options or ()) - {"episode"}:
             raise unknown_name("reset option", name, ["episode"])
-        count = len(self.episodes)
-        default = (self._index + 1) % count if seed is None else int(self.np_random.integers(count))
-        self._index = self.client.select((options or {}).get("episode", default))["episode_index"]
+        chosen, count = (options or {}).get("episode"), len(self.episodes)
+        if self.run is None or not self._begin_recorded(self.run, chosen):
+            default = (self._index + 1) % count if seed is None else int(self.np_random.integers(count))
+            self.client.select(default if chosen is None else chosen)
+        self._index = self.client.status()["episode_index"]
         return self._observations(self.client.observe()), dict(self.episodes[self._index])
 
     def step(self, action: int) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
-        step = self.client.step(action, observe=True)
+        recorded = self.run and self.run.current
+        step = recorded._take(action, observe=True) if recorded else self.client.step(action, observe=True)
         observations = self._observations(step.snapshot or self.client.observe())
-        return observations, 0.0, step.terminated, step.truncated, dict(step.info)
+        # The pose in the world would be an aid that the record could not tell from one that was never read.
+        info = {
+            name: v
+            for name, v in step.info.items()
+            if not self.run or name not in ("position", "orientation")
+        }
+        return observations, 0.0, step.terminated, step.truncated, info
 
     def render(self) -> Any:
         return self.client.observe().rgb if self.render_mode else None
 
     def close(self) -> None:
-        if self._owns_client:
+        if self.run is not None:
+            self.run.__exit__(*sys.exc_info())  # in a `finally`, an error's episode is then played again
+        elif self._owns_client:
             self.client.close()
+
+    def _begin_recorded(self, run: OpenRun, chosen: Any) -> bool:
+        """False if it has a record, as it may after a wrapper has reset once more than was asked."""
+        if isinstance(chosen, int) and 0 <= chosen < len(self.episodes):
+            chosen = self.episodes[chosen]["scene"], self.episodes[chosen]["episode_id"]
+        if (
+            run.remaining
+            if chosen is None
+            else isinstance(chosen, (tuple, list)) and tuple(chosen) in run.remaining
+        ):
+            run.begin(chosen)
+            return True
+        run.give_up()
+        log.warning("This episode is not one that %s still lacks, so it is played unrecorded.", run.folder)
+        return False
 
     def _observations(self, snapshot: Snapshot) -> Observations:
         readings = dict(snapshot.sensors)

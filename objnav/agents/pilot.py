@@ -1,0 +1,56 @@
+"""Carrying out an agent's decisions in one episode, whoever has the loop."""
+
+from __future__ import annotations
+
+import math
+
+from objnav.agents.interface import Decision, TurnAndWalk, Waypoint
+from objnav.agents.observation import Observation, sense_without_rendering
+from objnav.client import Client, Step
+from objnav.errors import InputError
+from objnav.geometry import ahead
+
+MAX_IDLE_DECISIONS = 100
+
+
+class Pilot:
+    def __init__(self, client: Client, aids: set[str]) -> None:
+        """`aids` gains those that only this side can see."""
+        self._client, self._aids = client, aids
+        self._idle = 0
+        self.observation = Observation(client, None, aids)
+        self.done = False
+
+    def carry_out(self, decision: Decision, *, observe: bool = False) -> Step:
+        before = self.observation
+        # An agent that looked will look again, so its next view comes with the step.
+        step = self._step(decision, observe=observe or before._was_looked_at)
+        before._expire()
+        self.observation, self.done = Observation(self._client, step, self._aids), step.done
+        self._idle = 0 if step.step_count > before.step_count else self._idle + 1
+        if self._idle == MAX_IDLE_DECISIONS:
+            raise InputError(
+                f"The agent gave {self._idle} waypoints in a row that it had reached or could not reach. "
+                "When `step_count` stops growing, choose another or answer STOP."
+            )
+        return step
+
+    def _step(self, decision: Decision, *, observe: bool) -> Step:
+        client = self._client
+        if isinstance(decision, TurnAndWalk):
+            return client.step_hightolow(decision.angle, decision.distance, observe=observe)
+        if not isinstance(decision, Waypoint):
+            return client.step(decision, observe=observe)
+        point = [float(value) for value in decision.point]
+        if len(point) == 2:
+            point = list(self._world_point(*point))
+        return client.step_pose(
+            point, goal_radius=decision.radius, max_nav_steps=decision.max_steps, observe=observe
+        )
+
+    def _world_point(self, forward: float, right: float) -> tuple[float, float, float]:
+        """The point at these gps coordinates, on the agent's floor."""
+        now = sense_without_rendering(self._client)
+        start_heading = now["pose"].heading - now["compass"]
+        abreast = ahead(now["pose"].position, start_heading, forward - now["gps"][0])
+        return ahead(abreast, start_heading - math.pi / 2, right - now["gps"][1])

@@ -1,0 +1,37 @@
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from objnav.cli.options import corpus_options, echo
+from objnav.episodes import absolute
+from objnav.errors import ObjnavError
+from objnav.hosting import ServerOptions
+
+
+@click.command("record", context_settings={"allow_interspersed_args": False})
+@click.option(
+    "--out", required=True, type=Path, metavar="DIR", help="The run folder. A run there is added to."
+)
+@click.option("--name", metavar="NAME", help="The method's name in tables. Default: its script's.")
+@click.option("--dataset", metavar="NAME|FILE", help="The episodes. Default: those in habitat's config.")
+@corpus_options
+@click.argument("words", nargs=-1, type=click.UNPROCESSED, metavar="-- COMMAND...")
+def command(out: Path, name: str | None, words: tuple[str, ...], **data: Any) -> None:
+    """Score your own habitat evaluation, unchanged, as it runs.
+
+    The command keeps its input, output and exit status. With none, what a killed recorder left is scored.
+    """
+    from objnav.cli.eval import conclude
+    from objnav.recording.command import exit_as
+    from objnav.recording.recorder import JOURNAL_FOLDER, record
+
+    status, has_records = record(absolute(out), words, name, ServerOptions(**data))
+    if has_records:
+        try:
+            conclude(out, data["data_root"], err=True)
+        except ObjnavError as error:
+            echo(error, err=True)
+    exit_as(status if words else int((out / JOURNAL_FOLDER).exists()))

@@ -1,0 +1,154 @@
+"""A run's episodes as MCP tools. A model reads their docstrings.
+
+They are coroutines that never wait, so calls that arrive together are taken one by one, in order.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Collection, Iterator, List, Literal, Union
+
+import numpy as np
+from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ImageContent
+
+from objnav.agents.interface import Briefing
+from objnav.caveats import Aid
+from objnav.errors import ObjnavError
+from objnav.loops.open_run import OpenEpisode, OpenRun
+from objnav.tasks import Action
+from objnav.text import counted
+from objnav.version import __version__
+from objnav.wire.images import encode_png
+
+Content = List[Union[str, ImageContent]]
+
+_INSTRUCTIONS = (
+    "You drive a robot through a house, and are scored on reaching each goal by a short path. Call "
+    "next_episode to get a goal. Then look and step until you are there, and call stop. Repeat until no "
+    "episode is left."
+)
+_PANORAMA_VIEWS = 6
+
+
+def tool_server(run: OpenRun, aids: Collection[Aid]) -> MCPServer:
+    tools = _Tools(run)
+    server: MCPServer = MCPServer(
+        "objnav", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING"
+    )
+    offered = {Aid.PANORAMA: tools.look_around, Aid.WORLD_POSE: tools.locate, Aid.ORACLE: tools.ask_oracle}
+    for tool in (tools.next_episode, tools.look, tools.step, tools.stop, *(offered[aid] for aid in aids)):
+        server.add_tool(tool, structured_output=False)
+    return server
+
+
+class _Tools:
+    def __init__(self, run: OpenRun) -> None:
+        self._run = run
+
+    async def next_episode(self) -> Content:
+        """Start the next episode. Gives its goal, its rules and the first view."""
+        if self._run.current:
+            raise ToolError("An episode is in progress. Go on with it, or end it with stop.")
+        if not self._run.remaining:
+            return ["No episode is left. The run is complete."]
+        with _as_tool_errors():
+            episode = self._run.begin()
+            return [_goal_and_rules(episode.briefing), *_view(episode)]
+
+    async def look(self, depth: bool = False) -> Content:
+        """See the current view, at no step. With depth, also a picture in which farther is brighter."""
+        with self._playing() as episode:
+            if not depth:
+                return _view(episode)
+            far = episode.briefing.task.max_depth
+            grey = _image((episode.observation.depth * (255 / far)).astype(np.uint8))
+            return [
+                *_view(episode),
+                f"In the depth picture, white is {far:g} m or more, and black is unknown.",
+                grey,
+            ]
+
+    async def step(self, action: Literal["forward", "left", "right", "look_up", "look_down"]) -> Content:
+        """Take one action, which uses one step. Gives the new view."""
+        with self._playing() as episode:
+            episode.step(Action[action.upper()])
+            return [f"The steps have run out. {self._ending(episode)}"] if episode.done else _view(episode)
+
+    async def stop(self) -> str:
+        """Declare that you are at the goal. This ends the episode."""
+        with self._playing() as episode:
+            episode.step(Action.STOP)
+            return self._ending(episode)
+
+    async def look_around(self) -> Content:
+        """See all around, at no step. It is recorded as an aid."""
+        with self._playing() as episode:
+            views = episode.observation.panorama(_PANORAMA_VIEWS)
+            return [
+                part for view in views for part in (f"{view.heading_deg:g} degrees left:", _image(view.rgb))
+            ]
+
+    async def locate(self) -> str:
+        """Get your position and heading in the world. It is recorded as an aid."""
+        with self._playing() as episode:
+            pose = episode.observation.pose
+            return "x {:.2f}, y (up) {:.2f}, z {:.2f}; {:.0f} degrees left of -z.".format(
+                *pose.position, np.degrees(pose.heading)
+            )
+
+    async def ask_oracle(self) -> str:
+        """Get the next action on the shortest way to the goal. It is recorded as an aid."""
+        with self._playing() as episode:
+            return episode.observation.oracle_action().name.lower()
+
+    @contextlib.contextmanager
+    def _playing(self) -> Iterator[OpenEpisode]:
+        if self._run.current is None:
+            raise ToolError("No episode is in progress. Call next_episode.")
+        with _as_tool_errors():
+            yield self._run.current
+
+    def _ending(self, episode: OpenEpisode) -> str:
+        success = (episode.metrics or {}).get("success")
+        verdict = "is over" if success is None else "succeeded" if success else "failed"
+        return f"The episode {verdict}. {counted(len(self._run.remaining), 'episode')} left."
+
+
+@contextlib.contextmanager
+def _as_tool_errors() -> Iterator[None]:
+    """The SDK shows a model no other error's message."""
+    try:
+        yield
+    except ObjnavError as error:
+        raise ToolError(str(error)) from error
+
+
+def _goal_and_rules(episode: Briefing) -> str:
+    task = episode.task
+    goal = (
+        f"Follow this route: {episode.instruction}"
+        if episode.instruction
+        else f"Find: {episode.object_category}"
+    )
+    target = "a spot up to 1 m from it that has it in sight" if task.definition.has_viewpoints else "its end"
+    moves = ", ".join(action.name.lower() for action in task.actions if action is not Action.STOP)
+    return (
+        f"{goal}\nCall stop within {task.success_radius:g} m of {target}, in at most {task.max_steps} steps. "
+        f"The actions are {moves}. A step is {task.forward_step:g} m, and a turn {task.turn_angle} degrees."
+    )
+
+
+def _view(episode: OpenEpisode) -> Content:
+    seen = episode.observation
+    picture, (forward, right) = _image(seen.rgb), seen.gps
+    return [
+        f"Steps used: {seen.step_count}. From the start you are {forward:.2f} m forward and {right:.2f} m "
+        f"right, turned {np.degrees(seen.compass):.0f} degrees left.{' You hit something.' * seen.collided}",
+        picture,
+    ]
+
+
+def _image(pixels: np.ndarray) -> ImageContent:
+    return ImageContent(type="image", data=encode_png(pixels), mime_type="image/png")

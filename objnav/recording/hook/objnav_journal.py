@@ -1,0 +1,120 @@
+"""Writing what happens in one `Env` to a journal, at once, so that a kill loses none of it."""
+
+import contextlib
+import fcntl
+import json
+import os
+import sys
+import tempfile
+import time
+import traceback
+import weakref
+from typing import Any, Callable, Dict, List, Set
+
+import objnav_facts as facts
+
+FORMAT_VERSION = 1
+
+
+class Watcher:
+    """Inside its `with` block habitat itself is at work, and what that reads is no aid."""
+
+    def __init__(self, env: Any, folder: str) -> None:
+        self._env = weakref.ref(env)  # which is then freed as soon as it would have been
+        self._folder = folder
+        self._journal: Any = None
+        self._unwritten: List[Dict[str, Any]] = []
+        self._navmeshes: Dict[Any, str] = {}
+        self._described: Any = None
+        self._aids: Set[str] = set()
+        self._has_failed = self._has_acted = False
+        self.is_playing = False
+        self.depth = 0
+
+    def __enter__(self) -> None:
+        self.depth += 1
+
+    def __exit__(self, *_: object) -> None:
+        self.depth -= 1
+
+    @property
+    def env(self) -> Any:
+        return self._env()
+
+    def tell(self, event: Callable[..., None], *arguments: Any) -> None:
+        """Nothing that goes wrong in the event reaches the user's code."""
+        if self._has_failed:
+            return
+        try:
+            with self:
+                event(self, *arguments)
+        except Exception as error:
+            self._has_failed, self.is_playing = True, False
+            print(f"objnav record: stopped watching an Env ({error!r}). Its run goes on.", file=sys.stderr)
+
+    def use(self, aid: str) -> None:
+        if not self.depth and aid not in self._aids:
+            self._aids.add(aid)
+            self._note("Use", aid=aid)
+
+    def begin(self) -> None:
+        if self._journal is None:
+            descriptor, self._path = tempfile.mkstemp(".jsonl", f"{time.time():.3f}-", self._folder)
+            with contextlib.suppress(OSError):  # on a file system without locks
+                fcntl.flock(descriptor, fcntl.LOCK_SH)  # tells the reader that more may come
+            self._journal = os.fdopen(descriptor, "w")
+            self._note("Opening", format_version=FORMAT_VERSION, **facts.process(self.env))
+        self._aids, self._has_acted, self.is_playing = set(), False, True
+        self._agent = weakref.proxy(self.env.sim.agents[0])
+        self._pose = facts.pose(self._agent)
+        # A VectorEnv's worker begins the next episode whether or not anyone wants it.
+        callers = (frame.f_code.co_name for frame, _ in traceback.walk_stack(sys._getframe()))
+        automatic = "_worker_env" in callers
+        self._note("Reset", time=time.time(), pose=self._pose, automatic=automatic, **facts.episode(self.env))
+        self._write()
+
+    def catch_up(self) -> None:
+        """Note any change of pose that no action made."""
+        if not self._has_acted:  # and not at the reset, after which some methods build another navmesh
+            self._has_acted = True
+            self._describe()
+        pose = facts.pose(self._agent)
+        if pose != self._pose:
+            self._pose = pose
+            self._note("Jump", pose=pose)
+
+    def moved(self, action_id: Any, outside: bool) -> None:
+        spec, self._pose = self._agent.agent_config.action_space[action_id], facts.pose(self._agent)
+        self._note("Move", name=spec.name, amount=facts.amount(spec), pose=self._pose, outside=outside)
+
+    def stepped(self, action: Any) -> None:
+        env = self.env
+        self.catch_up()
+        self.is_playing = not env.episode_over
+        self._note(
+            "Step",
+            time=time.time(),
+            action=facts.action_name(env, action),
+            stopped=bool(getattr(env.task, "is_stop_called", False)),
+            metrics=None if self.is_playing else facts.metrics(env),
+        )
+        self._write()
+
+    def _describe(self) -> None:
+        pathfinder = self.env.sim.pathfinder
+        navmesh = (self.env.current_episode.scene_id, pathfinder.navigable_area)
+        if navmesh not in self._navmeshes:
+            file = f"{self._path}.{len(self._navmeshes)}.navmesh"
+            pathfinder.save_nav_mesh(file)
+            self._navmeshes[navmesh] = os.path.basename(file)
+        if navmesh != self._described:
+            self._described = navmesh
+            self._note("Conditions", navmesh=self._navmeshes[navmesh], **facts.conditions(self.env))
+
+    def _note(self, event: str, **fields: Any) -> None:
+        self._unwritten.append({"type": event, **fields})
+
+    def _write(self) -> None:
+        self._journal.write(json.dumps(self._unwritten) + "\n")
+        self._journal.flush()
+        self._unwritten = []

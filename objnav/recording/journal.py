@@ -1,0 +1,186 @@
+"""Reading a journal, while it is still being written. Each line is a list of events."""
+
+from __future__ import annotations
+
+import fcntl
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Iterator, List, Tuple, Union
+
+import msgspec
+
+from objnav.errors import DataError
+from objnav.geometry import Pose, Vec3, heading_of, vec3
+
+FORMAT_VERSION = 1
+MAX_LINE_BYTES = 64 << 20
+
+_PoseRow = Tuple[float, float, float, float, float, float, float]  # a position, and an (x, y, z, w) rotation
+
+
+class _Event(msgspec.Struct, tag=True, frozen=True):
+    pass
+
+
+class Opening(_Event, frozen=True):
+    format_version: int
+    python: str
+    import_path: list[str]
+    habitat_lab: str
+    habitat_sim: str
+    index_file: str
+    scenes_folder: str
+    languages: list[str]
+
+
+class Camera(msgspec.Struct):
+    name: str
+    kind: str  # COLOR, DEPTH or SEMANTIC
+    lens: str
+    noise: str
+    width: int
+    height: int
+    hfov: float | None
+    position: Vec3
+    orientation: Vec3  # radians
+    min_depth: float | None
+    max_depth: float | None
+
+
+class Conditions(_Event, frozen=True):
+    """They hold until the next."""
+
+    navmesh: str  # the name of a file beside the journal
+    moves: list[tuple[str, float | None]]  # the simulator's, each with its amount
+    actions: dict[str, str]  # the task's: a class, by name
+    tilt: float | None
+    cameras: list[Camera]
+    sensors: list[str]
+    gps_dimensions: int
+    measures: list[str]
+    sliding: bool
+    cell_height: float | None
+    max_steps: int  # 0 for no limit
+    success_radius: float | None
+
+
+class _Placed(_Event, frozen=True):
+    pose: _PoseRow
+
+    @property
+    def body(self) -> Pose:
+        return Pose(vec3(self.pose[:3]), heading_of(self.pose[3:]))
+
+
+class Reset(_Placed, frozen=True):
+    time: float
+    automatic: bool
+    scene_file: str
+    episode_id: str
+    start_position: Vec3
+    goal: str | None
+
+
+class Move(_Placed, frozen=True):
+    name: str
+    amount: float | None
+    outside: bool  # of `Env.step`
+
+
+class Jump(_Placed, frozen=True):
+    """The pose was set."""
+
+
+class Step(_Event, frozen=True):
+    """`Env.step` has returned. Its moves came before."""
+
+    time: float
+    action: str
+    stopped: bool
+    metrics: dict[str, float] | None  # once the episode is over
+
+
+class Use(_Event, frozen=True):
+    aid: str
+
+
+_decode = msgspec.json.Decoder(List[Union[Opening, Conditions, Reset, Move, Jump, Step, Use]]).decode
+
+
+@dataclass
+class Passage:
+    """All that happened from one reset on."""
+
+    journal: Journal
+    reset: Reset
+    conditions: Conditions | None = None  # None if the agent never acted
+    events: list[Move | Jump | Step | Use] = field(default_factory=list)
+    was_interrupted: bool = False
+
+
+class Journal:
+    opening: Opening
+
+    def __init__(self, file: Path) -> None:
+        self.file = file
+        self.is_needed = False  # it holds something that is in no record
+        self._offset = 0
+        self._conditions: Conditions | None = None
+        self._open: Passage | None = None
+
+    def ended_passages(self) -> Iterator[Passage]:
+        """Those that have ended since the last call."""
+        if self.file.stat().st_size == self._offset:
+            return
+        with self.file.open("rb") as lines:
+            lines.seek(self._offset)
+            while (line := lines.readline(MAX_LINE_BYTES)).endswith(b"\n") or len(line) == MAX_LINE_BYTES:
+                self._offset += len(line)
+                try:
+                    events = _decode(line)
+                except msgspec.DecodeError as error:
+                    raise DataError(f"{self.file} is damaged: {error}. Remove it.") from error
+                yield from filter(None, map(self._follow, events))
+
+    def last_passage(self, *, was_interrupted: bool) -> Passage | None:
+        """The one that was left open. One without a step counts only if the user's code chose to skip it."""
+        last = self._open
+        if last is None or (last.conditions is None and (was_interrupted or last.reset.automatic)):
+            return None
+        last.was_interrupted = was_interrupted
+        return last
+
+    def has_writer(self) -> bool:
+        with self.file.open("rb+") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except OSError as error:
+                return isinstance(error, BlockingIOError)
+        return False
+
+    def remove(self) -> None:
+        for navmesh in self.file.parent.glob(f"{self.file.name}.*.navmesh"):
+            navmesh.unlink()
+        self.file.unlink()
+
+    def _follow(self, event: Opening | Conditions | Reset | Move | Jump | Step | Use) -> Passage | None:
+        passage = self._open
+        if isinstance(event, Opening):
+            if event.format_version != FORMAT_VERSION:
+                raise DataError(
+                    f"{self.file} has format version {event.format_version}. Install a newer objnav."
+                )
+            self.opening = event
+        elif isinstance(event, Conditions):
+            self._conditions = event
+        elif isinstance(event, Reset):
+            self._open = Passage(self, event)
+            return passage
+        elif passage:
+            passage.events.append(event)
+            if not isinstance(event, Use):
+                passage.conditions = self._conditions
+            if isinstance(event, Step) and event.metrics is not None:
+                self._open = None
+                return passage
+        return None

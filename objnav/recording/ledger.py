@@ -1,0 +1,137 @@
+"""Keeping a recorded run's folder up to date with its journals."""
+
+from __future__ import annotations
+
+from collections import Counter
+from pathlib import Path
+from typing import Iterable
+
+from objnav.episodes import Split
+from objnav.errors import InputError
+from objnav.hosting import ServerOptions
+from objnav.image import installed_packages
+from objnav.record import Record
+from objnav.recording.journal import Opening, Passage
+from objnav.recording.matching import Matcher, source_of
+from objnav.recording.scoring import SEED, Scorer
+from objnav.runs import AgentIdentity, Host, RunHeader, differences
+from objnav.runs.header import experiment, joined_data
+from objnav.runs.plays import counted_play
+from objnav.runs.schema import FORMAT_VERSION, Launch
+from objnav.runs.writer import RunWriter
+from objnav.tasks import Task
+from objnav.version import __version__
+
+_AGAINST = "{} is {} in the run, and {} here"
+
+
+class Ledger:
+    """The first episode that is played decides the run's data and settings, unless it has begun before."""
+
+    def __init__(
+        self,
+        folder: Path,
+        earlier: RunHeader | None,
+        agent: AgentIdentity,
+        launch: Launch,
+        given: ServerOptions,
+    ) -> None:
+        self._folder, self._header, self._agent, self._launch, self._given = (
+            folder,
+            earlier,
+            agent,
+            launch,
+            given,
+        )
+        self._splits: dict[object, tuple[Split, Matcher, Scorer]] = {}
+        self._waiting: list[Passage] = []  # skipped before any was played
+        self._fitting: set[tuple[Split, Task]] = set()
+        self.writer: RunWriter | None = None
+        self.left_out: Counter[str] = Counter()  # episodes, by the reason
+
+    def enter(self, passages: Iterable[Passage]) -> None:
+        later: list[Record] = []
+        for passage in passages:
+            self._waiting.append(passage)
+            while self._waiting and (self._header or passage.conditions):
+                current = self._waiting.pop()
+                try:
+                    later += self._entered(current)
+                except InputError as error:
+                    self.left_out[str(error)] += 1
+                    current.journal.is_needed = True
+                    break
+        if self.writer and later:
+            self.writer.revise(later, counted_play)
+
+    def _entered(self, passage: Passage) -> list[Record]:
+        """Gives the record back if its episode has one already."""
+        opening = passage.journal.opening
+        split, matcher, scorer = self._opened(opening)
+        record, task = scorer.score(passage, matcher.episode_of(passage.reset))
+        writer = self._writer_for(split, task, opening)
+        if record.key not in writer.done:
+            writer.add(record, [], _host(opening), {})
+        elif task:
+            writer.note_provenance(record, _host(opening))
+            return [record]
+        return []
+
+    def _opened(self, opening: Opening) -> tuple[Split, Matcher, Scorer]:
+        place = (opening.index_file, opening.scenes_folder, *opening.languages)
+        if place not in self._splits:
+            split = Split(source_of(opening, self._given))
+            split.warn()
+            self._splits[place] = (split, Matcher(split), Scorer(split))
+        return self._splits[place]
+
+    def _writer_for(self, split: Split, task: Task | None, opening: Opening) -> RunWriter:
+        earlier = self._header
+        task = task or Task.from_json(earlier["task"] if earlier else {})
+        if self.writer and (split, task) in self._fitting:
+            return self.writer
+        header = self._new_header(split, task)
+        if earlier and (found := differences(experiment(earlier), experiment(header), _AGAINST)):
+            raise InputError(f"They are of another experiment: {'; '.join(found[:5])}.")
+        if self.writer is None:
+            self._launch.update({"python": opening.python, "data_root": str(split.source.data_root)})
+            self._launch["packages"] = installed_packages(opening.import_path)
+            if earlier:
+                header = {**earlier, "data": joined_data(header["data"], earlier["data"])}
+            header["launches"] = [*header["launches"], self._launch]
+            self.writer, self._header = RunWriter(self._folder, header, retry_errors=False), header
+        self._fitting.add((split, task))
+        return self.writer
+
+    def _new_header(self, split: Split, task: Task) -> RunHeader:
+        source, keys = split.source, [episode.key for episode in split.episodes]
+        return {
+            "format_version": FORMAT_VERSION,
+            "task": task.to_json(),
+            "task_fingerprint": task.fingerprint,
+            "metrics": [metric.name for metric in task.definition.metrics],
+            "backend": "habitat",
+            "agent": self._agent,
+            "seed": SEED,
+            "data": {
+                "dataset": source.dataset,
+                "split": source.split,
+                "episode_count": len(split),
+                "episode_files": split.file_hashes,
+                "rules": source.rules,
+                "ground_truth": str(source.ground_truth) if source.ground_truth else None,
+                "caveats": split.caveats,
+            },
+            "scenes": {},
+            "launches": [],
+            "selection": {"subset": None, "limit": None, "shard": None, "episodes": keys},
+        }
+
+
+def _host(opening: Opening) -> Host:
+    simulator: dict[str, str | None] = {
+        "simulator": f"habitat-sim {opening.habitat_sim}",
+        **dict.fromkeys(("renderer", "driver", "gpu")),
+        "task_layer": f"habitat-lab {opening.habitat_lab}",
+    }
+    return Host(objnav=__version__, python=opening.python, image=None, simulator=simulator)
