@@ -40,7 +40,7 @@ def follow(tmp_path, monkeypatch):
 
 
 def test_every_block_on_the_page_is_run_here():
-    assert list(FILES) == ["wanderer.py", "explorer.py", "glance.json", "gym_loop.py"]
+    assert list(FILES) == ["wanderer.py", "explorer.py", "glance.json", "own_loop.py", "gym_loop.py"]
     assert PAGE.count("```") == 2 * (len(FILES) + len(COMMANDS)) == 4 * len(FILES)
 
 
@@ -62,6 +62,12 @@ def test_a_graph(follow, model):  # noqa: F811
     assert (record["status"], record["actions"], record["aids"]) == ("ok", [Action.RIGHT] * 5, [])
     assert {request["model"] for request in model.requests} == {"my-model"}
     assert len({json.dumps(request["messages"]) for request in model.requests}) == 5  # a new view each round
+
+
+def test_a_loop(follow):
+    printed, records = follow("own_loop.py")
+    assert printed.endswith(" 0.0\n2 episodes\n")
+    assert [(r["status"], len(r["actions"])) for r in records] == [("ok", 13)] * 2
 
 
 def test_gymnasium(follow):
