@@ -39,6 +39,7 @@ class Mark(str, enum.Enum):
     PARTIAL = "partial"
     SHARD = "shard"
     SUBSET = "subset"
+    CHOSEN = "chosen episodes"
     NON_STANDARD = "non-standard"
     UNPARSED_REPLIES = "unparsed replies"
     NOT_PUBLISHED = "not the published split"

@@ -56,6 +56,14 @@ def unknown_name(kind: str, name: object, choices: Iterable[str]) -> InputError:
     return InputError(f"Unknown {kind} {shown!r}.{hint} Choose from: {', '.join(valid)}.")
 
 
+def no_such(place: object, kind: str, name: object, known: Iterable[str]) -> InputError:
+    """Like `unknown_name`, where there are too many names to list."""
+    shown, by_lower = str(name)[:80], {each.lower(): each for each in known}
+    nearest = difflib.get_close_matches(shown.lower(), by_lower, n=3, cutoff=0) if by_lower else []
+    hint = f" The nearest: {', '.join(by_lower[each] for each in nearest)}." if nearest else ""
+    return InputError(f"{place} has no {kind} {shown!r}.{hint} `objnav episodes` lists what a split has.")
+
+
 class Range(NamedTuple):
     low: float
     high: float

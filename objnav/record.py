@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, Iterator, Literal, Sequence
+from typing import Any, Iterator, Literal, Sequence, TypedDict, Union
 
 from objnav.caveats import OWN_BUILDER
 from objnav.episodes import EpisodeKey
@@ -86,6 +86,18 @@ class Record(Play):
         """The settings that it was played under. Raises `InputError` if they are not valid."""
         overrides = self.deviations.get(TASK_OVERRIDES)
         return run_task.with_overrides(overrides) if isinstance(overrides, dict) else run_task
+
+
+class Note(TypedDict):
+    step: int  # how many primitives had been taken
+    kind: Literal["count", "text", "image", "printed"]
+    name: str
+    value: Union[str, float]  # noqa: UP007 (an image is a data: URL)
+
+
+class EpisodeNotes(TypedDict):
+    notes: list[Note]
+    dropped: int  # how many were bad, or did not fit
 
 
 def moves(actions: Sequence[int], turns: Sequence[tuple[int, float]]) -> Iterator[tuple[float, Action]]:

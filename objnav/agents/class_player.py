@@ -6,13 +6,15 @@ import functools
 import importlib
 import inspect
 import sys
+import traceback
 from pathlib import Path
+from typing import Any
 
 from objnav.agents.builtin import BUILT_IN
 from objnav.agents.habitat_style import HabitatStyle, has_habitat_style
-from objnav.agents.interface import Agent, Briefing
+from objnav.agents.interface import Agent, Briefing, EpisodeResult
 from objnav.agents.pilot import Pilot
-from objnav.agents.player import Notes, Player, Request
+from objnav.agents.player import AgentLog, Player, Request
 from objnav.client import Client
 from objnav.errors import InputError, unknown_name
 from objnav.storage import file_sha256
@@ -21,12 +23,12 @@ from objnav.storage import file_sha256
 class ClassPlayer(Player):
     forms = (*BUILT_IN, "MODULE:CLASS", "FILE.py:CLASS")
 
-    def __init__(self, agent: Agent) -> None:
-        self._agent = agent
+    def __init__(self, agent: Agent, *, is_borrowed: bool = False) -> None:
+        self._agent, self._is_borrowed = agent, is_borrowed
         self.namespaces = [getattr(agent, "__dict__", {}), getattr(agent.act, "__globals__", {})]
 
     @staticmethod
-    def settle(request: Request) -> str | type | None:
+    def settle(request: Request) -> object:
         agent = request.agent
         if isinstance(agent, str) and agent not in BUILT_IN:
             source, _, class_name = agent.rpartition(":")
@@ -41,34 +43,88 @@ class ClassPlayer(Player):
     @classmethod
     def load(cls, request: Request) -> Player:
         named = request.agent
-        kind = _import_class(named) if isinstance(named, str) else named
+        kind = _import_class(named) if isinstance(named, str) else class_of(named)
         if not isinstance(kind, type) or not all(callable(getattr(kind, m, None)) for m in ("reset", "act")):
             raise InputError("It must be a class with the methods `reset` and `act`.")
-        try:
-            inspect.signature(kind).bind(**request.settings)
-        except TypeError as error:
-            raise InputError(f"Its settings do not fit its __init__: {error}. Check --agent-arg.") from error
-        details = {"module": kind.__module__, "class": kind.__qualname__, "sha256": source_hash(kind)}
-        player = cls(kind(**request.settings))
-        player.name, player.details = str(named) if named in BUILT_IN else kind.__qualname__, details
+        sha256 = source_hash(kind)
+        player = cls(named, is_borrowed=True) if is_instance(named) else cls(_made(kind, request))
+        player.name = named if isinstance(named, str) and named in BUILT_IN else kind.__qualname__
+        player.details = {"module": kind.__module__, "class": kind.__qualname__, "sha256": sha256}
+        player.source = source_file(kind)
         player.kind = "built-in" if kind in BUILT_IN.values() else "class"
         return player
 
-    def play(self, client: Client, episode: Briefing, notes: Notes) -> None:
+    def play(self, client: Client, episode: Briefing, agent_log: AgentLog) -> None:
         agent = self._agent
         if has_habitat_style(agent):
             agent = HabitatStyle(agent, client.status().get("instruction_tokens", ()))
         client.depth_units = getattr(agent, "depth_units", None)
         agent.reset(episode)
-        pilot = Pilot(client, notes.aids)
-        while not pilot.done:
-            pilot.carry_out(agent.act(pilot.observation))
+        pilot = Pilot(client, agent_log)
+        while not (step := pilot.carry_out(agent.act(pilot.observation))).done:
+            pass
+        key = (episode.scene, episode.episode_id)
+        result = EpisodeResult(*key, dict(step.metrics or {}), step.step_count, step.terminated)
+        try:
+            _call_if_it_has(self._agent, "finish", result)
+        except Exception:
+            agent_log.late_error = traceback.format_exc()
+
+    def close(self) -> None:
+        if not self._is_borrowed:
+            _call_if_it_has(self._agent, "close")
+
+
+def is_instance(agent: object) -> bool:
+    return not isinstance(agent, (str, type))
+
+
+def class_of(agent: object) -> type:
+    return agent if isinstance(agent, type) else type(agent)
+
+
+def settings_of(instance: object) -> dict[str, Any]:
+    """The attributes that are named like the arguments of its __init__. A model is known by its type."""
+
+    def described(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {str(name): described(item) for name, item in value.items()}
+        if isinstance(value, (list, tuple)):
+            return list(map(described, value))
+        is_plain = value is None or isinstance(value, (bool, int, float, str, Path))
+        return value if is_plain else f"<{type(value).__qualname__}>"
+
+    arguments = inspect.signature(type(instance).__init__).parameters
+    return {name: described(v) for name, v in getattr(instance, "__dict__", {}).items() if name in arguments}
+
+
+def source_file(kind: type) -> Path | None:
+    """None for a class that was typed at a prompt."""
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None)
+    return Path(file).absolute() if file and Path(file).is_file() else None
 
 
 def source_hash(kind: type) -> str | None:
-    """None for a class that was typed at a prompt."""
-    file = getattr(sys.modules.get(kind.__module__), "__file__", None)
-    return file_sha256(Path(file)) if file and Path(file).is_file() else None
+    file = source_file(kind)
+    return file_sha256(file) if file else None
+
+
+def _made(kind: type, request: Request) -> Any:
+    try:
+        inspect.signature(kind).bind(**request.settings)
+    except TypeError as error:
+        raise InputError(f"Its settings do not fit its __init__: {error}. Check --agent-arg.") from error
+    return kind(**request.settings)
+
+
+def _call_if_it_has(agent: object, name: str, *arguments: object) -> None:
+    """A class need not inherit from `Agent`, and may use the name for something else."""
+    method: Any = getattr(agent, name, None)
+    try:
+        inspect.signature(method).bind(*arguments)
+    except (TypeError, ValueError):
+        return
+    method(*arguments)
 
 
 def _import_class(spec: str) -> object:

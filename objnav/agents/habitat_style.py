@@ -8,6 +8,7 @@ from typing import Any, Mapping, Sequence
 import numpy as np
 
 from objnav.agents.interface import Agent, Briefing, Decision
+from objnav.agents.notes import Notes
 from objnav.agents.observation import Observation
 from objnav.errors import unknown_name
 from objnav.tasks import NORMALIZED
@@ -27,6 +28,8 @@ class HabitatStyle(Agent):
     def reset(self, episode: Briefing) -> None:
         self._episode = episode
         self._actions = {action.habitat_name: action for action in episode.task.actions}
+        if isinstance(getattr(self._agent, "notes", None), Notes):  # it has no other way to the episode's
+            self._agent.notes = episode.notes
         self._agent.reset()
 
     def act(self, observation: Observation) -> Decision:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Sequence, Union
 
+from objnav.agents.notes import Notes
 from objnav.agents.observation import Observation
-from objnav.tasks import Task
+from objnav.tasks import Metrics, Task
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,27 @@ class Briefing:
     task: Task
     seed: int  # the same for this episode in every run with the same --seed
     category_id: int | None = None  # ObjectNav: the id that the episode file gives the category
+    worker: int = 0  # the number of the worker that plays it
+
+    @cached_property
+    def notes(self) -> Notes:
+        """Counts, text and images to keep with the episode."""
+        return Notes()
+
+
+@dataclass(frozen=True)
+class EpisodeResult:
+    """What an agent is told once an episode is over."""
+
+    scene: str
+    episode_id: str
+    metrics: Metrics
+    steps: int
+    terminated: bool  # by STOP; otherwise the steps ran out
+
+    @property
+    def success(self) -> bool:
+        return bool(self.metrics.get("success"))
 
 
 @dataclass(frozen=True)
@@ -57,3 +80,9 @@ class Agent(ABC):
     @abstractmethod
     def act(self, observation: Observation) -> Decision:
         """Called until the agent answers STOP or the step budget runs out."""
+
+    def finish(self, result: EpisodeResult) -> None:  # noqa: B027
+        """Called after each episode that was played to its end. Its notes are still open."""
+
+    def close(self) -> None:  # noqa: B027
+        """Called once, when this instance will play no more."""

@@ -6,6 +6,7 @@ import math
 
 from objnav.agents.interface import Decision, TurnAndWalk, Waypoint
 from objnav.agents.observation import Observation, sense_without_rendering
+from objnav.agents.player import AgentLog
 from objnav.client import Client, Step
 from objnav.errors import InputError
 from objnav.geometry import ahead
@@ -14,11 +15,10 @@ MAX_IDLE_DECISIONS = 100
 
 
 class Pilot:
-    def __init__(self, client: Client, aids: set[str]) -> None:
-        """`aids` gains those that only this side can see."""
-        self._client, self._aids = client, aids
+    def __init__(self, client: Client, agent_log: AgentLog) -> None:
+        self._client, self._aids, self._notebook = client, agent_log.aids, agent_log.notebook
         self._idle = 0
-        self.observation = Observation(client, None, aids)
+        self.observation = Observation(client, None, self._aids)
         self.done = False
 
     def carry_out(self, decision: Decision, *, observe: bool = False) -> Step:
@@ -26,6 +26,7 @@ class Pilot:
         # An agent that looked will look again, so its next view comes with the step.
         step = self._step(decision, observe=observe or before._was_looked_at)
         before._expire()
+        self._notebook.step = step.step_count
         self.observation, self.done = Observation(self._client, step, self._aids), step.done
         self._idle = 0 if step.step_count > before.step_count else self._idle + 1
         if self._idle == MAX_IDLE_DECISIONS:

@@ -5,9 +5,11 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections import Counter
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, ClassVar, Mapping, NamedTuple, Sequence
 
 from objnav.agents.interface import Briefing
+from objnav.agents.notes import Notebook
 from objnav.client import Client
 from objnav.episodes import RULES
 from objnav.tasks import Task
@@ -15,19 +17,21 @@ from objnav.wire.manifest import Function
 
 
 @dataclass
-class Notes:
+class AgentLog:
     """What only the agent's side knows of an episode. It is filled as play goes, so it survives an error."""
 
     aids: set[str] = field(default_factory=set)  # `Aid` values that the server cannot see
     counters: Counter[str] = field(default_factory=Counter)  # such as tokens, and replies not understood
     transcript: list[dict[str, Any]] = field(default_factory=list)  # one entry of plain JSON per model call
     deviations: dict[str, Any] = field(default_factory=dict)  # what the agent made non-standard
+    notebook: Notebook = field(default_factory=Notebook)  # which also knows the step
+    late_error: str | None = None  # after the episode's end, so that it changes nothing
 
 
 class Request(NamedTuple):
     """--agent, --agent-arg and --model."""
 
-    agent: str | type
+    agent: Any  # a text, a class or an instance
     settings: Mapping[str, Any]
     model: str | None
     rules: int = RULES  # the run's
@@ -40,10 +44,11 @@ class Player(ABC):
     kind: str
     details: dict[str, Any]
     namespaces: Sequence[Mapping[str, Any]] = ()  # its variables, in which a secret may be kept
+    source: Path | None = None  # the file that defines it
 
     @staticmethod
     @abstractmethod
-    def settle(request: Request) -> str | type | None:
+    def settle(request: Request) -> object:
         """The agent, named so that any working directory finds it. None if it is of another kind.
 
         This runs in the evaluator, so it imports none of the user's code.
@@ -58,5 +63,8 @@ class Player(ABC):
         """Raise `InputError` if it cannot play on a server with this manifest."""
 
     @abstractmethod
-    def play(self, client: Client, episode: Briefing, notes: Notes) -> None:
+    def play(self, client: Client, episode: Briefing, agent_log: AgentLog) -> None:
         """Play the episode that `client` has just selected. The caller reads the metrics afterwards."""
+
+    def close(self) -> None:  # noqa: B027
+        """It will play no more."""

@@ -19,20 +19,16 @@ def command(out: Path) -> None:
     from objnav.reports.video.pictures import episode_picture
 
     echo("Scoring the oracle on the 30 sample episodes, with the embedded backend.")
-    _forget_last_demo(out)
-    evaluate("oracle", "sample", backend="embedded", out=out)
+    evaluate("oracle", "sample", backend="embedded", out=out, overwrite=_holds_demo(out))
     run = conclude(out, None)
     longest = max(run.episodes(), key=lambda record: len(record.actions))
     episode_picture(run, longest, out / _PICTURE_FILE)
     echo(f"Picture: {out / _PICTURE_FILE}\nCheck the score with: objnav verify {shlex.quote(str(out))}")
 
 
-def _forget_last_demo(out: Path) -> None:
+def _holds_demo(out: Path) -> bool:
     """A demo plays afresh each time. A run that any other command made is never removed."""
-    from objnav.runs import reader as files
+    from objnav.evaluation.opening import run_in
 
-    if (out / files.HEADER_FILE).exists():
-        launches = files.load_run(out).header["launches"]
-        if all(launch["command"][1:2] == ["demo"] for launch in launches):
-            for name in (files.REPORT_FILE, files.SUMMARY_FILE, files.EPISODES_FILE, files.HEADER_FILE):
-                (out / name).unlink(missing_ok=True)
+    run = run_in(out)
+    return bool(run and all(launch["command"][1:2] == ["demo"] for launch in run.header["launches"]))

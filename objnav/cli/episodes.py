@@ -20,7 +20,7 @@ def command(as_json: bool, **data: Any) -> None:
     opened.warn()
     episodes = opened.episodes
     if as_json:
-        echo(json.dumps([episode.listing() for episode in episodes]))
+        echo(json.dumps(opened.listings()))
         return
     scenes = {episode.scene for episode in episodes}
     width = max(map(len, scenes))

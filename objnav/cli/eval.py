@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from objnav.cli.options import CHOSEN, choice_options, echo, server_options
-from objnav.errors import ObjnavError
+from objnav.cli.options import CHOSEN, choice_options, echo, overwrite_option, server_options
+from objnav.errors import InputError, ObjnavError
 from objnav.hosting import ServerOptions
 
 if TYPE_CHECKING:
@@ -42,14 +42,15 @@ def _value(text: str) -> Any:
     return text
 
 
-@click.command("eval")
-@click.option(
-    "--agent",
-    required=True,
-    metavar="SPEC",
-    help="oracle, random, probe, MODULE:CLASS, FILE.py:CLASS or FILE.json.",
-)
-@click.option(
+def _seeds(_context: click.Context, _parameter: click.Parameter, text: str | None) -> list[int]:
+    try:
+        return [] if text is None else list(dict.fromkeys(map(int, text.split(","))))
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is not a list of whole numbers, such as 0,1,2.") from None
+
+
+AGENT_FORMS = "oracle, random, probe, MODULE:CLASS, FILE.py:CLASS or FILE.json."
+agent_args_option = click.option(
     "--agent-arg",
     "agent_args",
     multiple=True,
@@ -57,6 +58,11 @@ def _value(text: str) -> Any:
     callback=_settings,
     help="An argument of the agent's class. VALUE is JSON, True, False or None, or else text.",
 )
+
+
+@click.command("eval")
+@click.option("--agent", required=True, metavar="SPEC", help=AGENT_FORMS)
+@agent_args_option
 @click.option(
     "--credential",
     "credentials",
@@ -66,6 +72,9 @@ def _value(text: str) -> Any:
 )
 @click.option("--model", metavar="NAME", help="The language model that a graph calls.")
 @click.option("--out", required=True, type=Path, metavar="DIR", help="The run folder. A run there continues.")
+@click.option("--name", metavar="NAME", help="The run's name in tables. Default: the agent's.")
+@overwrite_option
+@click.option("--in-process", is_flag=True, help="Run the agent in this process, for a debugger or profiler.")
 @server_options
 @click.option(
     "--workers", type=int, metavar="N", help="How many servers to start, each with an agent. Default: 1."
@@ -75,6 +84,9 @@ def _value(text: str) -> Any:
 )
 @click.option("--executor", type=click.Choice(["local", "ray"]), default="local", show_default=True)
 @choice_options
+@click.option(
+    "--seeds", metavar="0,1,2", callback=_seeds, help="Play the same episodes with each, into DIR/seed-N."
+)
 @click.option(
     "--seconds-per-step",
     default=30.0,
@@ -87,22 +99,42 @@ def _value(text: str) -> Any:
 @click.option("--retries", default=2, show_default=True, help="Of an episode whose server failed.")
 @click.option("--retry-errors", is_flag=True, help="Play the episodes that are recorded as errors again.")
 @click.option("--keep-errors", is_flag=True, help="Score a streak of errors as 0, instead of stopping.")
-def command(options: ServerOptions, out: Path, **arguments: Any) -> None:
+def command(options: ServerOptions, out: Path, seed: int, seeds: list[int], **arguments: Any) -> None:
     """Score an agent. The same command continues a run that was stopped."""
     from objnav.evaluation.evaluator import evaluate
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # as schedulers and `docker stop` send
-    chosen = {name: getattr(options, name) for name in CHOSEN}
-    try:
-        summary = evaluate(out=out, overrides=options.overrides, **chosen, **arguments)
-    except KeyboardInterrupt:
-        echo("Interrupted.", err=True)
-        raise click.exceptions.Exit(_INTERRUPTED) from None
-    conclude(out, options.data_root)
-    if summary["errors"] == summary["episodes"]:
-        raise ObjnavError("Every episode failed. episodes.jsonl has each error in full.")
-    if summary["errors"]:
+    arguments.update({name: getattr(options, name) for name in CHOSEN}, overrides=options.overrides)
+    folders, errors = _folders(out, seed, seeds), 0
+    for each, folder in folders.items():
+        try:
+            summary = evaluate(out=folder, seed=each, subset_seed=seed, **arguments)
+        except KeyboardInterrupt:
+            echo("Interrupted.", err=True)
+            raise click.exceptions.Exit(_INTERRUPTED) from None
+        conclude(folder, options.data_root, err=bool(seeds))
+        if summary["errors"] == summary["episodes"]:
+            raise ObjnavError("Every episode failed. episodes.jsonl has each error in full.")
+        errors += summary["errors"]
+    if seeds:
+        from objnav.reports.scoring import Scores
+        from objnav.reports.tables.formats import as_text
+        from objnav.reports.tables.paper import paper_table
+        from objnav.runs.reader import load_runs
+
+        echo(as_text(paper_table(list(map(Scores, load_runs(*folders.values()))))))
+    if errors:
         echo("Errors score 0. Add --retry-errors to play those episodes again.", err=True)
+
+
+def _folders(out: Path, seed: int, seeds: list[int]) -> dict[int, Path]:
+    from objnav.runs.reader import HEADER_FILE, SEED_FOLDER, seed_folders
+
+    if seeds and (out / HEADER_FILE).exists():
+        raise InputError(f"{out} holds a run of one seed. Choose another --out for --seeds.")
+    if not seeds and seed_folders(out):
+        raise InputError(f"{out} holds a run for each seed. Give --seeds, or choose another --out.")
+    return {each: out / SEED_FOLDER.format(each) for each in seeds} or {seed: out}
 
 
 def conclude(folder: Path, data_root: str | None, *, err: bool = False) -> Run:

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from objnav.caveats import Aid
-from objnav.cli.options import CHOSEN, choice_options, server_options
+from objnav.cli.options import CHOSEN, choice_options, overwrite_option, server_options
 from objnav.errors import InputError
 from objnav.hosting import ServerOptions
 
@@ -25,6 +25,7 @@ _AIDS = [aid.value for aid in (Aid.PANORAMA, Aid.WORLD_POSE, Aid.ORACLE)]
 @server_options
 @click.option("--server", metavar="URL", help="Use a running server.")
 @choice_options
+@overwrite_option
 def command(options: ServerOptions, out: Path, aids: tuple[str, ...], **arguments: Any) -> None:
     """Serve a run's episodes as MCP tools, on standard input and output."""
     if importlib.util.find_spec("mcp") is None:

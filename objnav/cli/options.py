@@ -134,7 +134,33 @@ data_options = _together(
     corpus_options,
 )
 
+
+def web_options(port: int) -> Callable[[Command], Command]:
+    return _together(
+        click.option("--host", default="127.0.0.1", show_default=True, help="The page has no login."),
+        click.option("--port", type=click.IntRange(0, 65535), default=port, show_default=True),
+        click.option(
+            "--allow-host", multiple=True, metavar="NAME", help="A public name that it is reached by."
+        ),
+    )
+
+
+overwrite_option = click.option("--overwrite", is_flag=True, help="Remove the run in --out, and start again.")
+
 choice_options = _together(
+    click.option("--episode", "episodes", multiple=True, metavar="SCENE/ID", help="Play it. Repeatable."),
+    click.option(
+        "--episodes", "episodes_file", metavar="FILE", help="Those in a list, or in a paper's subset file."
+    ),
+    click.option("--failed-in", metavar="RUN", help="Only those that failed there, by default on its data."),
+    click.option("--scene", "scenes", multiple=True, metavar="NAME", help="Only this scene's. Repeatable."),
+    click.option(
+        "--category",
+        "categories",
+        multiple=True,
+        metavar="NAME",
+        help="Only this goal's. Repeatable.",
+    ),
     click.option("--seed", default=0, show_default=True, help="Decides each episode's seed, and the subset."),
     click.option("--subset", type=int, metavar="N", help="Draw N episodes, in proportion to each scene's."),
     click.option("--limit", type=int, metavar="N", help="Keep only the first N episodes."),

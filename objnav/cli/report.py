@@ -8,7 +8,7 @@ import click
 from objnav.cli.options import data_root_option, dataset_option, echo
 from objnav.errors import InputError
 
-_TABLES = ("scores", "radii", "outcomes", "category", "distance", "floor", "scene", "episodes")
+_TABLES = ("scores", "paper", "radii", "outcomes", "category", "distance", "floor", "scene", "episodes")
 
 _FORMATS = click.Choice(("text", "markdown", "csv", "latex"))
 
@@ -20,6 +20,7 @@ format_option = click.option("--format", "form", type=_FORMATS, default="text", 
 @click.option(
     "--table", type=click.Choice(_TABLES), default="scores", show_default=True, help="What to print."
 )
+@click.option("--metrics", metavar="A,B", help="The columns of --table paper. Default: success,spl.")
 @format_option
 @data_root_option
 @dataset_option
@@ -31,22 +32,33 @@ format_option = click.option("--format", "form", type=_FORMATS, default="text", 
 @click.option("--no-html", is_flag=True, help="Only print the table.")
 @click.option("--no-maps", is_flag=True, help="Leave out the maps, which are derived from licensed scenes.")
 def command(
-    folders: list[Path], table: str, form: str, html: Path | None, no_html: bool, no_maps: bool, **where: Any
+    folders: list[Path],
+    table: str,
+    metrics: str | None,
+    form: str,
+    html: Path | None,
+    no_html: bool,
+    no_maps: bool,
+    **where: Any,
 ) -> None:
     """Print one table for the runs, and write each one's report.html."""
     from objnav.reports.maps.atlas import Atlas
     from objnav.reports.page.render import write_page
     from objnav.reports.scoring import scores_of
     from objnav.reports.tables.formats import FORMATS
+    from objnav.reports.tables.paper import paper_table
     from objnav.reports.tables.run_tables import TABLES
-    from objnav.runs import REPORT_FILE, load_run
+    from objnav.runs.reader import REPORT_FILE, load_runs
 
-    if html and (no_html or len(folders) > 1):
+    loaded = load_runs(*folders)
+    if metrics and table != "paper":
+        raise InputError("--metrics chooses the columns of a paper's table. Add --table paper.")
+    if html and (no_html or len(loaded) > 1):
         raise InputError("--html names the page of a single run. Give one DIR, and leave out --no-html.")
     if html and html.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--html would overwrite {html} with a web page. Give a name that ends in .html.")
-    runs = scores_of([load_run(folder) for folder in folders])
-    echo(FORMATS[form](TABLES[table](runs)))
+    runs, names = scores_of(loaded), (metrics or "").replace(",", " ").split()
+    echo(FORMATS[form](paper_table(runs, names) if table == "paper" else TABLES[table](runs)))
     for scores in [] if no_html else runs:
         atlas = None if no_maps else Atlas(scores.run, **where)
         echo(f"Wrote {write_page(scores, html or scores.run.folder / REPORT_FILE, atlas)}", err=True)

@@ -1,10 +1,12 @@
 from __future__ import annotations
 
 import contextlib
+from typing import Any
 
 import click
 
-from objnav.cli.options import echo, server_options
+from objnav.cli.eval import AGENT_FORMS, agent_args_option
+from objnav.cli.options import echo, server_options, web_options
 from objnav.errors import InputError
 from objnav.hosting import ServerOptions
 
@@ -12,27 +14,45 @@ from objnav.hosting import ServerOptions
 @click.command("ui")
 @click.option("--server", metavar="URL", help="A running server. Default: start one with the options below.")
 @server_options
-@click.option("--host", default="127.0.0.1", show_default=True, help="The page has no login.")
-@click.option("--port", type=click.IntRange(0, 65535), default=8080, show_default=True)
-@click.option("--allow-host", multiple=True, metavar="NAME", help="A public name that browsers reach it by.")
-@click.option("--model", metavar="M", help="The probe's model. Default: $OBJNAV_MODEL.")
+@web_options(port=8080)
+@click.option("--agent", metavar="SPEC", help=f"One more agent to play: {AGENT_FORMS}")
+@agent_args_option
+@click.option("--seed", default=0, show_default=True, help="Seed its episodes as a run would.")
+@click.option("--model", metavar="M", help="The model that a graph calls. Default: $OBJNAV_MODEL.")
 def command(
-    options: ServerOptions, server: str | None, host: str, port: int, allow_host: list[str], model: str | None
+    options: ServerOptions,
+    server: str | None,
+    host: str,
+    port: int,
+    allow_host: list[str],
+    agent: str | None,
+    agent_args: dict[str, Any],
+    seed: int,
+    model: str | None,
 ) -> None:
     """Choose, drive and watch episodes in a browser."""
+    from objnav.agents.player import Request
     from objnav.client import LocalServer
     from objnav.evaluation.servers import replicas
+    from objnav.graphs.player import GraphPlayer
     from objnav.server.running import http_server, listen, url_of
     from objnav.ui.app import create_app
+    from objnav.ui.own_agent import OwnAgent
 
     if server is not None and options != ServerOptions():
         raise InputError("--server shows what that server has loaded. Drop the data and simulator options.")
+    if agent_args and not agent:
+        raise InputError("--agent-arg is for an agent of your own. Name it with --agent.")
     with contextlib.ExitStack() as stack:
-        listener = stack.enter_context(listen(host, port))
+        listener, own = stack.enter_context(listen(host, port)), None
+        if agent:
+            request = Request(agent, agent_args, None)
+            request = request._replace(model=model) if GraphPlayer.settle(request) else request
+            own = stack.enter_context(contextlib.closing(OwnAgent(request, seed)))
         if server is None:
             echo("Starting a simulator...", err=True)
             server = stack.enter_context(LocalServer.from_options(options)).url
         simulator_url = replicas([server])[0]  # the page stays with one of several workers
-        web = http_server(create_app(simulator_url, model, (*allow_host, host)))
+        web = http_server(create_app(simulator_url, model, (*allow_host, host), own))
         echo(f"Open {url_of(listener)} to see the simulator at {simulator_url}. Ctrl-C stops this.")
         web.run(sockets=[listener])

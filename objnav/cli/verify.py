@@ -21,11 +21,18 @@ from objnav.cli.options import data_root_option, dataset_option, echo, gpu_optio
 def command(folder: Path, strict: bool, as_json: bool, **where: Any) -> None:
     """Check a run's score by replaying its actions. Needs no agent."""
     from objnav.replay.verify import verify
-    from objnav.runs import load_run
+    from objnav.runs.reader import load_runs
 
-    verdict = verify(load_run(folder), **where)
-    echo(json.dumps(verdict.to_json(), indent=1, allow_nan=False) if as_json else verdict.to_text())
-    if strict and verdict.passed and not verdict.is_whole:
+    verdicts = {run.folder: verify(run, **where) for run in load_runs(folder)}
+    if folder in verdicts:
+        document, text = verdicts[folder].to_json(), verdicts[folder].to_text()
+    else:  # one for each seed
+        document = {each.name: verdict.to_json() for each, verdict in verdicts.items()}
+        text = "\n\n".join(f"{each}\n{verdict.to_text()}" for each, verdict in verdicts.items())
+    echo(json.dumps(document, indent=1, allow_nan=False) if as_json else text)
+    has_passed = all(verdict.passed for verdict in verdicts.values())
+    is_whole = all(verdict.is_whole for verdict in verdicts.values())
+    if strict and has_passed and not is_whole:
         echo("With --strict, that is a failure.", err=True)
-    if not (verdict.is_whole if strict else verdict.passed):
+    if not (is_whole if strict else has_passed):
         raise click.exceptions.Exit(1)

@@ -8,7 +8,7 @@ import secrets
 import threading
 import time
 from functools import cached_property
-from typing import Any, Iterator, Mapping, Sequence, cast
+from typing import Any, Iterator, Mapping, Sequence, TypeVar, cast
 
 from objnav.client.results import Snapshot, Step, View, sensed
 from objnav.client.transport import Transport
@@ -19,6 +19,7 @@ from objnav.wire.manifest import Function
 from objnav.wire.messages import LEASE_HEADER, EpisodeStatus, Provenance
 
 Values = Mapping[str, Any]
+AnyClient = TypeVar("AnyClient", bound="Client")
 
 _RELEASE_SECONDS = 2  # a lease that cannot be given back lapses by itself
 
@@ -54,7 +55,7 @@ class Client:
         self._placement: str | None = None
         self._sequence = 0
 
-    def __enter__(self) -> Client:
+    def __enter__(self: AnyClient) -> AnyClient:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -51,3 +51,6 @@ class Episode:
         """What `objnav episodes --json` and the server's episode list show."""
         fields = ("index", "scene", "episode_id", "object_category", "category_id", "instruction", "language")
         return {name: getattr(self, name) for name in fields if getattr(self, name) is not None}
+
+    def listing_with_start(self) -> dict[str, Any]:
+        return {**self.listing(), "start_position": self.start_position, "start_heading": self.start.heading}

@@ -17,7 +17,7 @@ from objnav.episodes.ground_truth import GroundTruth
 from objnav.episodes.identity import Identity, identify
 from objnav.episodes.model import Episode, EpisodeKey
 from objnav.episodes.selection import SplitSource
-from objnav.errors import DataError, InputError
+from objnav.errors import DataError, InputError, no_such
 from objnav.storage import broken_link, file_sha256
 from objnav.tasks import Goal, definition_of
 from objnav.text import counted
@@ -101,6 +101,9 @@ class Split:
         for warning in self.warnings:
             log.warning("%s", warning)
 
+    def listings(self, *, with_starts: bool = False) -> list[dict[str, Any]]:
+        return [each.listing_with_start() if with_starts else each.listing() for each in self.episodes]
+
     def at(self, index: object) -> Episode:
         if isinstance(index, bool) or not isinstance(index, int) or not 0 <= index < len(self):
             raise InputError(
@@ -110,7 +113,7 @@ class Split:
 
     def find(self, key: EpisodeKey) -> Episode:
         if key not in self._by_key:
-            raise InputError(f"{self.source} has no episode {key}. `objnav episodes` lists those it has.")
+            raise no_such(self.source, "episode", key, map(str, self._by_key))
         return self._by_key[key]
 
     def goal(self, episode: Episode) -> Goal:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from objnav.agents.interface import Briefing
 from objnav.caveats import Aid
 from objnav.evaluation.agent.process import AgentReport
-from objnav.record import Play, Record
+from objnav.record import EpisodeNotes, Play, Record
 from objnav.runs import Host
 from objnav.tasks import Task, on_error
 from objnav.wire.messages import Provenance
@@ -18,12 +18,14 @@ class Attempt(NamedTuple):
     transcript: list[dict[str, Any]]
     host: Host
     digests: dict[str, str]  # of the modules that the agent has imported so far
+    notes: EpisodeNotes | None
     navmesh: bytes | None = None  # with the first episode on it, from a remote server
 
 
-def briefing(listing: dict[str, Any], task: Task, seed: int) -> Briefing:
+def briefing(listing: dict[str, Any], task: Task, seed: int, worker: int = 0) -> Briefing:
+    key = (listing["scene"], listing["episode_id"])
     goal = (listing.get("object_category"), listing.get("instruction"))
-    return Briefing(listing["scene"], listing["episode_id"], *goal, task, seed, listing.get("category_id"))
+    return Briefing(*key, *goal, task, seed, listing.get("category_id"), worker)
 
 
 def attempt_of(
@@ -36,13 +38,13 @@ def attempt_of(
         error=report.error,
         object_category=episode.object_category,
         instruction=episode.instruction,
-        deviations=report.notes.deviations,
-        counters={name: count for name, count in report.notes.counters.items() if count is not None},
+        deviations=report.agent_log.deviations,
+        counters={name: count for name, count in report.agent_log.counters.items() if count is not None},
         seed=episode.seed,
         seconds=round(seconds, 3),
         attempts=number,
     )
-    aids = {*record.aids, *report.notes.aids}
+    aids = {*record.aids, *report.agent_log.aids}
     if report.status != "ok":
         record.metrics, record.dropped_viewpoints = on_error(episode.task.definition.metrics), {}
         aids.discard(Aid.EARLY_METRICS.value)  # a graph reads the metrics as it winds up after a failure
@@ -50,4 +52,4 @@ def attempt_of(
     host = Host(
         objnav=served["objnav"], python=served["python"], image=served["image"], simulator=served["simulator"]
     )
-    return Attempt(record, report.notes.transcript, host, report.digests or {})
+    return Attempt(record, report.agent_log.transcript, host, report.digests or {}, report.notes)

@@ -122,7 +122,7 @@ class Dispatcher:
         for played in results:
             if played.navmesh:
                 keep_served(played.navmesh)
-            self._writer.add(played.record, played.transcript, played.host, played.digests)
+            self._writer.add(played.record, played.transcript, played.host, played.digests, played.notes)
             self._progress.advance()
 
 

@@ -8,23 +8,26 @@ import logging
 import os
 from typing import Any, Iterator, Mapping, Sequence
 
+from objnav.agents.class_player import is_instance
 from objnav.agents.player import Request
 from objnav.episodes import absolute
 from objnav.errors import InputError, Range, unknown_name
 from objnav.evaluation.agent.spec import AgentSpec
 from objnav.evaluation.dispatch import Dispatcher
 from objnav.evaluation.navmeshes import prepare_navmeshes
-from objnav.evaluation.opening import Choice, rules_for, served_header
+from objnav.evaluation.opening import rules_for, run_in, served_header, with_data_of
 from objnav.evaluation.pool import Pool
 from objnav.evaluation.resume import continued
 from objnav.evaluation.servers import replicas
 from objnav.evaluation.streaks import scattered
 from objnav.evaluation.worker import Worker, WorkerPlan
 from objnav.hosting import ServerOptions, nvidia_gpus, plan_hosting
-from objnav.runs import HEADER_FILE, Redactor, agent_differences, listed, load_run, planned
+from objnav.runs import Redactor, agent_differences, listed, planned
 from objnav.runs.header import command_line, new_launch
 from objnav.runs.schema import Summary
-from objnav.runs.writer import RunWriter, claimed
+from objnav.runs.selection.choice import Choice, Names
+from objnav.runs.writer import RunWriter, claimed, remove_run
+from objnav.text import one_line
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +35,7 @@ MAX_WORKERS = 512
 
 
 def evaluate(
-    agent: str | type,
+    agent: object,
     dataset: str | os.PathLike[str] | None = None,
     split: str | None = None,
     data_root: str | os.PathLike[str] | None = None,
@@ -59,22 +62,37 @@ def evaluate(
     keep_errors: bool = False,
     credentials: Sequence[str] = (),
     preset: str | None = None,
+    episodes: Names = (),
+    episodes_file: str | os.PathLike[str] | None = None,
+    failed_in: str | os.PathLike[str] | None = None,
+    scenes: Sequence[str] = (),
+    categories: Sequence[str] = (),
+    subset_seed: int | None = None,
+    name: str | None = None,
+    overwrite: bool = False,
+    in_process: bool = False,
 ) -> Summary:
     """Play the episodes into the run folder `out`, or continue the run that is there, and summarise it.
 
-    `agent` is a class, or any text that `--agent` takes. The other arguments are those of `objnav eval`;
-    `overrides` changes task settings, such as `max_steps`. Raises `ObjnavError` if the run cannot be
-    completed; what was recorded stays, and the same call continues from it.
+    `agent` is a class, any text that `--agent` takes, or an instance, which plays `in_process`. The other
+    arguments are those of `objnav eval`; `overrides` changes task settings, such as `max_steps`. Raises
+    `ObjnavError` if the run cannot be completed; what was recorded stays, and the same call continues it.
     """
     workers = Range(1, MAX_WORKERS, whole=True).checked_if_given("--workers", workers)
-    choice = Choice.checked(seed, subset, limit, shard)
+    chosen = (episodes, episodes_file, failed_in, scenes, categories)
+    choice = Choice.checked(seed, subset, limit, shard, *chosen, subset_seed)
+    servers = [servers] if isinstance(servers, str) else servers
+    in_process = in_process or is_instance(agent)
+    if in_process and (max(workers or 1, len(servers)) > 1 or executor != "local"):
+        raise InputError("An agent in this process plays on one server. Leave out --workers and --executor.")
     retries = Range(0, 100, whole=True).checked("--retries", retries)
     for flag, seconds in (("--seconds-per-step", seconds_per_step), ("--server-timeout", server_timeout)):
         if not 0 < seconds <= 1e6:
             raise InputError(f"{flag} must be above 0 and at most 1000000, not {seconds!r}.")
     folder = absolute(os.fspath(out))
-    request = Request(agent, dict(agent_args or {}), model, rules_for(folder))
-    spec = AgentSpec.of(request, [credentials] if isinstance(credentials, str) else credentials)
+    request = Request(agent, dict(agent_args or {}), model, rules_for(folder, choice, overwrite=overwrite))
+    credentials = [credentials] if isinstance(credentials, str) else credentials
+    spec = AgentSpec.of(request, credentials, in_process=in_process)
     data = {"dataset": dataset, "split": split, "data_root": data_root, "ground_truth": ground_truth}
     options = ServerOptions.of(
         overrides, preset, **data, backend=backend, gpu=gpu, task=task, rules=request.rules
@@ -85,6 +103,7 @@ def evaluate(
         raise InputError(
             "--server gives one worker to each server. Leave out --workers, --gpu and --executor."
         )
+    options = options if servers else with_data_of(choice.failed_in, options)
     if not servers and executor == "local":
         hosting = plan_hosting(options)
         options = hosting.options
@@ -92,25 +111,32 @@ def evaluate(
             _build_navmeshes(options, choice)
     is_remote = bool(servers) or executor != "local"
     plan = WorkerPlan(spec, options, None, folder, seconds_per_step, server_timeout, retries, is_remote)
-    count = min(filter(None, (workers or 1, choice.subset, choice.limit)))
+    count = int(min(workers or 1, choice.most_episodes))
 
     with contextlib.ExitStack() as stack:
-        pool = stack.enter_context(Pool(stack.enter_context(_workers(plan, count, servers, executor))))
+        crew = stack.enter_context(_workers(plan, count, servers, executor))
+        pool = stack.enter_context(Pool(crew[:1] if in_process else crew, in_process=in_process))
         identity, *others = pool.ask_all(lambda worker: worker.load_agent())
         if found := [line for other in others for line in agent_differences(identity, other)]:
             raise InputError(f"The workers have different agents:\n{listed(found)}\nGive them the same code.")
         stack.enter_context(claimed(folder))
-        earlier = load_run(folder).header if (folder / HEADER_FILE).exists() else None
+        earlier = run_in(folder)
         served = pool.connect()
         command = Redactor(spec.settings, spec.credentials).command(command_line())
         launch = new_launch(command, options.absolute_root, served["task"]["max_steps"] * seconds_per_step)
-        episodes = pool.ask_one(lambda worker: worker.episodes())
-        header, listings = served_header(served, episodes, task, choice, identity, launch)
+        if commit := pool.ask_one(lambda worker: worker.agent_commit()):
+            launch["agent_git"] = commit
+        offered = pool.ask_one(lambda worker: worker.episodes(choice.needs_starts))
+        header, listings = served_header(served, offered, task, choice, identity, launch)
         selection = header["selection"]
-        if earlier:
+        if name:
+            header["name"] = one_line(name)
+        if earlier and overwrite:  # only now, so that a mistake in the command costs nothing
+            remove_run(earlier)
+        elif earlier:
             header = continued(
                 folder,
-                earlier,
+                earlier.header,
                 header,
                 lambda names: pool.ask_one(lambda worker: worker.module_digests(names)),
                 lambda key: pool.ask_one(lambda worker: worker.scene_hashes(key)),
@@ -131,7 +157,7 @@ def evaluate(
 
 def _build_navmeshes(options: ServerOptions, choice: Choice) -> None:
     """Here, where progress shows and each is built once. A scene that fails is left to its server."""
-    for _ in prepare_navmeshes(options, lambda keys: planned(choice.among(keys))):
+    for _ in prepare_navmeshes(options, choice):
         pass
 
 
@@ -145,10 +171,10 @@ def _workers(plan: WorkerPlan, count: int, urls: Sequence[str], executor: str) -
     elif executor != "local":
         raise unknown_name("executor", executor, ("local", "ray"))
     elif urls:
-        found = replicas([urls] if isinstance(urls, str) else urls)
-        yield [Worker(dataclasses.replace(plan, url=url)) for url in found]
+        yield [Worker(dataclasses.replace(plan, url=url), n) for n, url in enumerate(replicas(urls))]
     else:
-        yield [Worker(dataclasses.replace(plan, options=options)) for options in spread(plan.options, count)]
+        each = enumerate(spread(plan.options, count))
+        yield [Worker(dataclasses.replace(plan, options=options), n) for n, options in each]
 
 
 def spread(options: ServerOptions, count: int) -> list[ServerOptions]:

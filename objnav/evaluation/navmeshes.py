@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-from typing import Callable, Iterator, NamedTuple, Sequence
+from typing import Iterator, NamedTuple
 
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
@@ -12,9 +12,11 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 from objnav.backends.interface import Scene
 from objnav.backends.navmeshes import builder_of, geometry_sha256, navmesh_for
 from objnav.client import local_client
-from objnav.episodes import Episode, EpisodeKey, Split
+from objnav.episodes import Episode, Split
 from objnav.errors import DataError
 from objnav.hosting import ServerOptions, habitat_python
+from objnav.runs import planned
+from objnav.runs.selection.choice import Choice
 from objnav.tasks import TASKS
 
 
@@ -24,12 +26,15 @@ class Prepared(NamedTuple):
 
 
 def prepare_navmeshes(
-    options: ServerOptions, choose: Callable[[list[EpisodeKey]], Sequence[EpisodeKey]] = list
+    options: ServerOptions, choice: Choice | None = None
 ) -> Iterator[tuple[str, Prepared | DataError]]:
-    """By scene, for the episodes that `choose` leaves. `auto` takes habitat's builder where there is one."""
+    """By scene, for the episodes of `choice`. `auto` takes habitat's builder where there is one."""
     split = Split(options.source())
     task = TASKS[split.task].with_overrides(options.overrides)
-    scenes = {key.scene: split.find(key) for key in choose([episode.key for episode in split.episodes])}
+    keys = [episode.key for episode in split.episodes]
+    if choice:
+        keys = planned(choice.among(split.listings(with_starts=True), str(split.source)))
+    scenes = {key.scene: split.find(key) for key in keys}
     with contextlib.ExitStack() as stack:
         client = None
         if options.backend == "habitat" or (options.backend == "auto" and habitat_python(task)):

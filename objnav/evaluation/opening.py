@@ -2,47 +2,43 @@
 
 from __future__ import annotations
 
+import dataclasses
 import logging
-import math
 from pathlib import Path
-from typing import Any, Mapping, NamedTuple, Sequence
+from typing import Any, Mapping, Sequence
 
 from objnav.episodes import RULES, EpisodeKey
-from objnav.errors import InputError, Range
-from objnav.runs import HEADER_FILE, AgentIdentity, RunHeader, load_run, planned, select
+from objnav.errors import InputError
+from objnav.hosting import ServerOptions
+from objnav.replay.run_data import find_source
+from objnav.runs import HEADER_FILE, AgentIdentity, Run, RunHeader, differences, load_run, planned
 from objnav.runs.header import served_data, served_metrics
-from objnav.runs.schema import FORMAT_VERSION, Launch, Selection
+from objnav.runs.schema import FORMAT_VERSION, Launch
+from objnav.runs.selection import key_of
+from objnav.runs.selection.choice import Choice
 from objnav.wire.messages import Provenance
 
 log = logging.getLogger(__name__)
 
 
-class Choice(NamedTuple):
-    seed: int
-    subset: int | None
-    limit: int | None
-    shard: tuple[int, int] | None
-
-    @classmethod
-    def checked(
-        cls, seed: int, subset: int | None, limit: int | None, shard: tuple[int, int] | None
-    ) -> Choice:
-        counts = Range(1, math.inf, whole=True)
-        return cls(
-            Range(-math.inf, math.inf, whole=True).checked("--seed", seed),
-            counts.checked_if_given("--subset", subset),
-            counts.checked_if_given("--limit", limit),
-            shard and _numbered(*shard),
-        )
-
-    def among(self, keys: Sequence[EpisodeKey]) -> Selection:
-        episodes = select(keys, self.seed, self.subset, self.limit)
-        return {"subset": self.subset, "limit": self.limit, "shard": self.shard, "episodes": episodes}
+def run_in(folder: Path) -> Run | None:
+    return load_run(folder) if (folder / HEADER_FILE).exists() else None
 
 
-def rules_for(folder: Path) -> int:
+def rules_for(folder: Path, choice: Choice, *, overwrite: bool) -> int:
     """A run goes on reading its episodes as it began to."""
-    return load_run(folder).header["data"]["rules"] if (folder / HEADER_FILE).exists() else RULES
+    earlier = run_in(folder)
+    if earlier and choice.failed_in and choice.failed_in.folder.samefile(folder):
+        raise InputError(f"--failed-in and --out are both {folder}. Choose another --out.")
+    return earlier.header["data"]["rules"] if earlier and not overwrite else RULES
+
+
+def with_data_of(run: Run | None, options: ServerOptions) -> ServerOptions:
+    """The data of the run that `--failed-in` names, unless other data is named."""
+    if run is None or options.dataset or options.split:
+        return options
+    source = find_source(run, options.data_root)
+    return options.with_source(dataclasses.replace(source, rules=options.rules))
 
 
 def served_header(
@@ -58,8 +54,10 @@ def served_header(
         raise InputError(f"The server's task is {served['task']['name']}. Give --task to `objnav serve`.")
     for warning in served.get("warnings", ()):
         log.warning("%s", warning)
-    listings = {EpisodeKey(listing["scene"], listing["episode_id"]): listing for listing in episodes}
-    selection = choice.among(list(listings))
+    split = f"{served['dataset']} {served['split']}"
+    if choice.failed_in:
+        _compare_with(choice.failed_in, served, choice.seed, split)
+    selection = choice.among(episodes, split)
     if not planned(selection):
         raise InputError(f"This shard of {len(selection['episodes'])} episodes is empty. Use fewer shards.")
     header: RunHeader = {
@@ -75,11 +73,14 @@ def served_header(
         "launches": [launch],
         "selection": selection,
     }
-    return header, listings
+    return header, {key_of(listing): listing for listing in episodes}
 
 
-def _numbered(index: int, count: int) -> tuple[int, int]:
-    """Shard 0 is shard N, so that a job array may count from 0 or from 1."""
-    if count < 1 or not 0 <= index <= count:
-        raise InputError(f"There is no shard {index}/{count}. Give I/N, with I from 1 to N or from 0 to N-1.")
-    return (index or count, count)
+def _compare_with(other: Run, served: Provenance, seed: int, split: str) -> None:
+    header = other.header
+    if sorted(header["data"]["episode_files"].values()) != sorted(served["episode_files"].values()):
+        raise InputError(f"{other.folder} is not a run on the episodes of {split}. Name its --dataset.")
+    there = {"seed": header["seed"], "backend": header["backend"], **header["task"]}
+    here = {"seed": seed, "backend": served["backend"], **served["task"]}
+    if found := differences(there, here, "{} was {} and is {}"):
+        log.warning("Episodes may not go as they did in %s: %s.", other.folder, "; ".join(found))

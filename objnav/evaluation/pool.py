@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from typing import Any, Callable, Sequence, TypeVar
 
 from objnav.errors import ServerError
@@ -18,11 +18,23 @@ _STRAGGLER_SECONDS = 2  # once one server is ready, the others get so long to be
 T = TypeVar("T")
 
 
+class _CallersThread(Executor):
+    def submit(self, job: Callable[..., T], /, *arguments: Any, **named: Any) -> Future[T]:
+        future: Future[T] = Future()
+        try:
+            future.set_result(job(*arguments, **named))
+        except Exception as error:
+            future.set_exception(error)
+        return future
+
+
 class Pool:
     """A worker is `idle`, `connecting`, or in the hands of whoever took it from `idle`."""
 
-    def __init__(self, workers: Sequence[Worker]) -> None:
-        self._threads = {worker: ThreadPoolExecutor(1, "worker") for worker in workers}
+    def __init__(self, workers: Sequence[Worker], *, in_process: bool = False) -> None:
+        self._threads = {
+            worker: _CallersThread() if in_process else ThreadPoolExecutor(1, "worker") for worker in workers
+        }
         self._last_jobs: dict[Worker, Future[Any]] = {}
         self._served: Provenance | None = None
         self.idle: list[Worker] = []

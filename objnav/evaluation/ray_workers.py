@@ -58,7 +58,7 @@ def ray_workers(plan: WorkerPlan, count: int) -> Iterator[list[Worker]]:
             gpu="cpu" if options.gpu == "cpu" else None,
         )
         plan = dataclasses.replace(plan, options=options)
-        yield [cast(Worker, _ActorWorker(actor_class, plan)) for _ in range(count)]
+        yield [cast(Worker, _ActorWorker(actor_class, plan, number)) for number in range(count)]
 
 
 def _share(offered: float, workers: int) -> float:
@@ -69,9 +69,9 @@ def _share(offered: float, workers: int) -> float:
 class _ActorWorker:
     """Forwards the methods of `Worker` to an actor, and replaces the actor when it is lost."""
 
-    def __init__(self, actor_class: Any, plan: WorkerPlan) -> None:
-        self._actor_class, self._plan = actor_class, plan
-        self._actor = actor_class.remote(plan)
+    def __init__(self, actor_class: Any, plan: WorkerPlan, number: int) -> None:
+        self._plan, self._new_actor = plan, functools.partial(actor_class.remote, plan, number)
+        self._actor = self._new_actor()
         self._answers: dict[str, Any] = {}  # the last of each method
         self._is_lost = self._interrupted = False
 
@@ -120,7 +120,7 @@ class _ActorWorker:
 
     def _replace_actor(self) -> None:
         ray.kill(self._actor)
-        self._actor, self._is_lost = self._actor_class.remote(self._plan), False
+        self._actor, self._is_lost = self._new_actor(), False
         if self._interrupted:
             ray.kill(self._actor)
             raise CancelledError

@@ -10,7 +10,7 @@ from objnav.episodes import EpisodeKey
 from objnav.errors import InputError
 from objnav.runs import EPISODES_FILE, RunHeader, SceneHashes, differences, listed, planned
 from objnav.runs.digests import MODULE, agent_differences
-from objnav.runs.header import experiment, joined_data
+from objnav.runs.header import conditions, experiment, joined_data
 from objnav.runs.writer import require_same_scene
 
 log = logging.getLogger(__name__)
@@ -23,11 +23,16 @@ def continued(
     module_digests: Callable[[list[str]], dict[str, str]],
     scene_hashes: Callable[[EpisodeKey], SceneHashes],
 ) -> RunHeader:
-    """`header` with all that `earlier` adds to it. Raises `InputError` if they are not of one run."""
+    """`header` with all that `earlier` adds to it. Raises `InputError` if they are not of one run.
+
+    It may choose more episodes than before, but may leave none out.
+    """
     agent, stored = header["agent"].copy(), earlier["agent"].get("digests", {})
     modules = {name: digest for name, digest in stored.items() if name.startswith(MODULE)}
     agent["digests"] = {**modules, **module_digests(list(modules)), **agent["digests"]}
-    before, now = ({**experiment(h), "shard": h["selection"]["shard"]} for h in (earlier, header))
+    is_extended = set(planned(earlier["selection"])) <= set(planned(header["selection"]))
+    facts = conditions if is_extended else experiment
+    before, now = ({**facts(h), "shard": h["selection"]["shard"]} for h in (earlier, header))
     unmeasured = [
         f"the server does not measure {name}" for name in earlier["metrics"] if name not in header["metrics"]
     ]
@@ -38,7 +43,7 @@ def continued(
             return header
         raise InputError(
             f"{folder} holds a run with other settings:\n{listed(found)}\n"
-            "Repeat those settings to continue it, or choose another --out."
+            "Repeat those settings to continue it, choose another --out, or add --overwrite."
         )
     if "digests" not in earlier["agent"] and agent["digests"]:
         log.warning(
@@ -49,6 +54,7 @@ def continued(
         if scene in earlier["scenes"]:
             require_same_scene(scene, earlier["scenes"][scene], scene_hashes(key))
     return {
+        **earlier,  # its name, unless there is a new one
         **header,
         "metrics": earlier["metrics"],
         "agent": agent,

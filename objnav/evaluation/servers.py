@@ -94,6 +94,9 @@ class LeasedServer:
                     log.warning("%s\nTrying again.", error)
         return question(self._client or self._open())
 
+    def episodes(self, with_starts: bool) -> list[dict[str, Any]]:
+        return self.ask(lambda client: list(client.request("GET", "/episodes" + "/starts" * with_starts)))
+
     def scene_hashes(self, key: EpisodeKey) -> SceneHashes:
         record = self.ask(lambda client: (client.select(key), client.record()))[1]
         return msgspec.convert(record, SceneHashes)

@@ -11,7 +11,7 @@ import time
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Callable, TypeVar, cast
+from typing import Any, Callable, TypeVar, Union, cast
 
 import msgspec
 
@@ -19,6 +19,7 @@ from objnav.agents.interface import Briefing
 from objnav.client import Client
 from objnav.episodes import EpisodeKey
 from objnav.errors import ConflictError, InputError, ObjnavError, ServerError
+from objnav.evaluation.agent.host import AgentInProcess
 from objnav.evaluation.agent.process import AgentKilledError, AgentProcess, AgentReport
 from objnav.evaluation.agent.spec import AgentSpec
 from objnav.evaluation.attempt import Attempt, attempt_of, briefing
@@ -27,6 +28,7 @@ from objnav.hosting import ServerOptions
 from objnav.record import TASK_OVERRIDES, Play
 from objnav.runs import AgentIdentity, SceneHashes
 from objnav.runs.digests import agent_differences, require_same_agent
+from objnav.runs.schema import Commit
 from objnav.tasks import Task
 from objnav.wire.messages import Provenance
 
@@ -36,6 +38,7 @@ SIGNAL_LAG_SECONDS = 0.5
 _LOAD_SECONDS = 3600  # a large model loads slowly
 
 T = TypeVar("T")
+Seat = Union[AgentProcess, AgentInProcess]
 
 
 @dataclass(frozen=True)
@@ -53,10 +56,10 @@ class WorkerPlan:
 class Worker:
     """Call `load_agent`, then `connect`, then the rest: all from one thread, except `interrupt`."""
 
-    def __init__(self, plan: WorkerPlan) -> None:
-        self._plan = plan
+    def __init__(self, plan: WorkerPlan, number: int) -> None:
+        self._plan, self._number = plan, number
         self._server = LeasedServer(plan.options, plan.url, plan.folder, plan.server_timeout, plan.retries)
-        self._agent: AgentProcess | None = None
+        self._agent: Seat | None = None
         self._identity: AgentIdentity | None = None  # as its first process gave it
         self._interrupted = threading.Event()
         self._task_was_changed = False
@@ -64,6 +67,10 @@ class Worker:
     def load_agent(self) -> AgentIdentity:
         self._live_agent()
         return cast(AgentIdentity, copy.deepcopy(self._identity))  # the writer adds to it, on another thread
+
+    def agent_commit(self) -> Commit | None:
+        commit: Commit | None = self._despite_kills(lambda: self._live_agent().call("commit"))
+        return commit
 
     def module_digests(self, names: list[str]) -> dict[str, str]:
         return dict(self._despite_kills(lambda: self._live_agent().call("module_digests", names)))
@@ -75,8 +82,8 @@ class Worker:
         self._despite_kills(lambda: self._live_agent().call("check", functions, self._task))
         return self._server.provenance
 
-    def episodes(self) -> list[dict[str, Any]]:
-        return self._server.ask(Client.episodes)
+    def episodes(self, with_starts: bool) -> list[dict[str, Any]]:
+        return self._server.episodes(with_starts)
 
     def scene_hashes(self, key: EpisodeKey) -> SceneHashes:
         return self._server.scene_hashes(key)
@@ -87,7 +94,7 @@ class Worker:
 
     def play(self, listing: dict[str, Any], seed: int, attempt: int) -> Attempt:
         """Raises `DataError` if the episode cannot be seated."""
-        episode = briefing(listing, self._task, seed)
+        episode = briefing(listing, self._task, seed, self._number)
         agent, client = self._live_agent(), self._server.connect()
         started = time.monotonic()
         report, record = self._attempt(agent, client, episode)
@@ -120,9 +127,7 @@ class Worker:
             self._server.restore(self._task.overrides)
         self._server.close()
 
-    def _attempt(
-        self, agent: AgentProcess, client: Client, episode: Briefing
-    ) -> tuple[AgentReport, Play | None]:
+    def _attempt(self, agent: Seat, client: Client, episode: Briefing) -> tuple[AgentReport, Play | None]:
         try:
             placement = client.select((episode.scene, episode.episode_id))["placement"]
             seconds = self._task.max_steps * self._plan.seconds_per_step
@@ -137,23 +142,23 @@ class Worker:
             if record["task_fingerprint"] != self._task.fingerprint:
                 self._task_was_changed = True
                 settings = client.task().differences_from(self._task)
-                report.notes.deviations[TASK_OVERRIDES] = dict(sorted(settings.items()))
+                report.agent_log.deviations[TASK_OVERRIDES] = dict(sorted(settings.items()))
         except (ServerError, ConflictError) as error:
             self._server.note_failure()
             return AgentReport("infrastructure_error", self._server.explained(error)), None
         return report, msgspec.convert(record, Play)
 
-    def _live_agent(self) -> AgentProcess:
+    def _live_agent(self) -> Seat:
         return self._agent if self._agent and self._agent.is_alive else self._despite_kills(self._new_agent)
 
-    def _new_agent(self) -> AgentProcess:
+    def _new_agent(self) -> Seat:
         if self._agent:
             self._agent.close()
         if self._interrupted.is_set():
             raise CancelledError
-        self._agent = AgentProcess(self._interrupted)
+        self._agent = AgentInProcess() if self._plan.agent.is_in_process else AgentProcess(self._interrupted)
         try:
-            identity = self._agent.call("load", self._plan.agent, seconds=_LOAD_SECONDS)
+            identity = self._agent.call("load", self._plan.agent, self._number, seconds=_LOAD_SECONDS)
         except TimeoutError:
             self._agent.hurry()
             raise InputError(f"The agent did not load in {_LOAD_SECONDS} s. Check its __init__.") from None

@@ -153,7 +153,7 @@ class TextParse(Node):
 
     def run(self, inputs: Values, play: Playthrough) -> Outputs:
         index = self.find(as_text(inputs["text"]))
-        play.notes.counters["unparsed_replies"] += index is None
+        play.agent_log.counters["unparsed_replies"] += index is None
         if index is None:
             if not self._default:
                 raise InputError(f"The reply names no choice of {self.spec.id}. Give that node a default.")

@@ -46,4 +46,5 @@ class EnvNode(Node):
         outputs = play.client.call(self.spec.type, sent, self._config)
         if self.moves:
             play.is_over = outputs["terminated"] or outputs["truncated"]
+            play.agent_log.notebook.step = outputs["info"]["step_count"]
         return outputs

@@ -9,7 +9,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any, Dict, Mapping, Protocol
 
-from objnav.agents.player import Notes
+from objnav.agents.player import AgentLog
 from objnav.client import Client
 from objnav.errors import InputError
 from objnav.graphs.answer import Answer, Fault
@@ -38,7 +38,7 @@ class Playthrough:
     """All the state of one episode. Nodes keep none, so nothing can leak into the next."""
 
     client: Client
-    notes: Notes
+    agent_log: AgentLog
     model: Model | None
     watcher: Watcher | None = None
     round_number: int = 0  # from 1 in the loop
@@ -55,7 +55,7 @@ class Playthrough:
             if answer.fault is None:
                 return answer.reply
             fault = answer.fault
-            self.notes.counters["unusable_replies"] += 1
+            self.agent_log.counters["unusable_replies"] += 1
             if self.watcher:
                 self.watcher.on_text(self.round_number, node.label, f"\n[This reply was {fault.value}.]\n")
             if fault is Fault.CUT_OFF and question.max_tokens:
@@ -68,6 +68,7 @@ class Playthrough:
     def _ask_once(self, model: Model, node: NodeSpec, question: Question) -> Answer:
         entry: dict[str, Any] = {
             "round": self.round_number,
+            "step": self.agent_log.notebook.step,
             "node": node.id,
             "system": question.system,
             "prompt": question.prompt,
@@ -77,13 +78,13 @@ class Playthrough:
             ],
             "reply": None,
         }
-        self.notes.transcript.append(entry)  # first, so that a call that fails is on record too
+        self.agent_log.transcript.append(entry)  # first, so that a call that fails is on record too
         on_text = (
             functools.partial(self.watcher.on_text, self.round_number, node.label) if self.watcher else None
         )
         answer = model.ask(question, on_text)
         entry.update(dataclasses.asdict(answer))
-        self.notes.counters.update(
+        self.agent_log.counters.update(
             model_calls=1,
             prompt_tokens=answer.prompt_tokens or 0,
             completion_tokens=answer.completion_tokens or 0,

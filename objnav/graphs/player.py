@@ -12,7 +12,7 @@ from typing import Sequence
 import msgspec
 
 from objnav.agents.interface import Briefing
-from objnav.agents.player import Notes, Player, Request
+from objnav.agents.player import AgentLog, Player, Request
 from objnav.client import Client
 from objnav.errors import InputError
 from objnav.graphs.builtin import BUILT_IN
@@ -42,7 +42,7 @@ class GraphPlayer(Player):
         """
         self._is_capped = is_capped
         paths = [OBJECTNAV_PROBE, VLN_PROBE] if spec == PROBE else [Path(spec)]
-        self._graphs = [read_graph(path) for path in paths]
+        self._graphs, self.source = [read_graph(path) for path in paths], paths[0]
         kinds = (BUILT_IN.get(node.type) for node in self._graphs[0].nodes.values())
         calls_model = any(kind and kind.calls_model for kind in kinds)
         # The probe's files cannot change, but a reasoning model spends their max_tokens on thought.
@@ -74,18 +74,18 @@ class GraphPlayer(Player):
                 task.max_steps,
             )
 
-    def play(self, client: Client, episode: Briefing, notes: Notes) -> None:
-        self.run(client, episode.task, notes)
+    def play(self, client: Client, episode: Briefing, agent_log: AgentLog) -> None:
+        self.run(client, episode.task, agent_log)
 
-    def run(self, client: Client, task: Task, notes: Notes, watcher: Watcher | None = None) -> Outputs:
+    def run(self, client: Client, task: Task, agent_log: AgentLog, watcher: Watcher | None = None) -> Outputs:
         """Play the seated episode, and give what reached each graphOut."""
         graph = self._graph_for(task)
         program = compile_graph(graph, client.functions())
         rounds = self._rounds(graph, task)
         if rounds < task.max_steps:
-            notes.deviations["step_budget"] = rounds
-        notes.aids |= program.aids
-        play = Playthrough(client, notes, self._model, watcher)
+            agent_log.deviations["step_budget"] = rounds
+        agent_log.aids |= program.aids
+        play = Playthrough(client, agent_log, self._model, watcher)
         Runner(program, play).run(rounds)
         return play.results
 

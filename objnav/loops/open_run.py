@@ -14,23 +14,24 @@ import msgspec
 from objnav.agents.interface import Briefing, Decision
 from objnav.agents.observation import Observation
 from objnav.agents.pilot import Pilot
-from objnav.agents.player import Notes
+from objnav.agents.player import AgentLog
 from objnav.backends.navmeshes import keep_served
 from objnav.client import Step
 from objnav.episodes import EpisodeKey, absolute
 from objnav.errors import EpisodeOverError, InputError
-from objnav.evaluation.agent.process import AgentReport
+from objnav.evaluation.agent.host import report_of
 from objnav.evaluation.agent.spec import plain_json
 from objnav.evaluation.attempt import attempt_of, briefing
-from objnav.evaluation.opening import Choice, rules_for, served_header
+from objnav.evaluation.opening import rules_for, run_in, served_header, with_data_of
 from objnav.evaluation.resume import continued
 from objnav.evaluation.servers import LeasedServer
 from objnav.hosting import ServerOptions
 from objnav.record import UNFINISHED, Play, Status
-from objnav.runs import HEADER_FILE, AgentIdentity, Redactor, Summary, episode_seed, load_run, planned
+from objnav.runs import AgentIdentity, Redactor, Summary, episode_seed, planned
 from objnav.runs.digests import setting_digests
 from objnav.runs.header import command_line, new_launch, note_script
-from objnav.runs.writer import RunWriter, claimed
+from objnav.runs.selection.choice import Choice, Names
+from objnav.runs.writer import RunWriter, claimed, remove_run
 from objnav.tasks import Metrics, Task
 
 _SERVER_SECONDS = 300
@@ -57,22 +58,32 @@ def open_run(
     subset: int | None = None,
     limit: int | None = None,
     shard: tuple[int, int] | None = None,
+    episodes: Names = (),
+    episodes_file: str | os.PathLike[str] | None = None,
+    failed_in: str | os.PathLike[str] | None = None,
+    scenes: Sequence[str] = (),
+    categories: Sequence[str] = (),
     retry_errors: bool = False,
+    overwrite: bool = False,
 ) -> OpenRun:
     """Start the run in `out`, or continue it. Iterating gives each episode that has no record yet.
 
     `name` and `settings` say what plays, and a run goes on only with the same. `server` is a running one's
     URL. The other arguments are those of `evaluate`.
     """
-    folder, choice = absolute(os.fspath(out)), Choice.checked(seed, subset, limit, shard)
+    folder, chosen = absolute(os.fspath(out)), (episodes, episodes_file, failed_in, scenes, categories)
+    choice = Choice.checked(seed, subset, limit, shard, *chosen)
+    rules = rules_for(folder, choice, overwrite=overwrite)
     data = {"dataset": dataset, "split": split, "data_root": data_root, "ground_truth": ground_truth}
-    options = ServerOptions.of(
-        overrides, preset, **data, backend=backend, gpu=gpu, task=task, rules=rules_for(folder)
-    )
+    options = ServerOptions.of(overrides, preset, **data, backend=backend, gpu=gpu, task=task, rules=rules)
+    options = options if server else with_data_of(choice.failed_in, options)
     if server and (gpu is not None or ground_truth):
         raise InputError("A running server has its own GPU and ground truth. Give those to `objnav serve`.")
     leased = LeasedServer(options, server, folder, _SERVER_SECONDS, retries=0, token=token)
-    run = OpenRun(folder, leased, options, choice, name, plain_json(dict(settings or {})), retry_errors)
+    plain = plain_json(dict(settings or {}))
+    run = OpenRun(
+        folder, leased, options, choice, name, plain, retry_errors=retry_errors, overwrite=overwrite
+    )
     run.client.depth_units = depth_units
     return run
 
@@ -82,10 +93,11 @@ class OpenEpisode:
 
     def __init__(self, run: OpenRun, briefing: Briefing) -> None:
         vars(self).update(vars(briefing))
-        self.briefing = briefing
+        self.briefing, self.notes = briefing, briefing.notes
         self.metrics: Metrics | None = None  # once it is done
-        self._run, self._notes, self._started = run, Notes(), time.monotonic()
-        self._pilot = Pilot(run.client, self._notes.aids)
+        self._run, self._started = run, time.monotonic()
+        self._agent_log = AgentLog(notebook=self.notes._book)
+        self._pilot = Pilot(run.client, self._agent_log)
 
     @property
     def observation(self) -> Observation:
@@ -124,21 +136,23 @@ class OpenRun(contextlib.ExitStack):
         name: str | None,
         settings: dict[str, Any],
         retry_errors: bool,
+        overwrite: bool,
     ) -> None:
         super().__init__()
-        self._is_remote = server.is_remote
+        self._is_remote, self._redactor = server.is_remote, lambda: Redactor(settings)
         with contextlib.ExitStack() as stack:
             stack.enter_context(claimed(folder))
             stack.callback(server.close)
             self.folder, self.client, self._server, self._seed = folder, server.connect(), server, choice.seed
-            earlier = load_run(folder).header if (folder / HEADER_FILE).exists() else None
+            found = run_in(folder)
+            earlier = found.header if found and not overwrite else None
             script = Path(file) if (file := getattr(sys.modules["__main__"], "__file__", None)) else None
             name = name or (earlier["agent"]["name"] if earlier else script.stem if script else "loop")
             launch = new_launch(Redactor(settings).command(command_line()), options.absolute_root, None)
             note_script(launch, script)
             header, self._listings = served_header(
                 server.provenance,
-                self.client.episodes(),
+                server.episodes(choice.needs_starts),
                 options.task,
                 choice,
                 _identity(name, settings),
@@ -146,6 +160,8 @@ class OpenRun(contextlib.ExitStack):
             )
             if earlier:
                 header = continued(folder, earlier, header, lambda _names: {}, server.scene_hashes)
+            elif found:
+                remove_run(found)
             self._task, self._planned = Task.from_json(header["task"]), planned(header["selection"])
             self._writer = RunWriter(folder, header, retry_errors=retry_errors)
             stack.callback(self._writer.finish)
@@ -195,12 +211,12 @@ class OpenRun(contextlib.ExitStack):
         episode, self.current = self.current, None
         assert episode, "only the episode in progress is recorded"
         play = msgspec.convert(self.client.record(), Play)
-        report = AgentReport(status, UNFINISHED.get(status), episode._notes)
+        report = report_of(status, UNFINISHED.get(status), episode._agent_log, self._redactor)
         seconds = time.monotonic() - episode._started
         attempt = attempt_of(episode.briefing, report, play, self._server.provenance, 1, seconds)
         if self._is_remote and (navmesh := self._server.new_navmesh(play.navmesh_sha256)):
             keep_served(navmesh)
-        self._writer.add(attempt.record, [], attempt.host, {})
+        self._writer.add(attempt.record, [], attempt.host, {}, attempt.notes)
         if len(self._writer.done) == len(self._planned):
             self._writer.finish()
 

@@ -74,6 +74,11 @@ class NavmeshData:
         """The walkable surface, as (N, 3, 3) float32."""
         return self.surface.triangles[self.walkable()[self.surface.owners]]
 
+    def triangle_islands(self) -> np.ndarray:
+        """The island of each of `triangles`."""
+        owners = self.surface.owners
+        return np.array(self.islands(), np.int32)[owners[self.walkable()[owners]]]
+
     def islands(self) -> list[int]:
         """By polygon. As in habitat, one of no area still joins islands, and a disabled one starts one."""
         neighbours, enabled = self.polygons.neighbours.tolist(), self.polygons.enabled.tolist()

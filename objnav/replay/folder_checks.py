@@ -9,8 +9,9 @@ from typing import Iterator, Mapping, Sequence
 from objnav.caveats import DATA_MARKS, Mark
 from objnav.episodes import CORPORA, EpisodeKey, Split
 from objnav.errors import InputError
-from objnav.runs import Run, Tally, differences, select
+from objnav.runs import Run, Tally, differences
 from objnav.runs.migrations import summary_in_version
+from objnav.runs.selection import selected
 from objnav.tasks import TASKS
 
 _SIMULATORS = {"embedded": "objnav", "habitat": "habitat-sim"}  # how each backend's is named
@@ -78,7 +79,7 @@ def _data_faults(run: Run, split: Split) -> Iterator[str]:
 
 def _selection_faults(run: Run, split: Split) -> Iterator[str]:
     header, selection = run.header, run.header["selection"]
-    keys = select([e.key for e in split.episodes], header["seed"], selection["subset"], selection["limit"])
+    keys = selected(split.listings(), header["seed"], selection)
     listed = selection["episodes"]
     if listed != keys:
         odd = ", ".join(map(str, sorted(set(listed) ^ set(keys))[:5])) or "their order or a repeat"

@@ -9,9 +9,9 @@ from objnav.caveats import Aid, Flag
 from objnav.episodes import Episode
 from objnav.record import Play, Record
 from objnav.runs import differences, episode_seed
+from objnav.runs.attachments import TRANSCRIPTS, attachment_name
 from objnav.runs.plays import RECORDED
 from objnav.runs.schema import RunHeader, metrics_of
-from objnav.runs.writer import transcript_name
 from objnav.tasks import TOLERANCE, Action, Task, on_error
 
 _MAX_TURN = 1000  # radians; what a server accepts
@@ -95,8 +95,8 @@ def _bookkeeping_faults(record: Record, episode: Episode, header: RunHeader) -> 
     is_oracle = (header["agent"]["kind"], header["agent"]["name"]) == ("built-in", "oracle")
     if is_oracle and record.actions and Aid.ORACLE not in record.aids:
         yield "its aids lack the oracle, which played it"
-    if record.transcript not in (None, transcript_name(episode.key)):
-        yield f"its transcript should be {transcript_name(episode.key)}, or null"
+    if record.transcript not in (None, name := attachment_name(TRANSCRIPTS, episode.key)):
+        yield f"its transcript should be {name}, or null"
     if record.seconds < 0 or record.attempts < 1:
         yield "it took less than no time, or less than one attempt"
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import math
 from abc import ABC, abstractmethod
 from functools import cached_property
@@ -63,14 +64,23 @@ class Replayer(contextlib.ExitStack, ABC):
 
     def views(self, record: Record, first_step: int = 0) -> Iterator[tuple[Moment, Frame]]:
         """What the agent saw, with the depth in metres as its sensor reports it."""
-        key, split = record.key, self.data.split
+        self.require_scene(record)
+        return ((moment, self.view()) for moment in self.moments(record) if moment.step >= first_step)
+
+    def moments(self, record: Record) -> Iterator[Moment]:
+        """For where the agent went alone, so with hardly a measurement."""
         if not set(record.actions) <= set(self._task.actions):
-            raise DataError(f"Episode {key} has an action that its task lacks. Restore the run from a copy.")
+            raise DataError(
+                f"Episode {record.key} has an action that its task lacks. Restore the run from a copy."
+            )
+        return self.replay(dataclasses.replace(record, closest_distance=-math.inf), quickly=True)
+
+    def require_scene(self, record: Record) -> None:
+        key, split = record.key, self.data.split
         if file_sha256(file := split.scene_file(split.find(key))) != record.scene_sha256:
             raise DataError(
                 f"{file} is not the scene that {key} was played in. Name its folder with --data-root."
             )
-        return ((moment, self._view()) for moment in self.replay(record) if moment.step >= first_step)
 
     @abstractmethod
     def absence(self, episode: Episode, builder: str | None) -> str | None:
@@ -91,11 +101,12 @@ class Replayer(contextlib.ExitStack, ABC):
         """Whether it collided, where it ended, and a distance that the goal is no nearer than."""
 
     @abstractmethod
-    def _view(self) -> Frame: ...
+    def view(self) -> Frame:
+        """From where the replay has got to."""
 
 
 def open_replayer(data: RunData, backend: str, gpu: Gpu = None) -> Replayer:
-    return (_Served if backend == "habitat" else _Embedded)(data, gpu)
+    return (_Served if backend == "habitat" else EmbeddedReplayer)(data, gpu)
 
 
 def _disagreement(here: str, there: str | None) -> str | None:
@@ -109,7 +120,7 @@ def _disagreement(here: str, there: str | None) -> str | None:
     )
 
 
-class _Embedded(Replayer):
+class EmbeddedReplayer(Replayer):
     _backend: EmbeddedBackend | None = None
 
     def absence(self, episode: Episode, builder: str | None) -> str | None:
@@ -126,8 +137,10 @@ class _Embedded(Replayer):
             return disagreement
         raise DataError(f"its navmesh here, {other.path}, is not the one in run.json")
 
-    def _view(self) -> Frame:
-        rgb, depth = self._live.frame()
+    def view(self, pose: Pose | None = None) -> Frame:
+        """It can also look from any other `pose` in the episode's scene."""
+        assert self._backend, "a replay comes first"
+        rgb, depth = self._backend.render_from(pose or self._live.pose)
         return Frame(rgb, sensed_depth(depth, self._live.task, METRES))
 
     def play(self) -> Play:
@@ -160,7 +173,7 @@ class _Served(Replayer):
         is_same = here.navmesh_sha256 == self.data.run.header["scenes"][episode.scene]["navmesh_sha256"]
         return None if is_same else _disagreement(str(here.navmesh_builder), builder)
 
-    def _view(self) -> Frame:
+    def view(self) -> Frame:
         seen = self._client.observe()
         return Frame(seen.rgb, seen.depth)
 

@@ -33,11 +33,7 @@ class RunData:
         ground_truth: str | None = None,
     ) -> None:
         self.run = run
-        source = replace(_find_source(run, data_root, dataset), rules=run.header["data"]["rules"])
-        if source.corpus is None:
-            truth = absolute(ground_truth) if ground_truth else _find_ground_truth(run, source)
-            source = replace(source, task=run.task.name, ground_truth=truth)
-        self.split = Split(source)
+        self.split = Split(find_source(run, data_root, dataset, ground_truth))
         self._scenes: dict[str, Scene | None] = {}
 
     def scene(self, episode: Episode) -> Scene | None:
@@ -81,7 +77,17 @@ class RunData:
                 log.warning("%s", error)
 
 
-def _find_source(run: Run, data_root: str | Path | None, dataset: str | None) -> SplitSource:
+def find_source(
+    run: Run, data_root: str | Path | None = None, dataset: str | None = None, ground_truth: str | None = None
+) -> SplitSource:
+    source = replace(_find_index(run, data_root, dataset), rules=run.header["data"]["rules"])
+    if source.corpus:
+        return source
+    truth = absolute(ground_truth) if ground_truth else _find_ground_truth(run, source)
+    return replace(source, task=run.task.name, ground_truth=truth)
+
+
+def _find_index(run: Run, data_root: str | Path | None, dataset: str | None) -> SplitSource:
     """Look where the user says, then in the usual place, then where the run was made."""
     data = run.header["data"]
     corpus = CORPORA.get(data["dataset"])

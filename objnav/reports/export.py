@@ -13,13 +13,14 @@ from objnav.errors import DataError, InputError
 from objnav.record import Record
 from objnav.replay.replayers import Replayer, open_replayer
 from objnav.replay.run_data import RunData
+from objnav.reports.results import flat_rows
 from objnav.reports.scoring import Scores
-from objnav.reports.tables.formats import Cell, Column, Table, Value, as_csv
+from objnav.reports.tables.formats import as_csv
+from objnav.reports.tables.table import Column, Table
 from objnav.runs.reader import EPISODES_FILE, HEADER_FILE, SUMMARY_FILE, Run
 from objnav.storage import replacing
 from objnav.tasks import TOLERANCE
 from objnav.tasks.leaderboards import Track
-from objnav.text import one_line
 
 log = logging.getLogger(__name__)
 
@@ -68,34 +69,6 @@ def _track(record: Record, replayer: Replayer) -> Track:
 
 
 def _flat_table(scores: Scores) -> Table:
-    run, counters = scores.run, scores.summary["counters"]
-    rows: list[dict[str, Cell]] = []
-    for result in scores.results:
-        record = result.record
-        rows.append(
-            {
-                **record.key._asdict(),
-                "goal": result.goal,
-                "status": record.status,
-                "outcome": result.outcome.value,
-                **{metric.name: Value(metric, record.metrics.get(metric.name)) for metric in run.metrics},
-                "steps": result.steps,
-                "collisions": result.collisions,
-                "start_distance": "" if record.start_distance is None else record.start_distance,
-                "closest_distance": "" if record.closest_distance is None else record.closest_distance,
-                "seconds": record.seconds,
-                "flags": " ".join(record.flags),
-                "aids": " ".join(record.aids),
-                "error": record.error or "",
-                **{f"counter_{one_line(name)}": record.counters.get(name, 0) for name in counters},
-                "agent": scores.name,
-                "task": run.task.name,
-                "data": scores.data,
-                "backend": run.header["backend"],
-                "fingerprint": run.task.fingerprint,
-                "labels": "; ".join(scores.summary["labels"]),
-            }
-        )
-    if not rows:
-        raise InputError(f"{run.folder} has recorded no episode yet. Export it when it has.")
+    if not (rows := flat_rows(scores)):
+        raise InputError(f"{scores.run.folder} has recorded no episode yet. Export it when it has.")
     return Table(list(map(Column, rows[0])), [list(row.values()) for row in rows], [])

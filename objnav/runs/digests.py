@@ -120,10 +120,15 @@ class OwnModules:
         return {**found, **self.update()}
 
 
-def _is_own(name: str, file: Path) -> bool:
+def is_users_file(file: Path) -> bool:
     if _PACKAGE_FOLDERS & set(file.parts) or not file.is_file():
         return False
-    if any(folder in file.resolve().parents for folder in _INSTALLED):
+    return not any(folder in file.resolve().parents for folder in _INSTALLED)
+
+
+def _is_own(name: str, file: Path) -> bool:
+    """A script is not, since only the definitions that an agent takes from it count."""
+    if name in ("__main__", "__mp_main__") or not is_users_file(file):
         return False
     return file.suffix == ".py" or file == _file_on_path(name)  # and not what a compiler has just made
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import platform
+import subprocess
 import sys
 from datetime import datetime, timezone
 from pathlib import Path
@@ -11,12 +12,14 @@ from typing import Any
 from objnav.caveats import Caveat
 from objnav.episodes import CORPORA
 from objnav.image import image_identity, installed_packages
-from objnav.runs.digests import digest
+from objnav.runs.digests import digest, is_users_file
 from objnav.runs.migrations import evident_caveats, first_metrics
-from objnav.runs.schema import Data, Launch, RunHeader
+from objnav.runs.schema import Commit, Data, Launch, RunHeader
 from objnav.tasks import definition_of
 from objnav.version import __version__
 from objnav.wire.messages import Provenance
+
+_GIT_SECONDS = 20
 
 
 def command_line() -> list[str]:
@@ -42,6 +45,28 @@ def new_launch(command: list[str], data_root: str | None, episode_seconds: float
 def note_script(launch: Launch, script: Path | None) -> None:
     if script and script.is_file():
         launch["script_sha256"] = digest(script.name, script.read_bytes())
+        if commit := commit_of(script.absolute()):
+            launch["agent_git"] = commit
+
+
+def commit_of(file: Path | None) -> Commit | None:
+    """None unless it is the user's own, in a repository that git here can read."""
+    if file is None or not is_users_file(file):
+        return None
+    file = file.resolve()
+
+    def git(*arguments: str) -> bytes:
+        command = ["git", "--no-optional-locks", "-C", str(file.parent), *arguments]
+        return subprocess.run(command, capture_output=True, check=True, timeout=_GIT_SECONDS).stdout
+
+    try:
+        commit = git("rev-parse", "HEAD").decode().strip()
+        changes = git("status", "--porcelain", "--untracked-files=no")
+        new_code = git("ls-files", "--others", "--exclude-standard", ":/*.py")
+        is_tracked = git("ls-files", f":(literal){file.name}")
+    except (OSError, subprocess.SubprocessError):
+        return None
+    return Commit(commit=commit, modified=bool(changes or new_code or not is_tracked))
 
 
 def served_metrics(served: Provenance) -> list[str]:
@@ -72,8 +97,15 @@ def joined_data(first: Data, second: Data) -> Data:
 
 
 def experiment(header: RunHeader) -> dict[str, Any]:
-    """All but the agent that decides a result or the choice of episodes. Where files lie is no part of it."""
-    facts: dict[str, Any] = {**header, **header["data"], **header["selection"]}
+    """All but the agent that decides a result or the choice of episodes."""
+    selection = header["selection"]
+    chosen = {**selection.get("chosen", {}), "sources": None}
+    drawn = {name: selection.get(name) for name in ("subset", "limit", "subset_seed")}
+    return {**conditions(header), **drawn, "chosen": chosen}
+
+
+def conditions(header: RunHeader) -> dict[str, Any]:
+    """All but the agent that decides an episode's result. Where files lie is no part of it."""
+    facts: dict[str, Any] = {**header, **header["data"]}
     facts["dataset"] = facts["dataset"] if facts["dataset"] in CORPORA else "an index file"
-    deciding = ("task", "backend", "dataset", "split", "episode_files", "seed", "subset", "limit")
-    return {name: facts[name] for name in deciding}
+    return {name: facts[name] for name in ("task", "backend", "dataset", "split", "episode_files", "seed")}

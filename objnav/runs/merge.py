@@ -11,13 +11,14 @@ from typing import Dict, Iterator, List, Sequence, Tuple
 from objnav.episodes import EpisodeKey
 from objnav.errors import InputError, ObjnavError
 from objnav.record import Record
+from objnav.runs.attachments import NOTES, TRANSCRIPTS, attachment_name
 from objnav.runs.differences import differences, listed
 from objnav.runs.digests import agent_differences, as_now_recorded
 from objnav.runs.header import command_line, experiment, joined_data, new_launch
 from objnav.runs.plays import RECORDED, counted_play
 from objnav.runs.reader import HEADER_FILE, SUMMARY_FILE, Run, load_run
 from objnav.runs.schema import RunHeader, only_declared
-from objnav.runs.writer import claimed, transcript_name, write_episodes, write_json, writing
+from objnav.runs.writer import claimed, write_episodes, write_json, writing
 
 _AGAINST = "{} is {}, against {}"
 _Places = Dict[EpisodeKey, List[Tuple[Run, int]]]  # each record's shard and offset
@@ -40,7 +41,8 @@ def merge(folders: Sequence[Path], out: Path) -> Run:
             shard, record = places[key][0][0], counted_play(plays) if is_recorded else plays[0]
             record.metrics = only_declared(record.metrics, merged.header)
             if record.transcript:
-                record.transcript = _copy_transcript(transcript_name(key), shard.folder, out)
+                record.transcript = _copy(attachment_name(TRANSCRIPTS, key), shard.folder, out)
+            _copy(attachment_name(NOTES, key), shard.folder, out)
             yield record
 
     if (out / HEADER_FILE).exists():
@@ -100,8 +102,7 @@ def _require_each_once(found: _Places, keys: Sequence[EpisodeKey]) -> None:
         )
 
 
-def _copy_transcript(name: str, shard: Path, out: Path) -> str | None:
-    """Transcripts are often left out of a copy, and no score depends on them."""
+def _copy(name: str, shard: Path, out: Path) -> str | None:
     if not (shard / name).is_file():
         return None
     (out / name).parent.mkdir(exist_ok=True)

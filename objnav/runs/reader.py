@@ -27,6 +27,7 @@ HEADER_FILE = "run.json"
 EPISODES_FILE = "episodes.jsonl"
 SUMMARY_FILE = "summary.json"
 REPORT_FILE = "report.html"
+SEED_FOLDER = "seed-{}"
 
 MAX_DOCUMENT_BYTES = 64 << 20  # of run.json, of summary.json, and of one line of episodes.jsonl
 MAX_DOCUMENT_VALUES = 5_000_000
@@ -53,6 +54,10 @@ class Run:
     header: RunHeader
     stored_version: int = FORMAT_VERSION  # of run.json, before it was migrated
 
+    @property
+    def name(self) -> str:
+        return self.header.get("name") or self.header["agent"]["name"]
+
     @cached_property
     def task(self) -> Task:
         return Task.from_json(self.header["task"])
@@ -76,7 +81,7 @@ class Run:
         return self.tally.summary()
 
     def stored_summary(self) -> Summary:
-        return _read(self.folder / SUMMARY_FILE, Summary)
+        return read_document(self.folder / SUMMARY_FILE, Summary)
 
     def episodes(self) -> Iterator[Record]:
         """The records, one at a time: in split order once the run is complete."""
@@ -102,12 +107,24 @@ class Run:
             raise _unreadable(file, error) from error
 
 
+def seed_folders(folder: Path) -> list[Path]:
+    """The runs that `--seeds` made in it, unless it is a run itself."""
+    found = [] if (folder / HEADER_FILE).exists() else folder.glob(f"{SEED_FOLDER.format('*')}/{HEADER_FILE}")
+    return sorted((file.parent for file in found), key=lambda each: (len(each.name), each.name))
+
+
+def load_runs(*folders: Path) -> list[Run]:
+    return [load_run(each) for folder in folders for each in seed_folders(folder) or [folder]]
+
+
 def load_run(folder: Path) -> Run:
     file = folder / HEADER_FILE
+    if seeds := seed_folders(folder):
+        raise DataError(f"{folder} holds a run for each seed. Name one, such as {seeds[0]}.")
     if not file.is_file():
         raise DataError(f"{folder} is not a run: it has no {HEADER_FILE}. Name the --out of `objnav eval`.")
-    version = _read(file, _Versioned)["format_version"]
-    run = Run(folder, _read(file, RunHeader), version)
+    version = read_document(file, _Versioned)["format_version"]
+    run = Run(folder, read_document(file, RunHeader), version)
     header = run.header
     try:
         msgspec.convert(header["task"], Task)
@@ -127,7 +144,7 @@ def load_run(folder: Path) -> Run:
     return run
 
 
-def _read(file: Path, shape: type[T]) -> T:
+def read_document(file: Path, shape: type[T]) -> T:
     try:
         with file.open("rb") as stored:
             return _decode(stored.read(MAX_DOCUMENT_BYTES + 1), shape, str(file))

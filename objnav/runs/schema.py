@@ -21,11 +21,25 @@ class Data(TypedDict):
     caveats: list[Caveat]  # such as that these files are not the published split
 
 
-class Selection(TypedDict):
+class Chosen(TypedDict):
+    """What is left of the split before a subset is drawn. An empty list leaves everything."""
+
+    scenes: list[str]
+    categories: list[str]
+    episodes: list[EpisodeKey]
+    sources: list[str]  # where `episodes` came from, in words
+
+
+class _SelectionExtras(TypedDict, total=False):
+    chosen: Chosen
+    subset_seed: int  # where it is not the run's seed
+
+
+class Selection(_SelectionExtras):
     subset: int | None  # so many episodes were drawn with the run's seed, in proportion to each scene's
     limit: int | None  # then only the first so many were kept
     shard: tuple[int, int] | None  # [I, N]: this folder holds one of N parts of `episodes`
-    episodes: list[EpisodeKey]  # those that subset and limit leave, in split order
+    episodes: list[EpisodeKey]  # those that are left, in split order
 
 
 class _AgentDigests(TypedDict, total=False):
@@ -53,11 +67,17 @@ class Host(TypedDict):
     simulator: dict[str, str | None]  # simulator, renderer, driver, gpu, and task_layer on habitat-lab
 
 
-class _LaunchScript(TypedDict, total=False):
+class Commit(TypedDict):
+    commit: str
+    modified: bool  # a tracked file had changed, or a Python file was untracked
+
+
+class _LaunchCode(TypedDict, total=False):
+    agent_git: Commit  # where the agent's code was in a repository
     script_sha256: str  # of the user's script, where that has the loop
 
 
-class Launch(_LaunchScript):
+class Launch(_LaunchCode):
     """One command that added to the run: the first, a resumption, or a merge."""
 
     started: str  # ISO 8601, in UTC
@@ -72,7 +92,11 @@ class Launch(_LaunchScript):
     servers: list[Host]  # each distinct one that played an episode
 
 
-class RunHeader(TypedDict):
+class _RunName(TypedDict, total=False):
+    name: str  # for tables, in the place of the agent's
+
+
+class RunHeader(_RunName):
     """run.json"""
 
     format_version: int

@@ -11,7 +11,7 @@ from objnav.caveats import Caveat, Flag, Mark
 from objnav.record import Evaluated, Record
 from objnav.runs.plays import RECORDED, WatchedTally, unfinished_caveats
 from objnav.runs.schema import FORMAT_VERSION, RunHeader, Summary, metrics_of
-from objnav.runs.selection import planned
+from objnav.runs.selection import in_words, planned
 from objnav.tasks import PRESET, SHIPPED_BODY, Metric, Metrics, Task
 from objnav.text import counted
 
@@ -99,6 +99,8 @@ class Tally:
             found[Mark.SHARD] = "{}/{}".format(*selection["shard"])
         if chosen != whole:
             found[Mark.SUBSET] = f"{chosen} of the split's {whole} episodes"
+            if "chosen" in selection:
+                found[Mark.CHOSEN] = in_words(selection["chosen"])
         if preset := self._task.preset:
             changed = [name for name in self._task.overrides if name != PRESET]
             found[Mark.PRESET] = f"{preset} but for {', '.join(changed)}" if changed else preset

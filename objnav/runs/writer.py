@@ -10,12 +10,12 @@ import os
 import time
 from collections import defaultdict
 from pathlib import Path
-from typing import Any, Callable, Iterable, Iterator, Sequence
-from urllib.parse import quote
+from typing import Any, Callable, Iterable, Iterator, Mapping, Sequence
 
 from objnav.episodes import EpisodeKey
 from objnav.errors import DataError, InputError, ObjnavError
-from objnav.record import Record
+from objnav.record import EpisodeNotes, Record
+from objnav.runs.attachments import FOLDERS, NOTES, TRANSCRIPTS, attachment_name
 from objnav.runs.differences import differences, listed
 from objnav.runs.digests import changed, require_same_agent
 from objnav.runs.reader import EPISODES_FILE, HEADER_FILE, REPORT_FILE, SUMMARY_FILE, Run
@@ -55,6 +55,18 @@ def claimed(folder: Path) -> Iterator[None]:
         yield
 
 
+def remove_run(run: Run) -> None:
+    """Only the files that it wrote. The header goes last, so that an interrupted removal can be repeated."""
+    folder, keys = run.folder, run.header["selection"]["episodes"]
+    attached = (attachment_name(kind, key) for kind in FOLDERS if (folder / kind).is_dir() for key in keys)
+    with writing(folder):
+        for name in (*attached, REPORT_FILE, SUMMARY_FILE, EPISODES_FILE, HEADER_FILE):
+            (folder / name).unlink(missing_ok=True)
+    for kind in FOLDERS:
+        with contextlib.suppress(OSError):
+            (folder / kind).rmdir()
+
+
 class RunWriter:
     """Starts the run in a folder that is `claimed`, or takes it up where it stopped."""
 
@@ -80,7 +92,12 @@ class RunWriter:
             self._write_summary()
 
     def add(
-        self, line: Record, transcript: list[dict[str, Any]], host: Host, digests: dict[str, str]
+        self,
+        line: Record,
+        transcript: list[dict[str, Any]],
+        host: Host,
+        digests: dict[str, str],
+        notes: EpisodeNotes | None = None,
     ) -> None:
         """Returns once the record is on disk. `digests` are of the modules that the agent has imported."""
         line.metrics = only_declared(line.metrics, self._run.header)
@@ -88,11 +105,8 @@ class RunWriter:
         with writing(folder):
             self._note_modules(digests)
             self.note_provenance(line, host)
-            if transcript:
-                name = line.transcript = transcript_name(key)
-                write_json(
-                    folder / name, {"format_version": FORMAT_VERSION, **key._asdict(), "calls": transcript}
-                )
+            line.transcript = self._attach(TRANSCRIPTS, key, {"calls": transcript} if transcript else None)
+            self._attach(NOTES, key, notes)
             with (folder / EPISODES_FILE).open("ab") as file:
                 file.write(_encoded(line))
                 file.flush()
@@ -124,6 +138,14 @@ class RunWriter:
                 offsets = self._offsets()
                 write_episodes(folder, self._run.episodes_at(offsets[key] for key in self._run.planned))
         return self.tally.summary()
+
+    def _attach(self, kind: str, key: EpisodeKey, content: Mapping[str, Any] | None) -> str | None:
+        file = self._run.folder / (name := attachment_name(kind, key))
+        if content:
+            write_json(file, {"format_version": FORMAT_VERSION, **key._asdict(), **content})
+        elif file.is_file():  # an earlier attempt's
+            file.unlink()
+        return name if content else None
 
     def _offsets(self) -> dict[EpisodeKey, int]:
         offsets: dict[EpisodeKey, int] = {}
@@ -168,10 +190,6 @@ def require_same_scene(scene: str, before: SceneHashes, now: SceneHashes) -> Non
             f"The scene {scene} is not the one that earlier episodes were played in:\n{listed(found)}\n"
             "Restore it, or start a new run with another --out."
         )
-
-
-def transcript_name(key: EpisodeKey) -> str:
-    return f"transcripts/{quote(key.scene, safe='')}.{quote(key.episode_id, safe='')}.json"
 
 
 def write_json(file: Path, document: object) -> None:

@@ -57,6 +57,8 @@ def map_geometry(simulator: Simulator) -> dict[str, Any]:
     shortest = backend.pathfinder.search(goals).path(live.episode.start_position) if goals else []
     return {
         "triangles": backend.navmesh.triangles(),
+        "islands": backend.navmesh.triangle_islands(),
+        "reference_path": np.array(live.goal.route, np.float32).reshape(-1, 3),
         "goal_points": np.array(goals, np.float32).reshape(-1, 3),
         "shortest_path": np.array(shortest, np.float32).reshape(-1, 3),
     }

@@ -15,21 +15,28 @@ from starlette.staticfiles import StaticFiles
 
 from objnav.client import Client
 from objnav.errors import Range
+from objnav.reports.maps.colours import ASSETS
 from objnav.server import inputs
 from objnav.server.guards import Guard
 from objnav.server.replies import ERROR_HANDLERS, read_body
 from objnav.ui.controls import COMMANDS, Body, Controls
+from objnav.ui.own_agent import OwnAgent
 from objnav.ui.playback import Playback
-from objnav.ui.queries import QUERIES, floor_plan
+from objnav.ui.queries import QUERIES, LiveMap
 from objnav.version import __version__
 
 _STATIC = Path(__file__).with_name("static")
 _MAX_BODY_BYTES = 16 << 10
 
 
-def create_app(server_url: str, model: str | None = None, allowed_hosts: Iterable[str] = ()) -> Starlette:
+def create_app(
+    server_url: str,
+    model: str | None = None,
+    allowed_hosts: Iterable[str] = (),
+    agent: OwnAgent | None = None,
+) -> Starlette:
     """The server need not be up: each request that needs it says so for as long as it is not."""
-    controls = Controls(server_url, model)
+    controls = Controls(server_url, model, agent)
 
     async def health(_request: Request) -> Response:
         return JSONResponse({"status": "ok", "name": "objnav-ui", "version": __version__})
@@ -37,12 +44,21 @@ def create_app(server_url: str, model: str | None = None, allowed_hosts: Iterabl
     async def run(request: Request) -> Response:
         return JSONResponse(_news(controls.run, request))
 
+    async def images(_request: Request) -> Response:
+        return JSONResponse(controls.run.images() if controls.run else [])
+
+    async def own_agent(_request: Request) -> Response:
+        return JSONResponse(agent and agent.name)
+
     routes = [
         Route("/health", health),
+        Route("/api/own-agent", own_agent),
+        Route("/api/images", images),
         Route("/api/run", run),
         *(_query(read.__name__, read, server_url) for read in QUERIES),
-        _query("map", floor_plan, server_url),
+        _query("map", LiveMap(), server_url),
         *(_command(getattr(controls, name)) for name in COMMANDS),
+        Mount("/assets", StaticFiles(directory=ASSETS)),
         Mount("/", StaticFiles(directory=_STATIC, html=True)),
     ]
     guard = Middleware(Guard, allowed_hosts=allowed_hosts, max_body_bytes=_MAX_BODY_BYTES)

@@ -6,26 +6,28 @@ import contextlib
 import functools
 import threading
 import time
-from typing import Any, Iterator, Mapping
+from typing import Any, Callable, Iterator, Mapping
 
-from objnav.agents.player import Notes
+from objnav.agents.player import AgentLog
 from objnav.client import Client
 from objnav.errors import ConflictError, unknown_name
 from objnav.graphs.player import PROBE, GraphPlayer
+from objnav.ui.own_agent import HeldClient, OwnAgent
 from objnav.ui.playback import Playback
 
 COMMANDS = ("load", "select", "reset", "step", "play", "pause", "stop")
 _ORACLE_STEP_SECONDS = 0.15  # slow enough to follow by eye
-_AGENTS = ("oracle", PROBE)
+_OWN = "own"
 
 Body = Mapping[str, Any]
+Play = Callable[[HeldClient, Playback], object]
 
 
 class Controls:
     """It takes no lease, so an evaluator can always take the server, and the server then refuses these."""
 
-    def __init__(self, server_url: str, model: str | None) -> None:
-        self._url, self._model = server_url, model
+    def __init__(self, server_url: str, model: str | None, own_agent: OwnAgent | None) -> None:
+        self._url, self._model, self._own_agent = server_url, model, own_agent
         self._lock = threading.Lock()
         self.run: Playback | None = None
 
@@ -56,13 +58,11 @@ class Controls:
             self.run.turn_to("running")
             return
         agent = body.get("agent")
-        if agent not in _AGENTS:
-            raise unknown_name("agent", agent, _AGENTS)
-        graph = GraphPlayer(PROBE, self._model) if agent == PROBE else None
+        play = self._way_to_play(agent)
         with self._idle_server() as client:
             run = self.run = Playback(str(agent), _start_again(client))
         # That client is tied to the episode that it seated, so a late step cannot land in another.
-        run.start(functools.partial(_play, client, graph))
+        run.start(functools.partial(_play, play, client))
 
     def pause(self, _body: Body) -> None:
         if self.run:
@@ -72,9 +72,19 @@ class Controls:
         if self.run:
             self.run.turn_to("stopped")
 
+    def _way_to_play(self, agent: object) -> Play:
+        if agent == "oracle":
+            return _play_oracle
+        if agent == PROBE:
+            graph = GraphPlayer(PROBE, self._model)
+            return lambda client, run: graph.run(client, client.task(), AgentLog(), run)
+        if agent == _OWN and self._own_agent:
+            return self._own_agent.play
+        raise unknown_name("agent", agent, ["oracle", PROBE, *[_OWN] * bool(self._own_agent)])
+
     @contextlib.contextmanager
-    def _idle_server(self) -> Iterator[Client]:
-        with self._lock, Client(self._url) as client:
+    def _idle_server(self) -> Iterator[HeldClient]:
+        with self._lock, HeldClient(self._url) as client:
             if self.run and self.run.is_active:
                 raise ConflictError("An agent is playing. Press Stop first.")
             yield client
@@ -84,12 +94,9 @@ def _start_again(client: Client) -> str:
     return client.select(client.status()["episode_index"])["placement"]
 
 
-def _play(client: Client, graph: GraphPlayer | None, run: Playback) -> None:
+def _play(play: Play, client: HeldClient, run: Playback) -> None:
     with client:
-        if graph:
-            graph.run(client, client.task(), Notes(), run)
-        else:
-            _play_oracle(client, run)
+        play(client, run)
 
 
 def _play_oracle(client: Client, run: Playback) -> None:

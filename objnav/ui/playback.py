@@ -7,6 +7,7 @@ import threading
 from typing import Any, Callable
 
 from objnav.errors import ObjnavError
+from objnav.record import Note
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +24,7 @@ class Playback:
         self._phase = "running"  # or paused, and in the end stopped, finished or failed
         self._error: str | None = None
         self._pieces: list[tuple[int, str, str]] = []
+        self._images: dict[str, Note] = {}  # the last of each name
         self._changed = threading.Condition()
 
     @property
@@ -48,6 +50,7 @@ class Playback:
                 "phase": self._phase,
                 "error": self._error,
                 "pieces": self._pieces[pieces_seen if placement == self._placement else 0 :],
+                "images": [[note["name"], note["step"]] for note in self._images.values()],
             }
 
     def before_node(self) -> None:
@@ -59,6 +62,17 @@ class Playback:
         with self._changed:
             self._end_if_stopped()
             self._pieces.append((round_number, label, piece))
+
+    def on_note(self, note: Note) -> None:
+        step, kind, name, value = note["step"], note["kind"], note["name"], note["value"]
+        if kind == "image":
+            self._images = {**self._images, name: note}
+        else:
+            text = f"{name} +{value}\n" if kind == "count" else f"{value}" + "\n" * (kind == "text")
+            self.on_text(step, "notes", text)
+
+    def images(self) -> list[Note]:
+        return list(self._images.values())
 
     def _end_if_stopped(self) -> None:
         if not self.is_active:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import base64
-import io
+import threading
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,14 @@ from PIL import Image
 
 from objnav.caveats import Caveat, Flag
 from objnav.client import Client
-from objnav.geometry import pose_from_json
-from objnav.tasks import Metric, Task
+from objnav.geometry import pose_from_json, vec3
+from objnav.reports.maps.atlas import EpisodeMap
+from objnav.reports.maps.floors import Floors
+from objnav.reports.maps.house import House, as_array
+from objnav.reports.page.data import map_data
+from objnav.tasks import Goal, Metric, Task
 from objnav.tasks.metrics import scores_first
+from objnav.ui.pictures import frame_urls, jpeg_url
 
 _PANORAMA_VIEWS = 8
 _THUMBNAIL = (320, 320)
@@ -40,11 +44,8 @@ def progress(client: Client) -> dict[str, Any]:
         caveats.append(f"non-standard {', '.join(served['deviations'])}")
     if Flag.GOAL_OUT_OF_REACH in record["flags"]:
         caveats.append("no walk can end within the success radius of this goal")
-    pose = pose_from_json(record["final_pose"])
     return {
         **record,
-        "position": pose.position,
-        "heading": pose.heading,
         "task": served["task"],
         "caveats": caveats,
         "metric_rows": [
@@ -59,8 +60,7 @@ def progress(client: Client) -> dict[str, Any]:
 def frame(client: Client) -> dict[str, str]:
     client.depth_units = "normalized"
     seen = client.observe()
-    nearness = np.where(seen.depth > 0, 255 - np.sqrt(seen.depth) * 215, 0)  # leaves black for "no reading"
-    return {"rgb": _jpeg(Image.fromarray(seen.rgb)), "depth": _jpeg(Image.fromarray(nearness.astype("u1")))}
+    return frame_urls(seen.rgb, seen.depth)
 
 
 def panorama(client: Client) -> list[dict[str, Any]]:
@@ -70,24 +70,42 @@ def panorama(client: Client) -> list[dict[str, Any]]:
         image = Image.fromarray(view.rgb)
         image.thumbnail(_THUMBNAIL)
         left = view.heading_deg if view.heading_deg <= 180 else view.heading_deg - 360
-        views.append({"degrees_left": left, "rgb": _jpeg(image)})
+        views.append({"degrees_left": left, "rgb": jpeg_url(image)})
     return sorted(views, key=lambda view: view["degrees_left"], reverse=True)
 
 
-def floor_plan(client: Client) -> dict[str, Any]:
-    geometry = client.request("GET", "/episode/map")
-    return {name: points.astype(float).round(2).tolist() for name, points in geometry.items()}
+class LiveMap:
+    """The report's map, of the episode in progress. The scene is drawn once for each placement."""
+
+    def __init__(self) -> None:
+        self._placement: str | None = None
+        self._lock = threading.Lock()
+
+    def __call__(self, client: Client) -> dict[str, Any] | None:
+        """None if the server went on to another episode while this one was being read."""
+        with self._lock:
+            record = client.record()
+            if record["placement"] != self._placement:
+                self._placement = None
+                self._read_scene(client)
+                if client.status()["placement"] != record["placement"]:
+                    return None
+                self._placement = record["placement"]
+            episode_map = EpisodeMap(as_array(record["path"]), self._house, self._goal, self._shortest)
+            return map_data(episode_map, pose_from_json(record["final_pose"]).heading, self._task)
+
+    def _read_scene(self, client: Client) -> None:
+        self._task, arrays = client.task(), client.request("GET", "/episode/map")
+        triangles, self._shortest = arrays["triangles"], arrays["shortest_path"]
+        # The first release's servers tell neither the islands nor the route.
+        floors = Floors(triangles, arrays.get("islands", np.zeros(len(triangles), int)))
+        points, route = (tuple(map(vec3, arrays.get(name, ()))) for name in ("goal_points", "reference_path"))
+        self._house, self._goal = House(floors, self._task.success_radius), Goal(points, route=route)
 
 
 def _written(metric: Metric, value: float | None) -> str:
     digits = 0 if metric.tolerance == 0 else 3 if metric.is_share else 2
     return "none" if value is None else f"{value:.{digits}f}" + " m" * (metric.unit == "m")
-
-
-def _jpeg(image: Image.Image) -> str:
-    file = io.BytesIO()
-    image.save(file, "JPEG", quality=90)
-    return f"data:image/jpeg;base64,{base64.b64encode(file.getbuffer()).decode()}"
 
 
 QUERIES = (state, catalogue, progress, frame, panorama)  # each is served under its name

@@ -1,6 +1,6 @@
 from objnav import Action, Agent, Briefing
 from objnav.agents.class_player import ClassPlayer
-from objnav.agents.player import Notes
+from objnav.agents.player import AgentLog
 
 
 class Scripted(Agent):
@@ -15,7 +15,7 @@ class Scripted(Agent):
 
 
 def play(client, agent, index=0):
-    status, notes = client.select(index), Notes()
+    status, notes = client.select(index), AgentLog()
     known = (status[key] for key in ("scene", "episode_id", "object_category", "instruction"))
     category_id = client.episodes()[status["episode_index"]].get("category_id")
     ClassPlayer(agent).play(

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
 from objnav import Client
-from objnav.agents.player import Notes
+from objnav.agents.player import AgentLog
 from objnav.graphs.player import OBJECTNAV_PROBE, GraphPlayer
 
 KEY = "sk-test-0123456789"
@@ -153,5 +153,5 @@ def save(document, folder):
 
 def play(spec, client, notes=None):
     """Play the seated episode, for at most the file's rounds. Gives the graph's results and the notes."""
-    notes = notes or Notes()
+    notes = notes or AgentLog()
     return GraphPlayer(spec, model=None, is_capped=True).run(client, client.task(), notes), notes

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from objnav import Action
-from objnav.agents.player import Notes
+from objnav.agents.player import AgentLog
 from objnav.errors import InputError
 from objnav.graphs.builtin import BUILT_IN, Template
 from objnav.graphs.format import NodeSpec
@@ -19,7 +19,7 @@ def make(kind, **config):
 
 
 def fresh():
-    return Playthrough(None, Notes(), None)
+    return Playthrough(None, AgentLog(), None)
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_a_choice_alone_on_the_last_line_wins_whatever_came_before(reasoning, ac
 def test_a_reply_without_a_choice_is_counted_and_needs_a_default():
     play = fresh()
     outputs = make("textParse", choices=ACTIONS, default="RIGHT").run({"text": "Hmm."}, play)
-    assert (outputs, play.notes.counters["unparsed_replies"]) == ({"value": "RIGHT", "index": 3}, 1)
+    assert (outputs, play.agent_log.counters["unparsed_replies"]) == ({"value": "RIGHT", "index": 3}, 1)
     with pytest.raises(InputError, match="Give that node a default"):
         make("textParse", choices=ACTIONS).run({"text": "Hmm."}, play)
 

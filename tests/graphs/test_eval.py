@@ -5,7 +5,7 @@ import json
 import pytest
 
 from objnav import Action
-from objnav.agents.player import Notes, Request
+from objnav.agents.player import AgentLog, Request
 from objnav.graphs.player import VLN_PROBE, GraphPlayer
 from tests.graphs.helpers import KEY, Refusal, node_of, probe_document, save, unwire
 from tests.support import run_objnav
@@ -50,7 +50,7 @@ def test_what_a_graph_makes_non_standard_is_recorded(model, tmp_path):
 
 def test_a_run_of_the_first_release_keeps_its_graphs_own_budget(model, counting, tmp_path):
     request = Request(save(probe_document(step_budget=2), tmp_path), {}, None, rules=1)
-    GraphPlayer.load(request).run(counting, counting.task(), notes := Notes())
+    GraphPlayer.load(request).run(counting, counting.task(), notes := AgentLog())
     assert (len(counting.record()["actions"]), notes.deviations) == (2, {"step_budget": 2})
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from objnav import Action
-from objnav.agents.player import Notes
+from objnav.agents.player import AgentLog
 from objnav.graphs.model import ModelError
 from objnav.graphs.player import GraphPlayer
 from tests.graphs.helpers import Refusal, node_of, play, probe_document, save, unwire, wire
@@ -14,7 +14,7 @@ def test_no_history_leaks_into_the_next_episode(model, counting):
     for _ in range(2):
         counting.select(0)
         model.say("RIGHT", "LOOK_UP", "STOP")
-        driver.run(counting, counting.task(), Notes())
+        driver.run(counting, counting.task(), AgentLog())
     assert "1. RIGHT\n2. LOOK_UP" in model.prompts[2]
     assert "1. " not in model.prompts[3]
     assert model.prompts[3:] == model.prompts[:3]
@@ -67,7 +67,7 @@ def test_the_part_after_the_loop_can_move(model, counting, tmp_path):
 
 def test_after_a_failure_the_last_part_runs_once_and_moves_nothing(model, counting, tmp_path):
     model.say("LEFT", OUT_OF_QUOTA, "STOP")
-    notes = Notes()
+    notes = AgentLog()
     with pytest.raises(ModelError, match="No quota is left"):
         play(save(with_last_step(), tmp_path), counting, notes)
     assert counting.record()["actions"] == [Action.LEFT]

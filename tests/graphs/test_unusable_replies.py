@@ -1,7 +1,7 @@
 import pytest
 
 from objnav import Action
-from objnav.agents.player import Notes
+from objnav.agents.player import AgentLog
 from objnav.graphs.answer import Answer
 from objnav.graphs.model import ModelError
 from objnav.graphs.player import OBJECTNAV_PROBE, GraphPlayer
@@ -25,7 +25,7 @@ UNUSABLE = [
 @pytest.mark.parametrize(("reply", "fault"), UNUSABLE)
 def test_it_is_asked_again_and_then_an_error(model, counting, reply, fault):
     model.say(reply, reply, "LEFT", reply)
-    notes = Notes()
+    notes = AgentLog()
     with pytest.raises(ModelError, match=f"gave choose no usable reply in 3 tries. The last was {fault}"):
         play("probe", counting, notes)
     assert counting.record()["actions"] == [Action.LEFT]
@@ -42,7 +42,7 @@ def test_a_caption_is_held_to_the_same_rule(model, counting):
 def test_a_watcher_is_told_why_a_streamed_reply_was_dropped(model, counting):
     model.say(CUT_OFF, Reply(None, refusal="No."), "LEFT", "STOP")
     watcher = Playback("probe", "here")
-    GraphPlayer("probe", model=None).run(counting, counting.task(), Notes(), watcher)
+    GraphPlayer("probe", model=None).run(counting, counting.task(), AgentLog(), watcher)
     assert counting.record()["actions"] == [Action.LEFT, Action.STOP]
     shown = "".join(piece for *_, piece in watcher.describe(None, 0)["pieces"])
     assert "STOP\n[This reply was cut off by the token limit.]\n\n[This reply was a refusal.]\nLEFT" in shown

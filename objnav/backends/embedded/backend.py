@@ -63,12 +63,15 @@ class EmbeddedBackend(Backend):
         return Pose(self._body.position, self._body.heading, self.task.tilt_after(self._tilts))
 
     def render(self, turn: float = 0.0) -> Frame:
+        pose = self.pose()
+        return self.render_from(pose._replace(heading=pose.heading + turn))
+
+    def render_from(self, pose: Pose) -> Frame:
         if self._renderer is None:
             from objnav.backends.embedded.renderer import Renderer
 
             self._renderer = Renderer(self._drawn_scene.file, stage_rotation(self._drawn_scene))
-        eye = self.pose().raised(self.task.camera_height)
-        eye = eye._replace(heading=eye.heading + turn)
+        eye = pose.raised(self.task.camera_height)
         return Frame(*self._renderer.render(eye, self.task.rgb_camera, self.task.depth_camera))
 
     def load_semantics(self) -> bool:

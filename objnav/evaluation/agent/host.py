@@ -1,20 +1,22 @@
-"""The process that an agent lives in. `AgentProcess` starts it, and calls the methods of `AgentHost`."""
+"""Where an agent lives: a process that `AgentProcess` starts and calls, or the caller's own."""
 
 from __future__ import annotations
 
+import bdb
 import contextlib
+import logging
 import os
 import random
 import signal
 import sys
 import traceback
 from multiprocessing.connection import Connection
-from typing import Any, Iterator, Mapping, NoReturn, Sequence
+from typing import Any, Callable, Iterator, Mapping, NoReturn, Sequence
 
 import numpy as np
 
 from objnav.agents.interface import Briefing
-from objnav.agents.player import Notes
+from objnav.agents.player import AgentLog, Player
 from objnav.errors import ConflictError, InputError, ObjnavError, ServerError
 from objnav.evaluation.agent.process import Address, AgentReport
 from objnav.evaluation.agent.spec import AgentSpec, plain_json
@@ -23,8 +25,15 @@ from objnav.evaluation.servers import WatchfulClient
 from objnav.record import Status
 from objnav.runs import AgentIdentity, Redactor
 from objnav.runs.digests import OwnModules
+from objnav.runs.header import commit_of
+from objnav.runs.schema import Commit
 from objnav.tasks import Task
+from objnav.text import printable
 from objnav.wire.manifest import Function
+
+log = logging.getLogger(__name__)
+
+WORKER_VARIABLE = "OBJNAV_WORKER"
 
 _MAX_ERROR_CHARACTERS = 8000
 
@@ -34,62 +43,131 @@ class OutOfTime(BaseException):
 
 
 class AgentHost:
+    player: Player
+
     def __init__(self) -> None:
         self._modules = OwnModules()
         self._namespaces: Sequence[Mapping[str, Any]] = ()
 
-    def load(self, spec: AgentSpec) -> AgentIdentity:
+    def load(self, spec: AgentSpec, worker: int) -> AgentIdentity:
         self._spec = spec
+        os.environ[WORKER_VARIABLE] = str(worker)
         try:
-            with _stoppable():
-                self._player, identity = spec.load()
+            with self._stoppable():
+                self.player, identity = spec.load()
         except InputError as error:
-            raise InputError(self._redactor().hide(str(error))) from None
-        self._namespaces = self._player.namespaces
+            raise InputError(self.redactor().hide(str(error))) from None
+        self._namespaces = self.player.namespaces
         identity["digests"].update(self._modules.update())
         return identity
+
+    def commit(self) -> Commit | None:
+        return commit_of(self.player.source)
 
     def module_digests(self, names: list[str]) -> dict[str, str]:
         return self._modules.including(names)
 
     def check(self, functions: list[Function], task: Task) -> None:
-        self._player.check(functions, task)
+        self.player.check(functions, task)
 
     def play(self, server: Address, episode: Briefing) -> AgentReport:
-        # An agent that draws from the global generators repeats too.
-        random.seed(episode.seed)
-        np.random.seed(episode.seed)
-        notes = Notes()
+        with WatchfulClient(server.url, timeout=server.timeout, lease_key=server.lease_key) as client:
+            return self.reported(episode, lambda agent_log: self.player.play(client, episode, agent_log))
+
+    def reported(self, episode: Briefing, play: Callable[[AgentLog], object]) -> AgentReport:
+        _seed_global_generators(episode.seed)
+        agent_log = AgentLog(notebook=episode.notes._book)
         status: Status = "ok"
         error = None
         try:
-            client = WatchfulClient(server.url, timeout=server.timeout, lease_key=server.lease_key)
-            with client, _stoppable():
-                self._player.play(client, episode, notes)
+            with agent_log.notebook.hearing_prints(), self._stoppable():
+                play(agent_log)
         except (ServerError, ConflictError) as fault:
             status, error = "infrastructure_error", str(fault)
-        except BaseException:
+        except BaseException as fault:
+            if self._spec.is_in_process and isinstance(fault, (KeyboardInterrupt, bdb.BdbQuit, SystemExit)):
+                raise KeyboardInterrupt from None  # as leaving a debugger is too
             status, error = "agent_error", traceback.format_exc()
-        kept = {"counters": notes.counters, "transcript": notes.transcript, "deviations": notes.deviations}
-        shown = plain_json(kept)
-        if error or any(shown.values()):
-            error, shown = self._redactor().hide([error, shown])
-        return AgentReport(
-            status, error and _shortened(error), Notes(notes.aids, **shown), self._modules.update()
-        )
+        if agent_log.late_error:
+            self._warn("The agent's `finish` failed, which changes no score.", agent_log.late_error)
+        report = report_of(status, error, agent_log, self.redactor)
+        report.digests = self._modules.update()
+        return report
 
-    def _redactor(self) -> Redactor:
+    def close(self) -> None:
+        try:
+            if hasattr(self, "player"):
+                self.player.close()
+        except Exception:
+            self._warn("The agent's `close` failed.", traceback.format_exc())
+
+    def redactor(self) -> Redactor:
         """Made when it is needed, since an agent may read its keys at any time."""
         self._modules.update()
         namespaces = (dict(space) for space in (*self._namespaces, *map(vars, self._modules.modules)))
         return Redactor(self._spec.settings, self._spec.credentials, *namespaces)
+
+    def _warn(self, complaint: str, error: str) -> None:
+        log.warning("%s\n%s", complaint, printable(_shortened(self.redactor().hide(error))))
+
+    @contextlib.contextmanager
+    def _stoppable(self) -> Iterator[None]:
+        if self._spec.is_in_process:
+            yield
+            return
+        signal.signal(STOP_SIGNAL, _raise_out_of_time)
+        try:
+            yield
+        finally:
+            signal.signal(STOP_SIGNAL, signal.SIG_IGN)
+
+
+class AgentInProcess:
+    """Does an `AgentProcess`'s job on the caller's thread, with no time limit, as a debugger needs."""
+
+    def __init__(self) -> None:
+        self._host = AgentHost()
+        self.is_alive = True
+
+    def call(self, method: str, *arguments: Any, seconds: float | None = None) -> Any:
+        return getattr(self._host, method)(*arguments)
+
+    def play(self, server: Address, episode: Briefing, seconds: float) -> AgentReport:
+        report = self._host.play(server, episode)
+        if report.status == "agent_error":
+            log.warning("%s", report.error)
+        return report
+
+    def hurry(self) -> None:
+        """Ctrl-C has reached the agent by itself."""
+
+    def close(self) -> None:
+        if self.is_alive:
+            self.is_alive = False
+            self._host.close()
+
+
+def report_of(
+    status: Status, error: str | None, agent_log: AgentLog, redactor: Callable[[], Redactor]
+) -> AgentReport:
+    """As plain JSON, without secrets."""
+    notebook, notes = agent_log.notebook, None
+    counters = {**agent_log.counters, **notebook.counters}
+    shown = plain_json(
+        {"counters": counters, "transcript": agent_log.transcript, "deviations": agent_log.deviations}
+    )
+    if error or notebook.made or any(shown.values()):
+        hide = redactor().hide
+        error, shown = hide([error, shown])
+        notes = notebook.kept(hide) if notebook.made else None
+    return AgentReport(status, error and _shortened(error), AgentLog(agent_log.aids, **shown), notes=notes)
 
 
 def main() -> None:
     connection = Connection(int(sys.argv[1]))
     os.set_inheritable(connection.fileno(), False)
     host = AgentHost()
-    with contextlib.suppress(EOFError, ConnectionError, OutOfTime):
+    with contextlib.closing(host), contextlib.suppress(EOFError, ConnectionError, OutOfTime):
         while True:
             method, arguments = connection.recv()
             answer: Any
@@ -100,13 +178,12 @@ def main() -> None:
             connection.send(answer)
 
 
-@contextlib.contextmanager
-def _stoppable() -> Iterator[None]:
-    signal.signal(STOP_SIGNAL, _raise_out_of_time)
-    try:
-        yield
-    finally:
-        signal.signal(STOP_SIGNAL, signal.SIG_IGN)
+def _seed_global_generators(seed: int) -> None:
+    """So that an agent that draws from them repeats too."""
+    random.seed(seed)
+    np.random.seed(seed)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)
 
 
 def _raise_out_of_time(*_: object) -> NoReturn:

@@ -17,11 +17,11 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from objnav.agents.interface import Briefing
-from objnav.agents.player import Notes
+from objnav.agents.player import AgentLog
 from objnav.errors import ObjnavError
 from objnav.evaluation.agent.supervisor import SIGNAL_STATUS, STOP_SIGNAL
 from objnav.hosting import command_in
-from objnav.record import Status
+from objnav.record import EpisodeNotes, Status
 
 log = logging.getLogger(__name__)
 
@@ -43,8 +43,9 @@ class AgentReport:
 
     status: Status
     error: str | None
-    notes: Notes = field(default_factory=Notes)
+    agent_log: AgentLog = field(default_factory=AgentLog)
     digests: dict[str, str] | None = None  # of the modules in use; None if the agent's side never reported
+    notes: EpisodeNotes | None = None
 
 
 class AgentDiedError(ObjnavError):

@@ -1,4 +1,4 @@
-"""From `--agent` to something that plays. A user's code is imported only in the agent's process."""
+"""From `--agent` to something that plays. A user's code is imported only where it will play."""
 
 from __future__ import annotations
 
@@ -11,7 +11,14 @@ from typing import Any, Iterable, Sequence
 
 import cloudpickle
 
-from objnav.agents.class_player import ClassPlayer, source_hash
+from objnav.agents.class_player import (
+    ClassPlayer,
+    class_of,
+    is_instance,
+    settings_of,
+    source_file,
+    source_hash,
+)
 from objnav.agents.player import Player, Request
 from objnav.errors import InputError, ObjnavError, unknown_name
 from objnav.evaluation.agent.definitions import definition_digests
@@ -29,29 +36,31 @@ class AgentSpec:
 
     name: str
     player: type[Player]
-    pickled_request: bytes
-    script_sha256: str | None  # for a class in the user's script, which the agent's process cannot find
+    request: Request | bytes  # pickled, unless it plays in this process
+    script: Path | None  # for a class in the user's script, which the agent's process cannot find
+    script_sha256: str | None
     settings: dict[str, Any]  # as plain JSON
     import_path: list[str]
     credentials: Sequence[str]  # settings and variables that are secret, and may change
     definitions: dict[str, str]  # the digests of what is pickled by value
 
     @classmethod
-    def of(cls, request: Request, credentials: Sequence[str] = ()) -> AgentSpec:
+    def of(cls, request: Request, credentials: Sequence[str] = (), *, in_process: bool = False) -> AgentSpec:
         agent, settings, *_ = request
-        if not isinstance(agent, (str, type)):
-            raise InputError(
-                "Give the agent's class, not an instance: each worker makes its own, with `agent_args`."
-            )
+        if is_instance(agent):
+            if settings:
+                raise InputError("An instance has its settings already. Leave `agent_args` out.")
+            agent, settings = type(agent), settings_of(agent)
         for player in PLAYERS:
-            if settled := player.settle(request):
+            if (settled := player.settle(request)) is not None:
                 break
         else:
             raise unknown_name("agent", agent, [form for player in PLAYERS for form in player.forms])
         plain_settings = plain_json(dict(settings))
         try:
             # By value, so that a class from a script or a notebook arrives without that being run again.
-            pickled = cloudpickle.dumps(request._replace(agent=settled))
+            request = request._replace(agent=settled)
+            sent = request if in_process else cloudpickle.dumps(request)
         except Exception as error:
             reason = Redactor(plain_settings, credentials).hide(str(error))
             raise InputError(
@@ -59,23 +68,29 @@ class AgentSpec:
                 "Open files and connections in its __init__."
             ) from None
         import_path = [str(Path(entry).absolute()) for entry in (".", *sys.path)]
-        script = source_hash(agent) if isinstance(agent, type) and agent.__module__ == "__main__" else None
+        is_in_script = isinstance(agent, type) and agent.__module__ == "__main__"
+        script = (source_file(agent), source_hash(agent)) if is_in_script else (None, None)
         definitions = definition_digests(agent, settings)
         credentials = _all_credentials(credentials, plain_settings, definitions)
         for credential in credentials:
             definitions.pop(DEFINITION + credential, None)
-        name = settled if isinstance(settled, str) else settled.__qualname__
-        return cls(name, player, pickled, script, plain_settings, import_path, credentials, definitions)
+        name = settled if isinstance(settled, str) else class_of(settled).__qualname__
+        return cls(name, player, sent, *script, plain_settings, import_path, credentials, definitions)
+
+    @property
+    def is_in_process(self) -> bool:
+        return isinstance(self.request, Request)
 
     def load(self) -> tuple[Player, AgentIdentity]:
         sys.path[:] = dict.fromkeys([*self.import_path, *sys.path])
         try:
-            player = self.player.load(cloudpickle.loads(self.pickled_request))
+            request = self.request
+            player = self.player.load(cloudpickle.loads(request) if isinstance(request, bytes) else request)
         except (Exception, SystemExit) as error:
             reason = str(error) if isinstance(error, ObjnavError) else _in_brief(error)
             raise InputError(f"Cannot load the agent {self.name}. {reason}") from None
         if player.details.get("module") == "__main__":
-            player.details["sha256"] = self.script_sha256
+            player.source, player.details["sha256"] = self.script, self.script_sha256
         shown = Redactor(self.settings, self.credentials).settings()
         identity = AgentIdentity(name=player.name, kind=player.kind, details=player.details, settings=shown)
         hidden = setting_digests(identity, self.settings, self.credentials)

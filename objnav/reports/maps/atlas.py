@@ -13,7 +13,7 @@ from objnav.geometry import vec3
 from objnav.replay.replayers import NO_NAVMESH
 from objnav.replay.run_data import RunData
 from objnav.reports.maps.floors import Box, Layer
-from objnav.reports.maps.house import House, as_array
+from objnav.reports.maps.house import House, WalkableHouse, as_array
 from objnav.reports.scoring import Result
 from objnav.runs import Run
 
@@ -24,12 +24,9 @@ _CONTEXT = 16.0  # metres of a large floor that are shown, however short the pat
 class EpisodeMap:
     """Without a house it has the agent's path alone, as one floor."""
 
-    def __init__(self, result: Result, house: House | None, goal: Goal) -> None:
-        self.path = result.path
+    def __init__(self, path: np.ndarray, house: House | None, goal: Goal, shortest: np.ndarray) -> None:
+        self.path, self.shortest = path, shortest
         self._house, self._goal = house, goal
-        self.shortest = as_array(())
-        if house and goal.points:
-            self.shortest = house.shortest_path(vec3(self.path[0]), goal, result.record.start_distance)
         self.reference = as_array(goal.route)
 
     @cached_property
@@ -84,7 +81,7 @@ class Atlas:
         self.gaps: dict[str, list[str]] = {}  # scenes that have no floor, by the reason
         self._run, self._whereabouts = run, (data_root, dataset)
         self._scene: str | None = None
-        self._house: House | None = None
+        self._house: WalkableHouse | None = None
 
     def map_of(self, result: Result) -> EpisodeMap | None:
         """None when the record has no path."""
@@ -92,30 +89,31 @@ class Atlas:
             return None
         if result.record.scene != self._scene:
             self._scene, self._house = result.record.scene, self._open_house(result.record.key)
-        if self._house is None or isinstance(self._data, str):
-            return EpisodeMap(result, None, Goal(()))
-        return EpisodeMap(
-            result, self._house, self._data.split.goal(self._data.split.find(result.record.key))
-        )
+        house, goal, shortest = self._house, Goal(()), as_array(())
+        if house and not isinstance(self.data, str):
+            goal = self.data.split.goal(self.data.split.find(result.record.key))
+            if goal.points:
+                shortest = house.shortest_path(vec3(result.path[0]), goal, result.record.start_distance)
+        return EpisodeMap(result.path, house, goal, shortest)
 
     @cached_property
-    def _data(self) -> RunData | str:
+    def data(self) -> RunData | str:
         """The run's data, or why it cannot be had."""
         try:
             return RunData(self._run, *self._whereabouts).require_same_episodes()
         except (InputError, OSError) as error:
             return str(error)
 
-    def _open_house(self, key: EpisodeKey) -> House | None:
+    def _open_house(self, key: EpisodeKey) -> WalkableHouse | None:
         try:
-            if isinstance(self._data, str):
-                raise DataError(self._data)
-            episode = self._data.split.find(key)
-            self._data.split.goal(episode)
-            scene = self._data.scene(episode)
+            if isinstance(self.data, str):
+                raise DataError(self.data)
+            episode = self.data.split.find(key)
+            self.data.split.goal(episode)
+            scene = self.data.scene(episode)
             if scene is None or scene.navmesh is None:
                 raise DataError(NO_NAVMESH)
-            return House(scene.navmesh, self._run.task.success_radius)
+            return WalkableHouse(scene.navmesh, self._run.task.success_radius)
         except (InputError, OSError) as error:
             self.gaps.setdefault(str(error), []).append(key.scene)
             return None

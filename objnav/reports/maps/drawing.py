@@ -7,17 +7,17 @@ from functools import lru_cache
 from typing import Sequence, Tuple
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from objnav.reports.maps.atlas import EpisodeMap
-from objnav.reports.maps.floors import BACKGROUND, GOAL, Layer
+from objnav.reports.maps.colours import COLOURS, Colour
+from objnav.reports.maps.floors import BACKGROUND, Layer
 
-Colour = Tuple[int, int, int]
 Size = Tuple[int, int]
 
-WHITE, INK, QUIET = (255, 255, 255), (27, 35, 48), (98, 108, 122)
-PATH, REFERENCE, WARNING = (29, 95, 209), (201, 148, 0), (160, 95, 0)
-KIND_COLOURS = {"success": GOAL, "failure": (213, 94, 0), "error": (125, 85, 199), "unscored": QUIET}
+WHITE, INK, QUIET, PATH, REFERENCE, WARNING = (
+    COLOURS[name] for name in ("page", "ink", "quiet", "path", "reference", "warning")
+)
 
 _FINE = 2  # Pillow draws no smooth lines, so maps are drawn this much larger and reduced
 _ARROW = np.array([(0, -12), (9, 9), (0, 4), (-9, 9)])  # pixels, facing -Z
@@ -95,6 +95,14 @@ def write(picture: Image.Image, at: Size, size: int, parts: Sequence[tuple[str, 
         shown += "..." * (0 < len(shown) < len(text))
         draw.text((left, at[1]), shown, colour, font(size))
         left += draw.textlength(shown, font(size)) + size
+
+
+def shaded_depth(depth: np.ndarray) -> Image.Image:
+    """From 0 to 1. Near is light and far is dark blue. What the sensor did not measure is black."""
+    grey = Image.fromarray((depth * 255).astype(np.uint8))
+    shaded = ImageOps.colorize(grey, black=(255, 244, 214), mid=(64, 160, 170), white=(28, 44, 104))
+    shaded.paste((0, 0, 0), mask=Image.fromarray(depth == 0))
+    return shaded
 
 
 def _line(draw: ImageDraw.ImageDraw, points: np.ndarray, colour: Colour, width: int) -> None:

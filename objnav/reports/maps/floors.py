@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import base64
+import io
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
-from objnav.navmesh.files import NavmeshData
+from objnav.reports.maps.colours import COLOURS
 
-BACKGROUND = (236, 238, 241)
-GOAL = (0, 158, 115)
+BACKGROUND, GOAL = COLOURS["ground"], COLOURS["success"]
 # One ramp from dark to light, so that averaging its indices smooths an edge.
 _SHADES = [
     (139, 148, 161),
@@ -62,17 +64,21 @@ class Layer:
     picture: Image.Image
     box: Box
 
+    @cached_property
+    def base64_png(self) -> str:
+        file = io.BytesIO()
+        self.picture.save(file, "PNG")
+        return base64.b64encode(file.getvalue()).decode()
+
 
 class Floors:
     """The floors of one scene, from the lowest up. Each is drawn once, when it is first asked for."""
 
-    def __init__(self, navmesh: NavmeshData) -> None:
-        self._triangles = navmesh.triangles().astype(float)
+    def __init__(self, triangles: np.ndarray, islands: np.ndarray) -> None:
+        """A navmesh's walkable triangles, and the island of each."""
+        self._triangles = triangles.astype(float)
         a, b, c = self._triangles.transpose(1, 0, 2)
         areas = np.abs(np.cross(b - a, c - a)[:, 1]) / 2
-        islands = np.array(navmesh.islands())[
-            navmesh.surface.owners[navmesh.walkable()[navmesh.surface.owners]]
-        ]
         island_areas = np.bincount(islands, areas)
         self._is_room = island_areas[islands] >= min(_LEAST_ROOM_AREA, island_areas.max())
         levels = _levels(self._triangles[self._is_room, :, 1].mean(axis=1), areas[self._is_room])

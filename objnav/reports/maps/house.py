@@ -17,16 +17,9 @@ _STRIDE = 0.25  # metres between the points of a line that climbs
 
 
 class House:
-    """What the episodes of one scene share."""
-
-    def __init__(self, navmesh: NavmeshData, success_radius: float) -> None:
-        from objnav.navmesh.mesh import Navmesh
-
-        self.floors = Floors(navmesh)
-        self._pathfinder = Navmesh(navmesh)
-        self._radius = success_radius
+    def __init__(self, floors: Floors, success_radius: float) -> None:
+        self.floors, self._radius = floors, success_radius
         self._regions: dict[tuple[tuple[Vec3, ...], int], Layer | None] = {}
-        self._thinned: dict[tuple[Vec3, ...], tuple[np.ndarray, tuple[Vec3, ...]]] = {}
 
     def goal_region(self, goal: Goal, floor: int) -> Layer | None:
         if (goal.points, floor) not in self._regions:
@@ -34,6 +27,15 @@ class House:
             here = points[self.floors.at(points[:, 1]) == floor]
             self._regions[goal.points, floor] = region(here[:, ::2], self._radius) if len(here) else None
         return self._regions[goal.points, floor]
+
+
+class WalkableHouse(House):
+    def __init__(self, navmesh: NavmeshData, success_radius: float) -> None:
+        from objnav.navmesh.mesh import Navmesh
+
+        super().__init__(Floors(navmesh.triangles(), navmesh.triangle_islands()), success_radius)
+        self._pathfinder = Navmesh(navmesh)
+        self._thinned: dict[tuple[Vec3, ...], tuple[np.ndarray, tuple[Vec3, ...]]] = {}
 
     def shortest_path(self, start: Vec3, goal: Goal, length: float | None) -> np.ndarray:
         """`length` is the recorded distance from the start to the goal."""

@@ -2,35 +2,60 @@
 
 from __future__ import annotations
 
-import base64
-import io
 import math
-from typing import Any, Dict
+from typing import Any, Dict, Sequence
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from objnav.geometry import Pose
 from objnav.reports.maps.atlas import Atlas, EpisodeMap
 from objnav.reports.maps.floors import Box, Layer
 from objnav.reports.scoring import GROUPINGS, Result, Scores
+from objnav.tasks import Task
 
 Json = Dict[str, Any]
 
 
 def page_data(scores: Scores, atlas: Atlas | None) -> Json:
-    pictures, task = _Pictures(), scores.run.task
-    radius, episodes = f"within {task.success_radius:g} m in a straight line", []
+    pictures, episodes = _Pictures(), []
     for result in scores.results:
         episode_map = atlas.map_of(result) if atlas else None
         drawing = _drawing(episode_map, result.final_heading, pictures) if episode_map else None
         episodes.append({**_facts(result, scores), "map": drawing})
     return {
         "metrics": [{"name": m.name, "title": m.title, "unit": m.unit} for m in scores.metrics],
+        "name": scores.name,
         "marks": scores.marks,
-        "region": "goal region" if task.definition.has_viewpoints else radius,
+        "region": _region(scores.run.task),
         "pictures": pictures.encoded,
         "episodes": episodes,
     }
+
+
+def map_data(episode_map: EpisodeMap, heading: float, task: Task) -> Json:
+    """One map, with all that it takes to draw it."""
+    pictures = _Pictures()
+    drawing = _drawing(episode_map, heading, pictures)
+    return {**drawing, "pictures": pictures.encoded, "region": _region(task)}
+
+
+def track_data(episode_map: EpisodeMap, poses: Sequence[Pose]) -> list[list[int]]:
+    """For each: x and z in centimetres, the heading in degrees, and the floor's number."""
+    floors = episode_map.floor_of(np.array([pose.position for pose in poses])).tolist()
+    return [
+        [round(100 * x), round(100 * z), round(math.degrees(heading)), floor + 1]
+        for ((x, _, z), heading, _), floor in zip(poses, floors)
+    ]
+
+
+def filter_choices(scores: Scores) -> dict[str, tuple[str, list[str]]]:
+    return {name: (each.title, list(each.members(scores.results))) for name, each in GROUPINGS.items()}
+
+
+def _region(task: Task) -> str:
+    radius = f"within {task.success_radius:g} m in a straight line"
+    return "goal region" if task.definition.has_viewpoints else radius
 
 
 class _Pictures:
@@ -43,10 +68,8 @@ class _Pictures:
     def placed(self, layer: Layer) -> list[float]:
         """The picture's number, then its box."""
         if layer not in self._numbers:
-            png = io.BytesIO()
-            layer.picture.save(png, "PNG")
             self._numbers[layer] = len(self.encoded)
-            self.encoded.append(base64.b64encode(png.getvalue()).decode())
+            self.encoded.append(layer.base64_png)
         return [self._numbers[layer], *_box(layer.box)]
 
 

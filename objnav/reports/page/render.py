@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import json
 import logging
+import re
 import shlex
 from pathlib import Path
 from typing import Sequence
 
 import jinja2
+from markupsafe import Markup
 
 from objnav.errors import InputError
 from objnav.reports.maps.atlas import Atlas
-from objnav.reports.page.data import page_data
+from objnav.reports.maps.colours import ASSETS
+from objnav.reports.page.data import filter_choices, page_data
 from objnav.reports.scoring import FEW_SCENES, GROUPINGS, Outcome, Scores, scores_of
-from objnav.reports.tables import formats
+from objnav.reports.tables import formats, table
 from objnav.reports.tables.run_tables import RADII_NOTE, scores_table
 from objnav.runs import REPORT_FILE, Run
 from objnav.storage import replacing
@@ -41,12 +44,13 @@ def write_page(scores: Scores, file: Path, atlas: Atlas | None) -> Path:
     gaps = atlas.gaps if atlas else {}
     for reason, scenes in gaps.items():
         log.warning("Paths in %s are drawn without the floor. %s", counted(len(scenes), "scene"), reason)
-    template = _environment().get_template("report.html")
+    template = environment().get_template("report.html")
     page = template.render(
         scores=scores,
         header=scores.run.header,
         task=scores.run.task,
         breakdowns={name: (grouping, scores.groups(grouping)) for name, grouping in GROUPINGS.items()},
+        filters=filter_choices(scores),
         radii=scores.at_radii(),
         builders=sorted({result.record.navmesh_builder or "" for result in scores.results} - {""}),
         has_maps=atlas is not None,
@@ -63,9 +67,9 @@ def write_page(scores: Scores, file: Path, atlas: Atlas | None) -> Path:
     return file
 
 
-def _environment() -> jinja2.Environment:
+def environment(*more_templates: Path) -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("objnav.reports.page", "templates"),
+        loader=jinja2.FileSystemLoader([Path(__file__).with_name("templates"), *more_templates]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -78,8 +82,12 @@ def _environment() -> jinja2.Environment:
         json=lambda value: json.dumps(value, ensure_ascii=False),
         shell=shlex.join,
     )
-    environment.globals.update(
-        Outcome=Outcome, SUCCESS=SUCCESS, SPL=SPL, formats=formats, version=__version__
-    )
-    environment.globals.update(FEW_SCENES=FEW_SCENES, RADII_NOTE=RADII_NOTE)
+    environment.globals.update(Outcome=Outcome, SUCCESS=SUCCESS, SPL=SPL, table=table, version=__version__)
+    environment.globals.update(FEW_SCENES=FEW_SCENES, RADII_NOTE=RADII_NOTE, inlined=_inlined)
     return environment
+
+
+def _inlined(*names: str) -> Markup:
+    """Assets, one after another. Modules then share one scope, and have nothing to import."""
+    text = "\n".join((ASSETS / name).read_text("utf-8") for name in names)
+    return Markup(re.sub(r"^import .*\n", "", text, flags=re.MULTILINE))

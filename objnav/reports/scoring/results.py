@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import bisect
 import dataclasses
+from collections import defaultdict
 from dataclasses import dataclass
-from typing import Callable, NamedTuple
+from typing import Callable, Iterable, NamedTuple
 
 import numpy as np
 
@@ -80,6 +81,14 @@ class Grouping(NamedTuple):
     title: str
     group_of: Callable[[Result], str | None]  # None where the task has no such groups
     order: tuple[str, ...] = ()  # by default, the alphabet's
+
+    def members(self, results: Iterable[Result]) -> dict[str, list[Result]]:
+        """By group, in order."""
+        found = defaultdict(list)
+        for result in results:
+            if (name := self.group_of(result)) is not None:
+                found[name].append(result)
+        return {name: found[name] for name in sorted(found, key=self.order.index if self.order else None)}
 
 
 def _distance_band(result: Result) -> str | None:

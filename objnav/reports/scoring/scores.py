@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter
 from pathlib import PurePath
 from typing import Dict, NamedTuple, Sequence
 
@@ -34,17 +34,18 @@ class Scores:
 
     def __init__(self, run: Run) -> None:
         self.run = run
-        self.name = run.header["agent"]["name"]
+        self.name = run.name
         tally = Tally(run.header)
         planned = set(run.planned)
         found: dict[EpisodeKey, Result] = {}
-        for record in run.episodes():
+        self.offsets: dict[EpisodeKey, int] = {}  # for `Run.episodes_at`
+        for offset, record in run.located_episodes():
             if record.key not in planned or record.key in found:
                 fault = " twice" if record.key in found else ", which is not one of the run's"
                 raise DataError(
                     f"{run.folder / EPISODES_FILE} has episode {record.key}{fault}. Remove that line."
                 )
-            found[record.key] = Result.of(record, run)
+            found[record.key], self.offsets[record.key] = Result.of(record, run), offset
             tally.add(record)
         self.summary = tally.summary()
         self.marks = tally.marks()
@@ -56,12 +57,7 @@ class Scores:
         self.outcomes = Counter(result.outcome for result in self.results)
 
     def groups(self, grouping: Grouping) -> list[Group]:
-        members = defaultdict(list)
-        for result in self.results:
-            if (name := grouping.group_of(result)) is not None:
-                members[name].append(result)
-        names = sorted(members, key=grouping.order.index if grouping.order else None)
-        return [self._group(name, members[name]) for name in names]
+        return [self._group(name, members) for name, members in grouping.members(self.results).items()]
 
     def at_radii(self) -> dict[float, Estimates]:
         """Stops at viewpoints judged again, at the radii of published methods and the run's own."""
@@ -135,5 +131,5 @@ def _estimates(
         ]
         if known:
             sample = Sample(*zip(*known))
-            estimates[metric] = sample.share() if metric.is_share else sample.mean(low=0.0)
+            estimates[metric] = sample.share() if metric.is_share else sample.mean()
     return estimates

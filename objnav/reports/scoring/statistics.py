@@ -20,12 +20,15 @@ FEW_SCENES = 10  # below this, an interval is marked as rough
 SIGN_FLIPS = 20_000  # the paired test tries every pattern if there are no more than this
 ROUGH_MARK = "†"
 _SEED = 0
+_NORMAL_QUANTILE = 1.96
+_HIDDEN_CORRELATION = 0.15  # within a scene, that a score of 0 or 1 is taken to hide
+_WIDEST = 0.75  # of the range that a mean can have; a wider interval says nothing
 
 
 @dataclass(frozen=True)
 class Estimate:
     mean: float
-    interval: tuple[float, float] | None  # None when the values cannot give one
+    interval: tuple[float, float] | None  # None when the values cannot give one that is of use
     episodes: int
     scenes: int
 
@@ -50,24 +53,30 @@ class Sample:
         self._totals = np.bincount(owners, self._values)
         self._mean = math.fsum(values) / len(values)
 
-    def mean(self, low: float = -math.inf, high: float = math.inf) -> Estimate:
-        """Student's interval, cut to the range that the values can have."""
+    def mean(self, low: float | None = None, high: float | None = None) -> Estimate:
+        """Student's interval, cut to the range that the mean can have: by default, that of the values."""
         if len(self._sizes) < 2 or np.ptp(self._values) == 0:
             return self._estimate(None)
         margin = self._t() * math.sqrt(self._variance())
-        return self._estimate((max(low, self._mean - margin), min(high, self._mean + margin)))
+        low = min(self._mean, float(self._values.min())) if low is None else low
+        high = max(self._mean, float(self._values.max())) if high is None else high
+        return self._estimate((max(low, self._mean - margin), min(high, self._mean + margin)), high - low)
 
     def share(self) -> Estimate:
-        """For scores from 0 to 1: Wilson's interval at the effective sample size, sound near the ends."""
+        """For scores from 0 to 1: Wilson's interval at the effective sample size.
+
+        Near 0, a few scenes hold most of the successes. A split that lacks them shows too low a score and too
+        little spread at once, so the upper end allows for a correlation that was not seen. Likewise near 1.
+        """
         if len(self._sizes) < 2:
             return self._estimate(None)
-        mean, size = min(1.0, max(0.0, self._mean)), float(len(self._values))
-        if np.ptp(self._values) > 0 and 0 < mean < 1:
-            size = mean * (1 - mean) / self._variance()
-        weight = self._t() ** 2 / size
-        centre = (mean + weight / 2) / (1 + weight)
-        margin = math.sqrt(weight * mean * (1 - mean) + weight**2 / 4) / (1 + weight)
-        return self._estimate((centre - margin if mean > 0 else 0.0, centre + margin if mean < 1 else 1.0))
+        mean, episodes = min(1.0, max(0.0, self._mean)), len(self._values)
+        varies = np.ptp(self._values) > 0 and 0 < mean < 1
+        low, high = _wilson(mean, mean * (1 - mean) / self._variance() if varies else episodes, self._t())
+        neighbours = float(np.sum(self._sizes**2)) / episodes - 1  # in the average episode's scene
+        inflation = 1 + _HIDDEN_CORRELATION * (1 - 2 * mean) ** 2 * neighbours
+        least, most = _wilson(mean, episodes / inflation, _NORMAL_QUANTILE)
+        return self._estimate((low, max(high, most)) if mean < 0.5 else (min(low, least), high), 1.0)
 
     def sign_flip_p(self) -> float:
         """For paired differences: how often swapping the runs in whole scenes gives as large a gap."""
@@ -81,8 +90,9 @@ class Sample:
         gaps = np.abs((1 - 2 * swapped) @ self._totals)
         return float(np.mean(gaps >= gaps[0] - 1e-9))
 
-    def _estimate(self, interval: tuple[float, float] | None) -> Estimate:
-        return Estimate(self._mean, interval, len(self._values), len(self._sizes))
+    def _estimate(self, interval: tuple[float, float] | None, span: float = math.inf) -> Estimate:
+        is_of_use = interval and interval[1] - interval[0] <= _WIDEST * span
+        return Estimate(self._mean, interval if is_of_use else None, len(self._values), len(self._sizes))
 
     def _variance(self) -> float:
         """Of the mean. A few scenes can agree by chance, so independent episodes set a floor."""
@@ -97,3 +107,10 @@ class Sample:
         leverage = shares**2 / (1 - shares)
         spread = np.sum(shares**2) + leverage.sum() ** 2 - np.sum(leverage**2)
         return float(stdtrit(1 / spread, 0.975))
+
+
+def _wilson(mean: float, size: float, quantile: float) -> tuple[float, float]:
+    weight = quantile**2 / size
+    centre = (mean + weight / 2) / (1 + weight)
+    margin = math.sqrt(weight * mean * (1 - mean) + weight**2 / 4) / (1 + weight)
+    return (max(0.0, centre - margin) if mean > 0 else 0.0, min(1.0, centre + margin) if mean < 1 else 1.0)

@@ -7,7 +7,7 @@ from typing import Any, Iterator
 
 from objnav.errors import InputError
 from objnav.reports.scoring import Outcome, Result, Sample, Scores
-from objnav.reports.tables.formats import Cell, Column, Table, Value
+from objnav.reports.tables.table import Cell, Column, Table, Value
 from objnav.runs import differences, listed
 from objnav.tasks import SETTINGS, SPL, SUCCESS, Metric
 from objnav.text import counted
@@ -110,7 +110,8 @@ class Comparison:
         scenes, of_a, of_b = zip(*known)
         gaps = Sample([b - a for a, b in zip(of_a, of_b)], scenes)
         means = [Value(metric, math.fsum(side) / len(known)) for side in (of_a, of_b)]
-        gap = gaps.mean(-1.0, 1.0) if metric.is_share else gaps.mean()
+        least, most = (0.0, 1.0) if metric.is_share else (min(*of_a, *of_b), max(*of_a, *of_b))
+        gap = gaps.mean(least - most, most - least)
         return [metric, len(known), *means, Value(metric, gap, signed=True), gaps.sign_flip_p()]
 
     def _table(self, columns: list[Column], rows: list[list[Cell]], note: str) -> Table:

@@ -7,7 +7,7 @@ from typing import Callable, Iterable, Sequence
 
 from objnav.errors import InputError
 from objnav.reports.scoring import GROUPINGS, Group, Outcome, Scores
-from objnav.reports.tables.formats import Cell, Column, Table, Value
+from objnav.reports.tables.table import Cell, Column, Table, Value
 from objnav.tasks.metrics import SPL, SUCCESS, Metric, scores_first
 
 RADII_NOTE = (

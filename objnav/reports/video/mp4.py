@@ -10,15 +10,16 @@ from typing import Any, Iterable, Iterator, Sequence
 from urllib.parse import quote
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
 from objnav.backends.interface import Frame
-from objnav.errors import InputError
+from objnav.errors import InputError, no_such
 from objnav.hosting import Gpu, habitat_python
 from objnav.replay.replayers import Moment, open_replayer
 from objnav.replay.run_data import RunData
 from objnav.reports.maps.atlas import Atlas, EpisodeMap
-from objnav.reports.maps.drawing import KIND_COLOURS, PATH, FloorPanel
+from objnav.reports.maps.colours import COLOURS
+from objnav.reports.maps.drawing import PATH, FloorPanel, shaded_depth
 from objnav.reports.scoring import Result, outcome_of
 from objnav.reports.video.pictures import PANEL_HEIGHT, Sheet, fitted
 from objnav.runs import Run
@@ -37,10 +38,7 @@ def choose(run: Run, names: Sequence[str], *, failures: bool) -> set[str]:
     }
     for name in names:
         if name not in records:
-            raise InputError(
-                f"{run.folder} has no episode {name!r:.80}. Name one as SCENE/ID; "
-                "`objnav report --table episodes` lists them."
-            )
+            raise no_such(run.folder, "episode", name, records)
         if not records[name][1]:
             raise InputError(f"Episode {name} was never started, so it has no video. Choose another.")
     return {
@@ -86,11 +84,11 @@ def _frames(
         floor = int(episode_map.floor_of(np.array(shot.pose.position)))
         if floor not in panels:
             panels[floor] = FloorPanel(episode_map, floor, _MAP_SIZE)
-        colour = KIND_COLOURS[result.outcome.kind] if shot.step == result.steps else PATH
+        colour = COLOURS[result.outcome.kind] if shot.step == result.steps else PATH
         action = "start" if shot.action is None else shot.action.name + ", collided" * shot.collided
         row = [
             (fitted(Image.fromarray(view.rgb)), f"Step {shot.step} of {result.steps}: {action}"),
-            (fitted(_shaded(view.depth / run.task.max_depth)), depth_caption),
+            (fitted(shaded_depth(view.depth / run.task.max_depth)), depth_caption),
             (panels[floor].showing(np.array(path), shot.pose.heading, colour), episode_map.title_of(floor)),
         ]
         if shot.step == 0:
@@ -100,14 +98,6 @@ def _frames(
         log.warning(
             "Episode %s ends %.2f m from its record. Check it with `objnav verify`.", result.record.key, drift
         )
-
-
-def _shaded(depth: np.ndarray) -> Image.Image:
-    """Near is light and far is dark blue. What the sensor did not measure is black."""
-    grey = Image.fromarray((depth * 255).astype(np.uint8))
-    shaded = ImageOps.colorize(grey, black=(255, 244, 214), mid=(64, 160, 170), white=(28, 44, 104))
-    shaded.paste((0, 0, 0), mask=Image.fromarray(depth == 0))
-    return shaded
 
 
 def _encode(frames: Iterator[Image.Image], file: Path, fps: int) -> None:

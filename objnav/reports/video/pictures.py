@@ -12,7 +12,8 @@ from objnav.record import Record
 from objnav.replay.replayers import open_replayer
 from objnav.replay.run_data import RunData
 from objnav.reports.maps.atlas import Atlas
-from objnav.reports.maps.drawing import INK, KIND_COLOURS, QUIET, WARNING, WHITE, FloorPanel, write
+from objnav.reports.maps.colours import COLOURS
+from objnav.reports.maps.drawing import INK, QUIET, WARNING, WHITE, FloorPanel, write
 from objnav.reports.scoring import Result
 from objnav.runs import Run
 from objnav.storage import replacing
@@ -35,7 +36,7 @@ def episode_picture(run: Run, record: Record, file: Path) -> None:
         )
     with open_replayer(RunData(run).require_same_episodes(), "embedded") as replayer:
         ((last, view),) = replayer.views(record, first_step=result.steps)
-    colour, panels = KIND_COLOURS[result.outcome.kind], []
+    colour, panels = COLOURS[result.outcome.kind], []
     for floor in episode_map.floors:
         panel = FloorPanel(episode_map, floor, (_MAP_WIDTH, PANEL_HEIGHT))
         caption = f"{episode_map.title_of(floor)}: path in blue, shortest path dashed, goal region in green"
@@ -62,12 +63,12 @@ class Sheet:
         title = f"Find the {category.replace('_', ' ')}" if category else result.goal
         spl = result.record.metrics.get(SPL.name)
         facts = [
-            (result.outcome.value.capitalize(), KIND_COLOURS[result.outcome.kind]),
+            (result.outcome.value.capitalize(), COLOURS[result.outcome.kind]),
             *([] if spl is None else [(f"SPL {SPL.number(spl)}%", INK)]),
             (counted(result.steps, "step"), INK),
             *((mark, WARNING) for mark in run.tally.marks()),
             (one_line(f"episode {result.record.key}"), QUIET),
-            (one_line(f"agent: {run.header['agent']['name']}"), QUIET),
+            (one_line(f"agent: {run.name}"), QUIET),
         ]
         right = self._blank.width - _GUTTER
         write(self._blank, (_GUTTER, 14), 26 if category else 19, [(one_line(title), INK)], right)

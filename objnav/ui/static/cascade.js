@@ -1,6 +1,6 @@
 // Choosing a dataset, a split and an episode.
 
-import { byId, setText } from "./dom.js";
+import { byId, setText } from "./assets/dom.js";
 
 const list = byId("episodes");
 let episodes = [];

@@ -1,6 +1,6 @@
 // Driving by keyboard, or with the buttons that name the keys.
 
-import { byId, element } from "./dom.js";
+import { byId, html } from "./assets/dom.js";
 
 const MOVES = [
   { action: 1, label: "Forward", hint: "↑", codes: ["ArrowUp", "KeyW"] },
@@ -10,7 +10,7 @@ const MOVES = [
   { action: 5, label: "Look down", hint: "F", codes: ["KeyF"] },
   { action: 0, label: "Send STOP", hint: "X", codes: ["KeyX"] },
 ];
-const buttons = MOVES.map(({ label, hint }) => element("button", {}, label, element("kbd", {}, hint)));
+const buttons = MOVES.map(({ label, hint }) => html("button", {}, label, html("kbd", {}, hint)));
 
 export function connectDriving(send, isBusy) {
   byId("drive").append(...buttons);

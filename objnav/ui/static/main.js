@@ -1,19 +1,18 @@
 // Follows the server and the page's own run, and keeps the controls in step with both.
 
-import { get, poll, post } from "./api.js";
+import { get, poll, post } from "./assets/api.js";
 import { connectCascade, showCatalogue, showSelection } from "./cascade.js";
-import { byId, setText } from "./dom.js";
+import { byId, setText } from "./assets/dom.js";
 import { connectDriving, offerActions } from "./drive.js";
-import { drawMap } from "./map.js";
+import { drawMap } from "./assets/map.js";
 import { appendReasoning, clearReasoning } from "./reasoning.js";
-import { showFrame, showGoal, showPanorama, showProgress } from "./views.js";
+import { showFrame, showGoal, showNoted, showPanorama, showProgress } from "./views.js";
 
 const STILL_MS = 600; // the panorama costs several frames, so it waits until the agent stands
 
 let server = null; // { holder, episode }, or null while it cannot be reached
 let run = null;
 let progress = null;
-let plan = null;
 let piecesSeen = 0;
 let movedAt = 0;
 let shown = {}; // for each part of the page, what it was last read for
@@ -82,19 +81,19 @@ async function followEpisode(episode) {
   const split = `${episode.dataset} ${episode.split}`;
   await whenChanged("catalogue", split, async () => showCatalogue(await get("catalogue")));
   if (!unanswered) await whenChanged("selection", `${split} ${episode.episode_index}`, () => showSelection(episode));
-  await whenChanged("map", episode.placement, async () => {
+  await whenChanged("goal", episode.placement, async () => {
     showGoal(episode);
     showPanorama([]);
-    plan = null;
-    plan = await get("map");
+    const name = await get("own-agent");
+    if (name !== null && !byId("own")) byId("agent").prepend(Object.assign(new Option(name, "own", true, true), { id: "own" }));
   });
   await whenChanged("moment", `${episode.placement} ${episode.step_count}`, async () => {
     movedAt = performance.now();
     progress = await get("progress");
     offerActions(progress.action_names.length);
     showProgress(progress);
-    // A quick evaluator may have gone on to another house since the map was read.
-    if (progress.placement === episode.placement) drawMap(plan, progress);
+    const map = await get("map");
+    if (map) byId("map").replaceChildren(drawMap(map, map));
     let frame = null;
     try {
       frame = await get("frame");
@@ -131,6 +130,8 @@ async function followRun() {
     piecesSeen += run.pieces.length;
     if (run.error && !(before?.error && before.placement === run.placement)) showError(run.error);
   }
+  await whenChanged("noted", JSON.stringify([run?.placement, run?.images]), async () =>
+    showNoted(run?.images.length ? await get("images") : []));
   showControls();
 }
 
@@ -173,5 +174,4 @@ byId("play").addEventListener("click", () => send("play", { agent: byId("agent")
 byId("reset").addEventListener("click", () => send("reset"));
 for (const command of ["pause", "stop"]) byId(command).addEventListener("click", () => sendNow(command));
 byId("agent").addEventListener("change", ({ target }) => target.blur());
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => progress && drawMap(plan, progress));
 byId("dismiss").addEventListener("click", () => showError(null));

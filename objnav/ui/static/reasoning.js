@@ -1,6 +1,6 @@
 // The model's replies, which arrive in pieces.
 
-import { byId, element } from "./dom.js";
+import { byId, html } from "./assets/dom.js";
 
 const box = byId("reasoning");
 let lastHeading = null;
@@ -13,7 +13,7 @@ export function clearReasoning() {
 export function appendReasoning(pieces) {
   for (const [round, label, text] of pieces) {
     const heading = `Step ${round} · ${label}`;
-    if (heading !== lastHeading) box.append(element("h3", {}, heading), element("p", { dir: "auto" }));
+    if (heading !== lastHeading) box.append(html("h3", {}, heading), html("p", { dir: "auto" }));
     lastHeading = heading;
     box.lastChild.append(text);
   }

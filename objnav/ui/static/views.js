@@ -1,6 +1,6 @@
 // The goal, the pictures, the action log and the metrics.
 
-import { byId, element, setText } from "./dom.js";
+import { byId, html, setText } from "./assets/dom.js";
 
 export function showGoal({ episode_index, scene, episode_id, object_category, instruction }) {
   setText("where", `Episode ${episode_index} · scene ${scene} · id ${episode_id}`);
@@ -14,16 +14,21 @@ export function showFrame(frame) {
   }
 }
 
+export function showNoted(images) {
+  byId("noted").replaceChildren(...images.map(({ name, step, value }) =>
+    html("figure", {}, html("img", { class: "screen", src: value, alt: name }), html("figcaption", {}, `${name}, step ${step}`))));
+}
+
 export function showPanorama(views) {
   const figures = views.map(({ degrees_left, rgb }) => {
     const caption = { 0: "ahead", 180: "behind" }[degrees_left] ?? turned(degrees_left);
-    return element("figure", {}, element("img", { src: rgb, alt: "" }), element("figcaption", {}, caption));
+    return html("figure", {}, html("img", { src: rgb, alt: "" }), html("figcaption", {}, caption));
   });
   byId("panorama").replaceChildren(...figures);
 }
 
 export function showProgress({ task, actions, action_names, collisions, turns, metric_rows, caveats }) {
-  setText("depth-range", `${task.min_depth} m (white) to ${task.max_depth} m; black: none`);
+  setText("depth-range", `${task.min_depth} m (light) to ${task.max_depth} m; black: none`);
 
   const collided = new Set(collisions);
   const turnsBefore = new Map(turns);
@@ -31,12 +36,12 @@ export function showProgress({ task, actions, action_names, collisions, turns, m
     const notes = [];
     if (turnsBefore.has(i)) notes.push(`after ${turned((turnsBefore.get(i) * 180) / Math.PI)}`);
     if (collided.has(i)) notes.push("collided");
-    return element("li", {}, action_names[action], ...notes.map((note) => element("small", {}, note)));
+    return html("li", {}, action_names[action], ...notes.map((note) => html("small", {}, note)));
   });
   byId("actions").replaceChildren(...items);
 
   byId("metrics").replaceChildren(
-    ...metric_rows.flatMap(([title, value]) => [element("dt", {}, title), element("dd", {}, value)]),
+    ...metric_rows.flatMap(([title, value]) => [html("dt", {}, title), html("dd", {}, value)]),
   );
   setText("caveats", caveats.map((caveat) => `[${caveat}]`).join(" "));
   byId("caveats").hidden = !caveats.length;

@@ -5,10 +5,16 @@ from __future__ import annotations
 import hashlib
 import json
 from collections import defaultdict
-from typing import Sequence
+from typing import Any, Mapping, Sequence
 
 from objnav.episodes import EpisodeKey
-from objnav.runs.schema import Selection
+from objnav.runs.schema import Chosen, Selection
+
+Listing = Mapping[str, Any]  # as `Episode.listing` gives it
+
+
+def key_of(listing: Listing) -> EpisodeKey:
+    return EpisodeKey(listing["scene"], listing["episode_id"])
 
 
 def episode_seed(run_seed: int, key: EpisodeKey) -> int:
@@ -19,6 +25,29 @@ def episode_seed(run_seed: int, key: EpisodeKey) -> int:
 def select(keys: Sequence[EpisodeKey], seed: int, subset: int | None, limit: int | None) -> list[EpisodeKey]:
     chosen = set(keys if subset is None else _stratified_order(keys, seed)[:subset])
     return [key for key in keys if key in chosen][:limit]
+
+
+def selected(listings: Sequence[Listing], seed: int, selection: Selection) -> list[EpisodeKey]:
+    """What the rest of `selection` makes its `episodes`."""
+    keys = narrowed(listings, selection["chosen"]) if "chosen" in selection else list(map(key_of, listings))
+    return select(keys, selection.get("subset_seed", seed), selection["subset"], selection["limit"])
+
+
+def narrowed(listings: Sequence[Listing], chosen: Chosen) -> list[EpisodeKey]:
+    scenes, categories, keys = set(chosen["scenes"]), set(chosen["categories"]), set(chosen["episodes"])
+    return [
+        key_of(each)
+        for each in listings
+        if (not scenes or each["scene"] in scenes)
+        and (not categories or each.get("object_category") in categories)
+        and (not keys or key_of(each) in keys)
+    ]
+
+
+def in_words(chosen: Chosen) -> str:
+    groups = {"scene": chosen["scenes"], "category": chosen["categories"]}
+    named = [f"{kind} {' or '.join(names)}" for kind, names in groups.items() if names]
+    return ", ".join([*chosen["sources"], *named])
 
 
 def planned(selection: Selection) -> list[EpisodeKey]:

@@ -1,4 +1,4 @@
-// Requests to `objnav ui`. A failure throws an Error whose message is fit to show.
+// Requests to the objnav that serves the page. A failure throws an Error whose message is fit to show.
 
 async function request(path, options, retries = 0) {
   let response;
@@ -7,7 +7,7 @@ async function request(path, options, retries = 0) {
   } catch {
     // A browser drops its requests whenever the machine's network changes, as when a container starts.
     if (retries) return request(path, options, retries - 1);
-    throw new Error("No answer from `objnav ui`. Check that it is still running.");
+    throw new Error("No answer from objnav. Check that it is still running.");
   }
   if (response.ok) return response.json();
   const refusal = await response.json().catch(() => ({}));

@@ -1,0 +1,31 @@
+"""The files that a run keeps for single episodes. No score depends on them, so a copy may lack them."""
+
+from __future__ import annotations
+
+from typing import Any, TypedDict
+from urllib.parse import quote
+
+from objnav.episodes import EpisodeKey
+from objnav.record import EpisodeNotes
+from objnav.runs.reader import Run, read_document
+
+TRANSCRIPTS, NOTES = FOLDERS = ("transcripts", "notes")
+
+
+class _Transcript(TypedDict):
+    calls: list[dict[str, Any]]
+
+
+def attachment_name(folder: str, key: EpisodeKey) -> str:
+    scene, episode_id = (quote(part, safe="", errors="replace") for part in key)
+    return f"{folder}/{scene}.{episode_id}.json"
+
+
+def read_notes(run: Run, key: EpisodeKey) -> EpisodeNotes:
+    file = run.folder / attachment_name(NOTES, key)
+    return read_document(file, EpisodeNotes) if file.is_file() else EpisodeNotes(notes=[], dropped=0)
+
+
+def read_calls(run: Run, key: EpisodeKey) -> list[dict[str, Any]]:
+    file = run.folder / attachment_name(TRANSCRIPTS, key)
+    return read_document(file, _Transcript)["calls"] if file.is_file() else []

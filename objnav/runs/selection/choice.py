@@ -1,0 +1,124 @@
+"""From the options that choose episodes to a run's selection."""
+
+from __future__ import annotations
+
+import math
+import os
+from dataclasses import dataclass
+from typing import Iterable, Sequence, Union
+
+from objnav.episodes import EpisodeKey, absolute
+from objnav.errors import InputError, Range, no_such
+from objnav.runs.reader import Run, load_run
+from objnav.runs.schema import Chosen, Selection
+from objnav.runs.selection import Listing, in_words, key_of, selected
+from objnav.runs.selection.lists import EpisodeList, named_keys
+
+Names = Iterable[Union[str, Sequence[str]]]  # SCENE/ID, or the pair
+
+_SEEDS, _COUNTS = Range(-math.inf, math.inf, whole=True), Range(1, math.inf, whole=True)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Named and listed episodes add up. Each of the other options narrows them."""
+
+    seed: int
+    subset_seed: int
+    subset: int | None
+    limit: int | None
+    shard: tuple[int, int] | None
+    names: Sequence[str]
+    listed: EpisodeList | None
+    failed_in: Run | None
+    scenes: Sequence[str]
+    categories: Sequence[str]
+
+    @classmethod
+    def checked(
+        cls,
+        seed: int,
+        subset: int | None,
+        limit: int | None,
+        shard: tuple[int, int] | None,
+        episodes: Names,
+        episodes_file: str | os.PathLike[str] | None,
+        failed_in: str | os.PathLike[str] | None,
+        scenes: Iterable[str],
+        categories: Iterable[str],
+        subset_seed: int | None = None,
+    ) -> Choice:
+        return cls(
+            _SEEDS.checked("--seed", seed),
+            _SEEDS.checked("--seed", seed if subset_seed is None else subset_seed),
+            _COUNTS.checked_if_given("--subset", subset),
+            _COUNTS.checked_if_given("--limit", limit),
+            shard and _numbered(*shard),
+            _texts(episodes),
+            EpisodeList.read(absolute(os.fspath(episodes_file))) if episodes_file else None,
+            load_run(absolute(os.fspath(failed_in))) if failed_in else None,
+            _texts(scenes),
+            _texts(categories),
+        )
+
+    @property
+    def needs_starts(self) -> bool:
+        """If so, the listings must be those of `Episode.listing_with_start`."""
+        return bool(self.listed and self.listed.episodes)
+
+    @property
+    def most_episodes(self) -> float:
+        named = None if self.listed else len(self.names)
+        return min(filter(None, (self.subset, self.limit, named, math.inf)))
+
+    def among(self, listings: Sequence[Listing], split: str) -> Selection:
+        """`split` is its name, for messages."""
+        selection = Selection(subset=self.subset, limit=self.limit, shard=self.shard, episodes=[])
+        if self.subset and self.subset_seed != self.seed:
+            selection["subset_seed"] = self.subset_seed
+        chosen = self._chosen(listings, split)
+        if any(chosen.values()):
+            selection["chosen"] = chosen
+        selection["episodes"] = selected(listings, self.seed, selection)
+        if not selection["episodes"] or (chosen["sources"] and not chosen["episodes"]):
+            raise InputError(f"No episode of {split} fits all of: {in_words(chosen)}. Leave one out.")
+        return selection
+
+    def _chosen(self, listings: Sequence[Listing], split: str) -> Chosen:
+        groups = (("scene", "scene", self.scenes), ("category", "object_category", self.categories))
+        for kind, field, wanted in groups:
+            known = {listing[field] for listing in listings if field in listing}
+            for name in sorted(set(wanted) - known):
+                raise no_such(split, kind, name, sorted(known))
+        keys, sources = set(named_keys(self.names, listings, split)), ["named"] * bool(self.names)
+        if self.listed:
+            listed, turned = self.listed.among(listings, split)
+            keys.update(listed)
+            unlike = f" (where {turned} start facing another way)" * bool(turned)
+            sources.append(f"listed in {self.listed.file.name}{unlike}")
+        if self.failed_in:
+            failures = _failures(self.failed_in)
+            keys = keys & failures if sources else failures
+            sources.append(f"failed in {self.failed_in.folder.name}")
+        episodes = [key for key in map(key_of, listings) if key in keys]
+        scenes, categories = sorted(set(self.scenes)), sorted(set(self.categories))
+        return Chosen(scenes=scenes, categories=categories, episodes=episodes, sources=sources)
+
+
+def _failures(run: Run) -> set[EpisodeKey]:
+    failed = {r.key for r in run.episodes() if r.status != "ok" or r.metrics.get("success") == 0}
+    if not failed:
+        raise InputError(f"No episode failed in {run.folder}. Leave --failed-in out.")
+    return failed
+
+
+def _texts(names: Names) -> list[str]:
+    listed = [names] if isinstance(names, (str, EpisodeKey)) else names
+    return ["/".join(map(str, name)) if isinstance(name, (tuple, list)) else str(name) for name in listed]
+
+
+def _numbered(index: int, count: int) -> tuple[int, int]:
+    """Shard 0 is shard N, so that a job array may count from 0 or from 1."""
+    if count < 1 or not 0 <= index <= count:
+        raise InputError(f"There is no shard {index}/{count}. Give I/N, with I from 1 to N or from 0 to N-1.")
+    return (index or count, count)

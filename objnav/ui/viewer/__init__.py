@@ -1,0 +1,1 @@
+"""`objnav view`: a stored run, step by step."""
