@@ -21,15 +21,10 @@ from objnav.errors import DataError
 from objnav.geometry import Pose, pose_from_json
 from objnav.hosting import Gpu, ServerOptions
 from objnav.record import Play, Record, moves
-from objnav.replay.run_data import RunData
+from objnav.replay.run_data import NO_NAVMESH, RunData
 from objnav.simulation.live_episode import LiveEpisode
 from objnav.storage import file_sha256
 from objnav.tasks import METRES, Action, Task, sensed_depth
-
-NO_NAVMESH = (
-    "The navmesh that the run walked on is not on this machine. "
-    "Name the scenes' folder with --data-root, or copy the run's navmeshes into $OBJNAV_CACHE/navmeshes."
-)
 
 
 class Moment(NamedTuple):

@@ -18,6 +18,11 @@ from objnav.tasks import SHIPPED_BODY
 
 log = logging.getLogger(__name__)
 
+NO_NAVMESH = (
+    "The navmesh that the run walked on is not on this machine. "
+    "Name the scenes' folder with --data-root, or copy the run's navmeshes into $OBJNAV_CACHE/navmeshes."
+)
+
 
 class RunData:
     """A run's episodes, scenes and navmeshes. Raises `DataError` if the episodes are not here.

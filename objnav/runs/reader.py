@@ -193,7 +193,7 @@ def _is_torn(line: bytes) -> bool:
 
 
 def _finite(text: str) -> float:
-    if not abs(number := float(text)) < 1e300:  # so that sums stay finite too
+    if not -1e300 < (number := float(text)) < 1e300:  # so that sums stay finite too
         raise ValueError(f"{text:.40} is not a finite number")
     return number
 

@@ -42,9 +42,9 @@ class Wanderer(Agent):
 def copy_scene(data: RunData, episodes: list[Episode], name: str, root: Path) -> None:
     """Add a scene called `name` with these episodes, all of one scene, to the split under `root`."""
     scene = data.scene(episodes[0])
-    if scene is None or scene.navmesh is None:
+    if scene is None:
         raise click.ClickException(f"The navmesh of {episodes[0].scene} is missing.")
-    (root / "scene_datasets" / f"{name}.objectnav.navmesh").symlink_to(scene.navmesh)
+    (root / "scene_datasets" / f"{name}.glb").symlink_to(scene.file)
     original = load_json(episodes[0].file)
     goals = {
         key.replace(scene.file.name, f"{name}.glb"): v for key, v in original["goals_by_category"].items()

@@ -11,6 +11,7 @@ from objnav.runs.reader import load_run
 
 AGENTS = Path(__file__).with_name("agents.py")
 SCRIPTED = f"{AGENTS}:Scripted"
+NOTING = AGENTS.with_name("noting.py")
 SAMPLE = ("--dataset", "sample", "--backend", "embedded")
 
 

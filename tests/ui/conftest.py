@@ -19,9 +19,9 @@ def start_ui():
             assert process.returncode == 0
             assert "Traceback" not in printed
 
-        def start(*arguments):
-            command = [sys.executable, "-m", "objnav", "ui", "--port", "0", *map(str, arguments)]
-            process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+        def start(*arguments, command="ui"):
+            words = [sys.executable, "-m", "objnav", command, "--port", "0", *map(str, arguments)]
+            process = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
             stack.callback(finish, process)
             return re.search(r"http://\S+", process.stdout.readline())[0]
 

@@ -16,6 +16,7 @@ import pytest
 from objnav import Action
 from objnav.episodes import CORPORA
 from tests.browser import page  # noqa: F401
+from tests.evaluation.helpers import NOTING
 from tests.graphs.helpers import CAPTION, KEY, Refusal
 from tests.support import SAMPLE_INDEX, copy_sample, read_gz, write_gz
 
@@ -56,8 +57,8 @@ class Page:
         if folder := os.environ.get("OBJNAV_TEST_SCREENSHOTS"):
             self.tab.screenshot(path=Path(folder, f"{name}.png"))
 
-    def map_pixels(self):
-        return self.tab.evaluate("document.getElementById('map').toDataURL()")
+    def map_markup(self):
+        return self.tab.inner_html("#map")
 
     def holds_still(self, client):
         """The step count, once it has been seen to stay the same for several of the oracle's steps."""
@@ -122,7 +123,7 @@ def test_the_keyboard_drives_and_every_view_follows(ui, start_ui, client):
     ui["#goal"].to_contain_text(client.status()["object_category"])
     ui["#panorama img"].to_have_count(8)
     pictures = {name: ui.tab.get_attribute(name, "src") for name in ("#rgb", "#depth", "#panorama img")}
-    first_map = ui.map_pixels()
+    first_map = ui.map_markup()
 
     for key in ("ArrowLeft", "w", "ArrowRight", "d", "r", "f", "x"):
         ui.tab.keyboard.press(key)
@@ -133,7 +134,7 @@ def test_the_keyboard_drives_and_every_view_follows(ui, start_ui, client):
     ui["#metrics"].to_contain_text(f"Distance to goal{client.metrics()['distance_to_goal']:.2f} m")
     for name, source in pictures.items():
         ui[f"{name} >> nth=0"].not_to_have_attribute("src", source)
-    assert ui.map_pixels() != first_map
+    assert ui.map_markup() != first_map
 
     ui.tab.click("#reset")
     ui["#actions li"].to_have_count(0)
@@ -194,6 +195,22 @@ def test_the_probes_reasoning_shows_as_it_arrives_and_stop_does_not_wait_for_it(
     ui["#error"].to_contain_text("answered 429 ([key] has no quota left)")
     ui["#status"].to_have_text("Failed · step 0 of 500")
     ui["#reasoning p"].to_have_text([CAPTION])
+
+
+def test_the_users_own_agent_plays_with_its_notes_and_errors(ui, start_ui, client):
+    agent = ("--agent", f"{NOTING}:Noting", "--agent-arg", f"say={MARKUP} {KEY}", "--agent-arg", "fails_in=1")
+    ui.open(start_ui("--server", client.url, *agent))
+    ui["#agent"].to_have_value("own")
+    ui.tab.click("#play")
+    ui["#status"].to_have_text("Ended by STOP · step 3 of 500")
+    ui["#reasoning"].to_contain_text(f"{MARKUP} <hidden> at 2")
+    ui["#reasoning"].to_contain_text("finished with 3 steps")
+    ui["#noted figcaption"].to_have_text(["ramp, step 2"])
+    ui["#map .walked"].not_to_have_count(0)
+    ui.keep_picture("own")
+    ui.tab.click("#episodes option[value='1']")
+    ui.tab.click("#play")
+    ui["#error"].to_contain_text("RuntimeError: it broke")
 
 
 def test_what_makes_a_score_unlike_the_benchmarks_is_shown_beside_it(ui, start_ui, tmp_path):

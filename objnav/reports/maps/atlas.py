@@ -10,8 +10,7 @@ import numpy as np
 from objnav.episodes import EpisodeKey, Goal
 from objnav.errors import DataError, InputError
 from objnav.geometry import vec3
-from objnav.replay.replayers import NO_NAVMESH
-from objnav.replay.run_data import RunData
+from objnav.replay.run_data import NO_NAVMESH, RunData
 from objnav.reports.maps.floors import Box, Layer
 from objnav.reports.maps.house import House, WalkableHouse, as_array
 from objnav.reports.scoring import Result

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bisect
 import dataclasses
+import itertools
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Callable, Iterable, NamedTuple
@@ -44,7 +45,7 @@ class Result:
         light.metrics = record.metrics if record.status == "ok" else on_error(run.metrics)
         if error and len(error) > _MAX_ERROR_LENGTH:
             light.error = f"{error[: _MAX_ERROR_LENGTH // 3]}\n…\n{error[-2 * _MAX_ERROR_LENGTH // 3 :]}"
-        path = np.array(record.path, np.float32).reshape(-1, 3)
+        path = np.fromiter(itertools.chain.from_iterable(record.path), np.float32).reshape(-1, 3)
         return cls(
             light, outcome_of(record, run.task), len(record.actions), len(record.collisions), path, heading
         )

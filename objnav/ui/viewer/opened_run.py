@@ -5,12 +5,11 @@ from __future__ import annotations
 import contextlib
 import math
 from pathlib import Path
-from typing import Any, Iterator
+from typing import TYPE_CHECKING, Any, Iterator
 
 from objnav.errors import DataError, InputError, no_such
 from objnav.hosting import Gpu
 from objnav.record import Record
-from objnav.replay.footage import Footage
 from objnav.reports.maps.atlas import Atlas
 from objnav.reports.page.data import map_data, track_data
 from objnav.reports.scoring import Result, Scores
@@ -19,6 +18,9 @@ from objnav.runs.attachments import read_calls, read_notes
 from objnav.tasks import Action
 from objnav.ui.pictures import frame_urls
 from objnav.ui.viewer.rerun import rerun_command
+
+if TYPE_CHECKING:
+    from objnav.replay.footage import Footage
 
 _DRIFT = 0.01  # metres between the recorded end and the replayed one
 
@@ -98,6 +100,8 @@ class OpenedRun:
         return next(self.scores.run.episodes_at([self._offsets[name]]))
 
     def _opened_footage(self) -> Footage:
+        from objnav.replay.footage import Footage  # which loads numba, and the list need not wait for
+
         if isinstance(data := self._atlas.data, str):
             raise DataError(data)
         self._footage = self._footage or Footage(data, *self._drawing)

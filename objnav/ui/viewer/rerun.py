@@ -36,7 +36,7 @@ def rerun_command(run: Run, key: EpisodeKey) -> str | None:
             options.append(("--ground-truth", data["ground_truth"]))
     if corpus:
         options += [("--dataset", corpus.name), ("--split", data["split"])]
-    options.append(("--preset", run.task.preset))
+    options.append(("--preset", run.task.preset or None))
     options += (("--set", f"{name}={value}") for name, value in run.task.overrides.items() if name != PRESET)
     options += [("--seed", header["seed"] or None), ("--episode", key)]
     words = [word for flag, value in options if value is not None for word in (flag, str(value))]

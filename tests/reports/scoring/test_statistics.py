@@ -17,6 +17,9 @@ SPLITS = {
 }
 
 
+LOW_RATES = [("R2R's val_unseen", 0.15), ("R2R's val_unseen", 0.05), ("20 equal", 0.05), ("20 equal", 0.02)]
+
+
 def test_equal_scenes_give_students_interval_over_their_means():
     values = np.random.default_rng(0).normal(size=(8, 5)) + np.arange(8)[:, None]
     estimate = Sample(values.ravel(), np.repeat(range(8), 5)).mean()
@@ -38,7 +41,7 @@ def test_unequal_scenes_match_the_definitions_in_matrices():
     spectrum = np.linalg.eigvalsh(np.array(columns) @ np.array(columns).T)
     freedom = spectrum.sum() ** 2 / np.sum(spectrum**2)
     assert freedom < 3
-    assert Sample(VALUES, SCENES).mean().interval == pytest.approx(
+    assert Sample(VALUES, SCENES).mean(-100, 100).interval == pytest.approx(
         stats.t.interval(0.95, freedom, VALUES.mean(), error)
     )
 
@@ -72,10 +75,10 @@ def correlated_successes(chance, sizes, rate, correlation):
 
 
 def covers(estimate, truth):
-    return estimate.interval[0] <= truth <= estimate.interval[1]
+    return estimate.interval is not None and estimate.interval[0] <= truth <= estimate.interval[1]
 
 
-@pytest.mark.parametrize(("split", "rate"), [*((split, 0.5) for split in SPLITS), ("R2R's val_unseen", 0.15)])
+@pytest.mark.parametrize(("split", "rate"), [*((split, 0.5) for split in SPLITS), *LOW_RATES])
 def test_intervals_cover_close_to_95_percent_with_correlated_scenes(split, rate):
     chance, sizes = np.random.default_rng(1), SPLITS[split]
     scenes = np.repeat(range(len(sizes)), sizes)
@@ -89,7 +92,7 @@ def test_intervals_cover_close_to_95_percent_with_correlated_scenes(split, rate)
                 "spl": covers(
                     Sample(first * chance.uniform(0.2, 1, len(scenes)), scenes).share(), 0.6 * rate
                 ),
-                "length": covers(Sample(lengths, scenes).mean(low=0), 4),
+                "length": covers(Sample(lengths, scenes).mean(), 4),
                 "difference": covers(Sample(first - second, scenes).mean(-1, 1), 0),
                 "unclustered": abs(first.mean() - rate) <= 1.96 * first.std() / np.sqrt(len(first)),
             }
@@ -97,7 +100,7 @@ def test_intervals_cover_close_to_95_percent_with_correlated_scenes(split, rate)
     coverage = {name: float(np.mean([hit[name] for hit in hits])) for name in hits[0]}
     print(split, rate, coverage)
     assert coverage.pop("unclustered") < 0.6
-    assert all(0.92 <= share <= 0.98 for share in coverage.values()), coverage
+    assert all(0.935 <= share <= (0.98 if rate == 0.5 else 0.995) for share in coverage.values()), coverage
 
 
 def test_three_small_scenes_err_on_the_wide_side():
@@ -107,6 +110,13 @@ def test_three_small_scenes_err_on_the_wide_side():
     ]
     assert np.mean([covers(estimate, 0.8) for estimate in estimates]) >= 0.95
     assert estimates[0].is_rough
+
+
+def test_a_length_has_no_interval_that_is_impossible_or_says_nothing():
+    assert Sample([2, 3, 4, 18, 20, 22], list("aaabbb")).mean().interval is None  # Student's is [-96, 120]
+    steps = Sample([500] * 99 + [100], np.repeat(range(10), 10)).mean()
+    assert steps.interval[0] < steps.mean < steps.interval[1] == 500
+    assert Sample([0, 0, 1, 1], list("aabb")).share().interval is None
 
 
 def test_one_scene_gives_no_interval():

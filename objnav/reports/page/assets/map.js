@@ -3,7 +3,7 @@
 import { html, svg } from "./dom.js";
 
 const disc = (radius) => `M${-radius} 0a${radius} ${radius} 0 1 0 ${2 * radius} 0a${radius} ${radius} 0 1 0 ${-2 * radius} 0`;
-const SHAPES = { start: disc(5), target: disc(2.5), end: "M0 -9L7 7L0 3L-7 7Z", goal: "M-8 -5h16v10h-16Z" };
+const SHAPES = { start: disc(5), target: disc(2.5), end: "M0 -10L8 8L0 3L-8 8Z", goal: "M-8 -5h16v10h-16Z" };
 const LEGEND = { start: "start", end: "agent", walked: "path", shortest: "shortest path", reference: "reference path" };
 
 // About one pixel of the screen, so that marks keep their size on a map of any extent.
@@ -49,7 +49,7 @@ export function showSoFar(drawn, map, track) {
       isHere(to) || isHere(track[before]) ? `M${track[before][0]} ${track[before][1]}L${to[0]} ${to[1]}` : "");
     panel.append(svg("path", { class: "walked so-far", d: moves.join("") }));
     const [x, z, heading] = track.at(-1);
-    const transform = `${placed(map, x, z)} rotate(${-heading}) scale(1.4)`;
+    const transform = `${placed(map, x, z)} rotate(${-heading}) scale(1.6)`;
     if (isHere(track.at(-1))) panel.append(svg("path", { class: "end so-far", d: SHAPES.end, transform }));
   });
 }

@@ -38,7 +38,7 @@ export class Notes {
     }
     this.figures = [...this.#series.keys()].map((name) =>
       html("figure", { class: "noted" }, html("img", { alt: name }), html("figcaption")));
-    this.log = html("div", {},
+    this.log = html("div", { class: "written" },
       this.#items.length > 0 && html("ol", { class: "log", "aria-label": "Notes" }, ...this.#items.map(([, item]) => item)),
       dropped > 0 && html("p", { class: "note" }, `Notes that were bad, or did not fit: ${dropped}.`));
   }
