@@ -23,6 +23,7 @@ jobs:
         include:
           - python: "3.13"
           # With arguments, scripts/test runs only pytest.
+          - {python: "3.13", arguments: --numprocesses auto -m slow}
           - {python: "3.9", arguments: --numprocesses auto}
     steps:
       - uses: actions/checkout@v4

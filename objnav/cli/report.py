@@ -8,7 +8,7 @@ import click
 from objnav.cli.options import data_root_option, dataset_option, echo
 from objnav.errors import InputError
 
-_TABLES = ("scores", "paper", "radii", "outcomes", "category", "distance", "floor", "scene", "episodes")
+_TABLES = ("scores", "radii", "outcomes", "category", "distance", "floor", "scene", "episodes", "paper")
 
 _FORMATS = click.Choice(("text", "markdown", "csv", "latex"))
 

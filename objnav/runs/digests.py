@@ -103,7 +103,7 @@ class OwnModules:
     def update(self) -> dict[str, str]:
         """A file is read once, so that an edit is not taken for the code that is running."""
         for name, module in sys.modules.copy().items():
-            if name not in self._seen and isinstance(module, ModuleType):
+            if name not in self._seen and issubclass(type(module), ModuleType):  # cffi's only pose as one
                 self._seen.add(name)
                 # Past the module's own hooks, which could make a lazy package load.
                 file = object.__getattribute__(module, "__dict__").get("__file__")

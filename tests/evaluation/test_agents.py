@@ -94,6 +94,7 @@ def test_each_failure_has_its_status_and_stays_in_the_denominator(play, tmp_path
     assert verify(load_run(tmp_path / "run")).passed
 
 
+@pytest.mark.slow
 def test_a_hung_agent_is_stopped_with_its_children(play, tmp_path):
     arguments = {"plan": {"0": "doze", "1": "hang"}, "notes": str(tmp_path)}
     play(SCRIPTED, agent_args=arguments, limit=3, seconds_per_step=2.5 / 500)

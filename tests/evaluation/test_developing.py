@@ -119,6 +119,12 @@ def test_torch_is_seeded_if_the_agent_has_imported_it(play, monkeypatch, tmp_pat
     assert seeds == [record.seed for record in read_run(tmp_path / "run").episodes] != []
 
 
+def test_something_that_only_poses_as_a_module_is_passed_over(play, monkeypatch):
+    poser = type("Lib", (), {"__slots__": (), "__class__": types.ModuleType})()
+    monkeypatch.setitem(sys.modules, "_cffi_made.lib", poser)
+    assert play(Unrelated(), limit=1)["errors"] == 0
+
+
 class HabitatsKind:
     notes = Notes()
 

@@ -24,7 +24,10 @@ from tests.evaluation.helpers import (
     wait_for_records,
 )
 
-pytestmark = pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="needs the `ray` extra")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="needs the `ray` extra"),
+]
 
 
 @pytest.fixture
@@ -43,7 +46,6 @@ def cluster(tmp_path, monkeypatch):
             yield owner
 
 
-@pytest.mark.slow
 def test_a_two_node_cluster_gives_what_one_worker_gives(cluster, random_run, tmp_path):
     folder, gate = tmp_path / "run", tmp_path / "gate"
     agent = ("--agent", f"{AGENTS}:Gated", "--agent-arg", f"gate={gate}", "--seed", 7)
@@ -79,8 +81,10 @@ def test_running_out_of_memory_is_an_infrastructure_error(shared_server, monkeyp
         return name == "__ray_ready__" or getattr(worker, name)(*arguments)
 
     def workers(plan, *_):
-        actors = SimpleNamespace(remote=lambda plan: Actor(worker=Worker(plan)))
-        return contextlib.nullcontext([_ActorWorker(actors, dataclasses.replace(plan, url=shared_server()))])
+        actors = SimpleNamespace(remote=lambda *arguments: Actor(worker=Worker(*arguments)))
+        return contextlib.nullcontext(
+            [_ActorWorker(actors, dataclasses.replace(plan, url=shared_server()), 0)]
+        )
 
     monkeypatch.setattr(ray, "get", get)
     monkeypatch.setattr(ray, "kill", lambda actor: actor.worker.close())

@@ -32,6 +32,8 @@ from tests.evaluation.helpers import (
 )
 from tests.support import SAMPLE_INDEX, copy_sample, run_objnav
 
+pytestmark = pytest.mark.slow
+
 
 def test_three_workers_give_what_one_gives(random_run, tmp_path):
     before = set(psutil.Process().children())

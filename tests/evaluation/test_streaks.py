@@ -75,6 +75,7 @@ def test_an_agent_that_cannot_be_made_anew_leaves_the_run_partial(play, tmp_path
     assert (stop.value.exit_status, statuses(tmp_path / "run")) == (1, ["ok"])
 
 
+@pytest.mark.slow
 def test_a_kill_in_mid_streak_records_none_of_it(shared_server, tmp_path):
     settings = as_flags(scripted(tmp_path, {"0": None, "*": "fail_until_kill"}))
     command = ("eval", "--agent", SCRIPTED, *settings, "--server", shared_server(), "--out", tmp_path / "run")

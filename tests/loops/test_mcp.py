@@ -26,6 +26,7 @@ def converse(conversation, *arguments):
     asyncio.run(run())
 
 
+@pytest.mark.slow
 def test_a_client_plays_an_episode_without_aids_and_the_run_verifies(tmp_path, shared_server):
     evaluate("oracle", servers=[shared_server()], limit=1, out=tmp_path / "oracle")
     (way,) = load_run(tmp_path / "oracle").episodes()

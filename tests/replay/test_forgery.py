@@ -81,6 +81,7 @@ def passes(folder, files, edited_file):
 
 
 @pytest.mark.parametrize("seed", [0])
+@pytest.mark.slow
 def test_every_field_is_checked_or_listed(honest, tmp_path, seed):
     chance, fields = random.Random(seed), defaultdict(list)
     for file, *path in places(honest):

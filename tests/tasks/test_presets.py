@@ -93,6 +93,7 @@ def test_the_command_lists_every_task_setting_and_preset():
     assert (listed["tasks"]["ovon"]["body_height"], list(listed["presets"])) == (1.41, list(PRESETS))
 
 
+@pytest.mark.slow
 def test_a_run_names_its_preset_resumes_and_verifies(backend, tmp_path):
     skip_without_habitat(backend)
     chosen = ("--preset", "challenge-2023", "--set", "turn-angle=15", "--set", "success_radius=0.3")

@@ -29,6 +29,8 @@ KEEP_NOTICES = """() => {
     new MutationObserver(() => notices.push(banner.textContent)).observe(banner, {childList: true});
 }"""
 
+pytestmark = pytest.mark.slow
+
 
 class Page:
     def __init__(self, tab):
@@ -89,7 +91,6 @@ def staged(tmp_path):
     return root
 
 
-@pytest.mark.slow
 def test_the_cascade_searches_2000_episodes_and_takes_back_a_refused_choice(ui, start_ui, staged):
     ui.open(start_ui("--dataset", "sample", "--data-root", staged, "--backend", "embedded"))
     ui["#matches"].to_have_text("30 of 30")
@@ -141,7 +142,6 @@ def test_the_keyboard_drives_and_every_view_follows(ui, start_ui, client):
     assert all(address.startswith((url, "data:")) for address in fetched)
 
 
-@pytest.mark.slow
 def test_the_oracle_plays_pauses_and_stops(ui, start_ui, client):
     client.select(29)  # a long way, so that it cannot arrive between two clicks
     ui.open(start_ui("--server", client.url))
@@ -197,7 +197,7 @@ def test_the_probes_reasoning_shows_as_it_arrives_and_stop_does_not_wait_for_it(
     ui["#reasoning p"].to_have_text([CAPTION])
 
 
-def test_the_users_own_agent_plays_with_its_notes_and_errors(ui, start_ui, client):
+def test_the_users_own_agent_plays_with_its_notes_and_errors(ui, model, start_ui, client):
     agent = ("--agent", f"{NOTING}:Noting", "--agent-arg", f"say={MARKUP} {KEY}", "--agent-arg", "fails_in=1")
     ui.open(start_ui("--server", client.url, *agent))
     ui["#agent"].to_have_value("own")
@@ -251,7 +251,6 @@ def test_under_a_lease_the_page_follows_and_changes_nothing(ui, start_ui, client
     ui["#play"].to_be_enabled()
 
 
-@pytest.mark.slow
 def test_an_evaluation_that_is_watched_records_what_an_unwatched_one_does(ui, start_ui, client, tmp_path):
     def evaluation(name):
         command = [
@@ -281,7 +280,6 @@ def test_an_evaluation_that_is_watched_records_what_an_unwatched_one_does(ui, st
     ui["#where"].to_contain_text("Episode 8 ")
 
 
-@pytest.mark.slow
 def test_vlnce_shows_its_instruction_actions_and_metrics(ui, model, start_ui, vln_client):
     ui.open(start_ui("--server", vln_client.url))
     ui["#goal"].to_have_text(vln_client.status()["instruction"])
@@ -299,7 +297,6 @@ def test_vlnce_shows_its_instruction_actions_and_metrics(ui, model, start_ui, vl
     ui.keep_picture("vlnce")
 
 
-@pytest.mark.slow
 def test_the_page_waits_for_a_server_that_is_down_and_keeps_its_token(ui, start_ui, monkeypatch):
     monkeypatch.setenv("OBJNAV_TOKEN", "only-for-the-server")
     with socket.socket() as reserved:

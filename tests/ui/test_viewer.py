@@ -24,6 +24,8 @@ from tests.reports.helpers import MARKUP, give_up, oracle, play, repeating
 from tests.support import SAMPLE_INDEX, copy_sample, run_objnav, skip_without_habitat
 from tests.ui.test_page import ui  # noqa: F401
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def noted(shared_server, tmp_path_factory):
@@ -129,7 +131,6 @@ def test_frames_come_in_any_order(backend, tmp_path):
     assert len({frame.tobytes() for frame in in_order}) == 6
 
 
-@pytest.mark.slow
 def test_the_command_plays_the_episode_again_as_it_was(tmp_path):
     index = copy_sample(tmp_path / "it's data") / SAMPLE_INDEX
     agent = ("--agent", f"{NOTING}:Noting", "--agent-arg", "say=$(touch x) 'y'", "--seed", 5)

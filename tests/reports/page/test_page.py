@@ -11,6 +11,8 @@ from tests.browser import page  # noqa: F401
 from tests.reports.helpers import MARKUP, give_up, lines, play, save, without_goals
 from tests.support import SAMPLE_INDEX, copy_sample
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def show(page):  # noqa: F811

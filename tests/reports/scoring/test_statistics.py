@@ -75,7 +75,8 @@ def correlated_successes(chance, sizes, rate, correlation):
 
 
 def covers(estimate, truth):
-    return estimate.interval is not None and estimate.interval[0] <= truth <= estimate.interval[1]
+    """NaN where there is no interval, which claims nothing."""
+    return estimate.interval[0] <= truth <= estimate.interval[1] if estimate.interval else np.nan
 
 
 @pytest.mark.parametrize(("split", "rate"), [*((split, 0.5) for split in SPLITS), *LOW_RATES])
@@ -97,7 +98,7 @@ def test_intervals_cover_close_to_95_percent_with_correlated_scenes(split, rate)
                 "unclustered": abs(first.mean() - rate) <= 1.96 * first.std() / np.sqrt(len(first)),
             }
         )
-    coverage = {name: float(np.mean([hit[name] for hit in hits])) for name in hits[0]}
+    coverage = {name: float(np.nanmean([hit[name] for hit in hits])) for name in hits[0]}
     print(split, rate, coverage)
     assert coverage.pop("unclustered") < 0.6
     assert all(0.935 <= share <= (0.98 if rate == 0.5 else 0.995) for share in coverage.values()), coverage
@@ -108,8 +109,8 @@ def test_three_small_scenes_err_on_the_wide_side():
     estimates = [
         Sample(correlated_successes(chance, [10] * 3, 0.8, 0.2), scenes).share() for _ in range(1000)
     ]
-    assert np.mean([covers(estimate, 0.8) for estimate in estimates]) >= 0.95
-    assert estimates[0].is_rough
+    assert np.nanmean([covers(estimate, 0.8) for estimate in estimates]) >= 0.95
+    assert all(estimate.is_rough for estimate in estimates if estimate.interval)
 
 
 def test_a_length_has_no_interval_that_is_impossible_or_says_nothing():

@@ -32,7 +32,7 @@ def rows_of(table):
 
 def test_differences_match_a_paired_t_interval_over_scenes(tmp_path, oracle_run):
     records = lines(oracle_run)
-    lost = [0, 1, 2, 3, 4, 5, 6, 7, 10, 11]
+    lost = [0, 1, 2, 3, 4, 10, 11, 12, 20, 21]
     worse = [failed(oracle_run, r, "timeout") if i in lost else r for i, r in enumerate(records)]
     # Records in another order pair up all the same.
     table = compare(save(tmp_path, oracle_run.header, worse[::-1]), oracle_run).differences()
@@ -42,7 +42,7 @@ def test_differences_match_a_paired_t_interval_over_scenes(tmp_path, oracle_run)
     )
     low, high = stats.ttest_rel(of_b, of_a).confidence_interval()
     measured = [float(rows["spl"][name]) for name in ("difference", "difference_low", "difference_high", "p")]
-    assert measured == pytest.approx([np.mean(of_b - of_a), low, min(high, 1), 0.5])
+    assert measured == pytest.approx([np.mean(of_b - of_a), low, high, 0.25])
     assert (rows["success"]["episodes"], rows["distance_to_goal"]["episodes"]) == ("30", "20")
     assert "With 3 scenes it cannot be below 0.25" in " ".join(as_text(table).split())
 

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from objnav.cli.report import command
 from objnav.reports.page.render import score_table
 from objnav.reports.scoring.scores import scores_of
-from objnav.reports.tables.formats import FORMATS, Column, Table, as_csv, as_latex, as_markdown, as_text
+from objnav.reports.tables.formats import FORMATS, as_csv, as_latex, as_markdown, as_text
 from objnav.reports.tables.run_tables import TABLES
+from objnav.reports.tables.table import Column, Table
 from objnav.text import one_line
 from tests.reports.helpers import MARKUP, give_up, lines, play, save, without_goals
 
@@ -29,7 +30,7 @@ def rows_of(name, *runs):
 
 def test_the_command_offers_every_table_and_format():
     choices = {option.name: list(getattr(option.type, "choices", ())) for option in command.params}
-    assert (choices["table"], choices["form"]) == (list(TABLES), list(FORMATS))
+    assert (choices["table"], choices["form"]) == ([*TABLES, "paper"], list(FORMATS))
 
 
 def test_runs_of_both_tasks_share_one_table(mixed_run, troubled_run):
@@ -108,7 +109,7 @@ def test_latex_compiles_and_prints_markup_as_it_was_written(tmp_path, troubled_r
 @given(ANY_TEXT)
 def test_latex_leaves_no_special_character_active(text):
     row = as_latex(table_of(text)).split("\\midrule\n")[1].split("\n")[0]
-    rest = re.sub(r"\\(text\w+|dag)\{\}|\\[&%$#_{}]|\{\}", "x", row)
+    rest = re.sub(r"\\(text\w+|`)\{\}|\$\\(dagger|pm)\$|\\texttt\{\\char34\}|\\[&%$#_{}]|\{\}", "x", row)
     assert re.fullmatch(r"(?![\[*])[^\\{}&%$#_^~]* & [^\\{}&%$#_^~]* \\\\", rest)
 
 

@@ -51,7 +51,7 @@ def test_failures_leave_out_successes_and_errors(mixed_run, troubled_run):
     assert choose(troubled_run, [], failures=True) == set()
 
 
-@pytest.mark.parametrize(("name", "message"), [("7", "SCENE/ID"), ("flat/3", "never started")])
+@pytest.mark.parametrize(("name", "message"), [("7", "The nearest: scan/7"), ("flat/3", "never started")])
 def test_an_episode_that_cannot_be_filmed_is_refused(troubled_run, name, message):
     with pytest.raises(InputError, match=message):
         choose(troubled_run, [name], failures=False)
