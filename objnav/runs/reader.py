@@ -6,7 +6,7 @@ import contextlib
 import dataclasses
 import json
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Callable, Iterable, Iterator, TypedDict, TypeVar
 
@@ -192,6 +192,7 @@ def _is_torn(line: bytes) -> bool:
     return False
 
 
+@lru_cache(maxsize=1 << 17)  # paths are most of a run, and are to the millimetre, so their numbers recur
 def _finite(text: str) -> float:
     if not -1e300 < (number := float(text)) < 1e300:  # so that sums stay finite too
         raise ValueError(f"{text:.40} is not a finite number")
