@@ -5,9 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
+from objnav.episodes.catalogue import FURNITURE_FILE, FURNITURE_SHA256
+
 _MATTERPORT = "https://api.matterport.com/resources/habitat/"
 _EXAMPLE = "https://github.com/matterport/habitat-matterport-3dresearch/raw/main/example/"
 _OBJECTNAV = "https://dl.fbaipublicfiles.com/habitat/data/datasets/objectnav/"
+_FURNITURE = "https://snapshot.debian.org/file/42471d8a20b3d10fa551b8bac359cf83c8ed7178"  # by its sha1
 _DRIVE = "https://drive.usercontent.google.com/download?id={}&export=download&confirm=t"
 
 
@@ -122,6 +125,7 @@ PUBLISHED = {
         _example(
             "semantic-configs", 30_720, "7fb824cf53d39511165cebff9954573939da90e5a3119b78b546827f6f1f5b84"
         ),
+        Archive(FURNITURE_FILE, _FURNITURE, 119_782_356, FURNITURE_SHA256),
         Archive(
             MP3D_SCENES,
             None,

@@ -6,6 +6,7 @@ import shlex
 from pathlib import Path
 from typing import Iterable, Sequence
 
+from objnav.episodes import Split
 from objnav.episodes.scenes import locate
 from objnav.errors import DataError, ObjnavError
 from objnav.storage import file_sha256
@@ -55,12 +56,14 @@ def changed_files(record: Record) -> list[str]:
 def files_of(target: Target, contents: Contents, record: Record) -> list[str]:
     """The files in the data root that belong to a target, by their names in the record."""
     found: list[Path | None] = [*contents.episode_files]
+    if target.is_generated:
+        found += target.builder(record.root).files
     for scene_id in contents.scene_ids:
         found += scene_files(scene_id, record.root, semantic=False)
         found += scene_files(scene_id, record.root, semantic=True) if target.semantics else []
     if target.hm3d_folder:
         found.append(locate(f"hm3d/{HM3D_CONFIG}", record.root))
-    return [path for file in found if file and file.is_file() and (path := record.key(file))]
+    return [path for file in dict.fromkeys(found) if file and file.is_file() and (path := record.key(file))]
 
 
 def episode_problems(target: Target, contents: Contents, sources: Sources, record: Record) -> list[str]:
@@ -93,6 +96,8 @@ def file_problems(target: Target, contents: Contents, record: Record) -> list[st
 
 
 def describe(target: Target, contents: Contents, record: Record) -> str:
+    if target.is_generated and (source := target.source(record.root)):
+        return f"{target}: {contents.counts} (generated; {Split(source).identity.reason})"
     standings = set()
     for path in files_of(target, contents, record):
         entry = record.files.get(path)

@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-import logging
-import os
-import sys
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Iterator, Sequence
+from typing import Sequence
 
 import click
 
 from objnav.episodes import CORPORA
+from objnav.episodes.catalogue import FURNITURE_FILE
 from objnav.episodes.selection import absolute
 from objnav.errors import InputError, ObjnavError
-from objnav.text import PrintableFormatter, printable
+from objnav.text import printable
 from objnav.version import __version__
 from staging.check import check
+from staging.command import as_a_command
 from staging.credentials import HOW_TO_SET_TOKEN, read_secret
-from staging.disk import explain
 from staging.plan import EPISODES, plan
 from staging.progress import in_units
 from staging.record import Record
@@ -93,19 +90,15 @@ def main(
 ) -> None:
     """Download, unpack and check episodes and scenes.
 
-    CORPUS is hm3d_v1, hm3d_v2, mp3d_v1, r2r, rxr or hm3d_example. With none, --check and --repair take
-    all that the data root holds. HM3D needs MATTERPORT_TOKEN_ID and MATTERPORT_TOKEN_SECRET, or their
-    _FILE forms.
+    CORPUS is furnished, hm3d_v1, hm3d_v2, hm3d_ovon, mp3d_v1, r2r, rxr or hm3d_example. With none, --check
+    and --repair take all that the data root holds. HM3D needs MATTERPORT_TOKEN_ID and
+    MATTERPORT_TOKEN_SECRET, or their _FILE forms. furnished is built here, and needs no licence.
     """
     root = absolute(data_root)
-    with _as_a_command(root):
+    with as_a_command(root):
         if dry_run + only_check + repair > 1:
             raise InputError("--dry-run, --check and --repair do different jobs. Give one of them.")
-        sources = Sources()
-        if sources_file:
-            sources.override(sources_file.expanduser())
-        if archives:
-            sources.prefer_folder(absolute(archives))
+        sources = Sources.given(sources_file, archives)
         if place := mp3d or read_secret("OBJNAV_MP3D"):
             sources.take_mp3d_from(place)
 
@@ -136,9 +129,14 @@ def _named_targets(names: Sequence[str], split: str | None, semantics: bool) -> 
 
 def _dry_run(targets: Sequence[Target], sources: Sources, record: Record) -> list[str]:
     steps = plan(targets, sources, record)
+    furniture = sources.archives[FURNITURE_FILE]
+    lines = [
+        f"{target} is to be built, with {furniture.name} ({in_units(furniture.size)}) from {furniture.origin}"
+        for target in targets
+        if target.is_unbuilt(record.root)
+    ]
     if not steps:
-        return [f"Nothing to fetch: {record.root} has it all."]
-    lines = []
+        return lines or [f"Nothing to fetch: {record.root} has it all."]
     for _, archive, layout in steps:
         size = f"{'' if archive.size_is_exact else 'about '}{in_units(archive.size)}"
         token = ", needs the token" if archive.needs_token and not archive.local_file else ""
@@ -164,26 +162,3 @@ def _stage(stager: Stager, targets: Sequence[Target], *, repair: bool, if_token:
         f"No Matterport token is set, so nothing licensed was staged for {targets[0]}. "
         f"{served} will be served. To stage it, {HOW_TO_SET_TOKEN}."
     ]
-
-
-@contextmanager
-def _as_a_command(root: Path) -> Iterator[None]:
-    """Log to standard error, make files that any user may read, and end in one message on failure."""
-    # Only our own logger speaks: those of the HTTP libraries quote URLs.
-    log, handler = logging.getLogger("staging"), logging.StreamHandler()
-    handler.setFormatter(PrintableFormatter())
-    log.setLevel(logging.INFO)
-    log.addHandler(handler)
-    umask = os.umask(0o022)
-    os.umask(umask & 0o022)
-    try:
-        yield
-    except BrokenPipeError:
-        raise
-    except (ObjnavError, OSError) as error:
-        failure = explain(error, root) if isinstance(error, OSError) else error
-        click.echo(printable(f"Error: {failure}"), err=True)
-        sys.exit(failure.exit_status)
-    finally:
-        os.umask(umask)
-        log.removeHandler(handler)

@@ -27,7 +27,7 @@ def plan(targets: Sequence[Target], sources: Sources, record: Record) -> list[St
     planner = _Planner(sources, record)
     steps: list[Step] = []
     on_mp3d = {}
-    for target in targets:
+    for target in (target for target in targets if not target.is_generated):
         try:
             contents = target.read(record.root)
         except DataError:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Collection
 
-from objnav.episodes import Counts, find_corpus
+from objnav.episodes import Counts, absolute, find_corpus
 from objnav.errors import InputError, unknown_name
 from staging.archives import MP3D_SCENES, PUBLISHED, Archive
 from staging.documents import mapping, reading
@@ -20,6 +20,15 @@ _SHA256 = re.compile(r"[0-9a-f]{64}", re.IGNORECASE)
 class Sources:
     archives: dict[str, Archive] = field(default_factory=lambda: dict(PUBLISHED))
     counts: dict[tuple[str, str], Counts] = field(default_factory=dict)  # by corpus and split
+
+    @classmethod
+    def given(cls, sources_file: str | Path | None, archives: str | None) -> Sources:
+        sources = cls()
+        if sources_file:
+            sources.override(Path(sources_file).expanduser())
+        if archives:
+            sources.prefer_folder(absolute(archives))
+        return sources
 
     def override(self, file: Path) -> None:
         with reading(file, "Correct the sources file; docs/data.md has an example.") as document:

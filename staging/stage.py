@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Collection, Sequence
 
+from objnav.episodes.catalogue import FURNITURE_FILE
 from objnav.errors import DataError, InputError
 from staging import check
 from staging.archives import MP3D_SCENES
@@ -17,6 +18,7 @@ from staging.credentials import HOW_TO_SET_TOKEN, Token, read_token
 from staging.disk import locked, require_space, work_folder
 from staging.download import Download
 from staging.fetch import fetch
+from staging.furniture import furniture_file
 from staging.layouts import HM3D, Hm3dLayout
 from staging.plan import SCENES, Step, plan
 from staging.record import Record, StagedEntry, pending
@@ -42,13 +44,17 @@ class Stager:
         record = Record(self.root)
         steps = plan(targets, self.sources, record)
         self._credentials_for(steps)  # a run that cannot start leaves no trace
-        if not steps and not repair and not os.access(self.root, os.W_OK):
+        has_work = steps or repair or any(target.is_unbuilt(self.root) for target in targets)
+        if not has_work and not os.access(self.root, os.W_OK):
             return [check.describe(target, self._verified(target, record), record) for target in targets]
 
         with locked(self.root):
             record = Record(self.root)  # another stager may have changed it
             if repair:
                 _set_aside_changed(record)
+            for target in targets:
+                if target.is_unbuilt(self.root):
+                    self._build(target)
             done: list[Step] = []
             # Episodes say which scenes are needed, so the plan is made again once they are there.
             while steps := [step for step in plan(targets, self.sources, record) if step not in done]:
@@ -62,6 +68,14 @@ class Stager:
                     self._run(step, token, record)
                     done.append(step)
             return [self._finish(target, record) for target in targets]
+
+    def _build(self, target: Target) -> None:
+        builder, archive = target.builder(self.root), self.sources.archives[FURNITURE_FILE]
+        folder = work_folder(self.root)
+        require_space(
+            [(folder, 0 if archive.local_file else archive.size), (self.root, builder.bytes_to_come)]
+        )
+        builder.build(furniture_file(archive, folder, self.accepted_hashes))
 
     def _download(self, step: Step) -> Download | None:
         """None for an archive that is on this machine already."""

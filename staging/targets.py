@@ -4,19 +4,22 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from objnav.episodes import CORPORA, Corpus, Counts, Split, SplitSource
-from objnav.episodes.catalogue import ALIASES, without_language
+from objnav.episodes.catalogue import ALIASES, FURNISHED, without_language
 from objnav.episodes.ground_truth import usual_file
 from objnav.episodes.scenes import locate
 from objnav.errors import unknown_name
 from staging.record import Record, pending
 from staging.sources import Sources
 
+if TYPE_CHECKING:
+    from objnav.houses.building import Builder
+
 EXAMPLE = "hm3d_example"
 _EXAMPLE_SCENE = "hm3d/example/00861-GLAQ4DNUx5U/GLAQ4DNUx5U.basis.glb"
-_LICENSED = {name: corpus for name, corpus in CORPORA.items() if not corpus.is_sample}
+_STAGED = {name: corpus for name, corpus in CORPORA.items() if not corpus.is_sample}
 
 
 class Contents(NamedTuple):
@@ -42,12 +45,24 @@ class Target:
 
     @property
     def hm3d_folder(self) -> str | None:
-        """None where the scenes are MP3D's."""
+        """None where the scenes are not HM3D's."""
         if self.corpus is None:
             return "example"
         if self.corpus.scans == "hm3d":
             return "minival" if self.split == "val_mini" else "val"
         return None
+
+    @property
+    def is_generated(self) -> bool:
+        return self.corpus is not None and self.corpus.scans == "furnished"
+
+    def builder(self, root: Path) -> Builder:
+        from objnav.houses.building import Builder  # which loads numba
+
+        return Builder(root, "v1", self.split, FURNISHED[self.split])
+
+    def is_unbuilt(self, root: Path) -> bool:
+        return self.is_generated and not all(map(Path.is_file, self.builder(root).files))
 
     def source(self, root: Path) -> SplitSource | None:
         if self.corpus is None:
@@ -95,9 +110,9 @@ def scene_files(scene_id: str, root: Path, *, semantic: bool) -> list[Path | Non
 def named_target(name: str, split: str | None, semantics: bool) -> Target:
     if name == EXAMPLE:
         return Target(None, "", semantics)
-    corpus = _LICENSED.get(ALIASES.get(name, name))
+    corpus = _STAGED.get(ALIASES.get(name, name))
     if corpus is None:
-        raise unknown_name("corpus", name, [*_LICENSED, EXAMPLE])
+        raise unknown_name("corpus", name, [*_STAGED, EXAMPLE])
     if split and split not in corpus.splits:
         raise unknown_name(f"split of {corpus.name}", split, corpus.splits)
     return Target(corpus, without_language(split or corpus.splits[0])[0], semantics)
@@ -106,7 +121,7 @@ def named_target(name: str, split: str | None, semantics: bool) -> Target:
 def present_targets(record: Record) -> list[Target]:
     """Whatever the record lists, and whatever else has its episodes in the data root."""
     found = []
-    for name, corpus in _LICENSED.items():
+    for name, corpus in _STAGED.items():
         present = corpus.staged_splits(record.root)
         for split in dict.fromkeys(without_language(split)[0] for split in corpus.splits):
             entry = record.staged.get(f"{name} {split}")

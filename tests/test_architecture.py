@@ -22,7 +22,7 @@ LAYERS = [
     "episodes",
     "record wire navmesh hosting",
     "backends",
-    "simulation",
+    "simulation houses",
     "server client",
     "agents runs",
     "graphs replay",
@@ -113,6 +113,7 @@ def test_staging_and_objnav_keep_apart():
     assert {part for _, _, part in imports("staging") if part} <= {
         "episodes",
         "errors",
+        "houses",
         "storage",
         "text",
         "version",

@@ -22,6 +22,23 @@ class Counts(NamedTuple):
         return f"{episodes} episode{'s' * (episodes != 1)} in {scenes} scene{'s' * (scenes != 1)}"
 
 
+class Recipe(NamedTuple):
+    """Of a split of generated houses."""
+
+    seed: int
+    houses: int
+    episodes_each: int = 50
+
+    @property
+    def counts(self) -> Counts:
+        return Counts(self.houses * self.episodes_each, self.houses)
+
+
+FURNISHED = {"val": Recipe(1, 20), "val_mini": Recipe(1, 2, 15), "train": Recipe(2, 20)}
+FURNITURE_FILE = "sweethome3d-furniture_1.8-1_all.deb"
+FURNITURE_SHA256 = "3ccb90c63f9525e887a767b9cd5c8b6933b8b6b2973a615a5359ee68a2118668"
+
+
 @dataclass(frozen=True)
 class Corpus:
     name: str
@@ -30,7 +47,7 @@ class Corpus:
     splits: tuple[str, ...]  # the first that is staged is the default
     counts: Mapping[str, Counts] = field(default_factory=dict)  # as published, where known
     digests: Mapping[str, str] = field(default_factory=dict)  # `content_digest` of a public copy
-    scans: Literal["hm3d", "mp3d", "sample"] = "mp3d"  # whose scenes its episodes are in
+    scans: Literal["hm3d", "mp3d", "furnished", "sample"] = "mp3d"  # whose scenes its episodes are in
     file_suffix: str = ""  # after the split, in its index file's name
     file_names: Mapping[str, str] = field(default_factory=dict)  # of the splits whose index files have others
     other_folders: tuple[str, ...] = ()  # where people keep it too
@@ -123,6 +140,24 @@ CORPORA = {
             _RXR_SPLITS,
             {"val_seen": Counts(6746, 57), "val_unseen": Counts(11006, 11)},
             file_suffix="_guide",
+        ),
+        Corpus(
+            "furnished",
+            "objectnav",
+            "datasets/objectnav/furnished/v1",
+            tuple(FURNISHED),
+            {split: recipe.counts for split, recipe in FURNISHED.items()},
+            {},
+            scans="furnished",
+        ),
+        Corpus(
+            "furnished_ovon",
+            "ovon",
+            "datasets/ovon/furnished/v1",
+            tuple(FURNISHED),
+            {split: recipe.counts for split, recipe in FURNISHED.items()},
+            {},
+            scans="furnished",
         ),
         Corpus(
             "sample",

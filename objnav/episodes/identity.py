@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Iterable, Literal, NamedTuple, Sequence
 
 from objnav.caveats import Caveat, Mark
 from objnav.episodes.catalogue import CORPORA, RECORD_NAME, without_language
@@ -49,16 +49,19 @@ def identify(split: Split) -> Identity:
 
 def content_digest(split: Split) -> str:
     """Of all that an agent is told or scored against, however the files are packed, spaced or tokenised."""
-    lines = []
-    for episode in sorted(split.episodes, key=lambda episode: episode.file):
-        goal = split.goal(episode)
-        told = (episode.key, episode.object_category, episode.category_id, episode.instruction)
-        start = ([episode.start_position], [episode.start_rotation])
-        places = (*start, goal.points, goal.route, goal.ground_truth)
-        # Adding 0.0 turns -0.0, which tools write either way, into 0.0.
-        numbers = [[value + 0.0 for point in part for value in point] for part in places]
-        lines.append(hashlib.sha256(json.dumps([told, numbers]).encode()).digest())
+    lines, last_goal, of_goal = [], None, ""
+    for episode in sorted(split.episodes, key=lambda episode: (episode.file, episode.object_category or "")):
+        if (goal := split.goal(episode)) is not last_goal:  # many share thousands of viewpoints
+            last_goal, of_goal = goal, _numbers(goal.points, goal.route, goal.ground_truth)
+        told = json.dumps((episode.key, episode.object_category, episode.category_id, episode.instruction))
+        start = _numbers([episode.start_position], [episode.start_rotation])
+        lines.append(hashlib.sha256(f"[{told}, [{start}, {of_goal}]]".encode()).digest())
     return hashlib.sha256(b"".join(sorted(lines))).hexdigest()
+
+
+def _numbers(*parts: Iterable[Sequence[float]]) -> str:
+    """Adding 0.0 turns -0.0, which tools write either way, into 0.0."""
+    return ", ".join(json.dumps([value + 0.0 for point in part for value in point]) for part in parts)
 
 
 def _by_digest(split: Split, name: str) -> Identity:

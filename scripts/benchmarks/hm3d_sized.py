@@ -10,7 +10,7 @@ from typing import Iterator
 
 import numpy as np
 
-from scripts.reference.glb_builder import GlbBuilder
+from objnav.houses.files import GlbBuilder
 from scripts.reference.terrain import sheet
 
 TEXTURES = 12  # of 4096 × 4096

@@ -13,9 +13,9 @@ import trimesh
 from PIL import Image
 from trimesh.transformations import rotation_matrix
 
+from objnav.houses.files import GlbBuilder
 from scripts.reference.building import KINDS, Building, Kind
 from scripts.reference.furniture import COLOURS
-from scripts.reference.glb_builder import GlbBuilder
 
 SAMPLE = (("flat", 1, "flat"), ("storeys", 2, "storeys"), ("scan", 3, "scan"))
 _CATEGORIES = {"wood": "door frame", "trim": "window frame", "sky": "window"}  # where not the material's name

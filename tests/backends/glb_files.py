@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import strategies as st
 from PIL import Image
 
-from scripts.reference.glb_builder import GlbBuilder
+from objnav.houses.files import GlbBuilder
 
 EXACTLY_Z_UP = np.float32([[1, 0, 0], [0, 0, 1], [0, -1, 0]])  # habitat's is a last bit off
 RED, GREEN, BLUE, WHITE = (255, 0, 0), (0, 255, 0), (0, 0, 255), (255, 255, 255)

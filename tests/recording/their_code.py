@@ -20,6 +20,8 @@ from habitat.tasks.nav.shortest_path_follower import ShortestPathFollower
 from habitat_sim import ActionSpec, ActuationSpec
 from habitat_sim.utils.common import quat_from_angle_axis
 
+os.environ.update(HABITAT_SIM_LOG="quiet", MAGNUM_LOG="quiet")  # which would mix times into the output
+
 IS_OLD = habitat.__version__ == "0.1.7"
 STOP, FORWARD, LEFT, RIGHT = range(4)
 R2R = {

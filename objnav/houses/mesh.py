@@ -1,0 +1,92 @@
+"""Triangles with what it takes to draw them. Lengths are metres, and Y is up."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple, Sequence
+
+import numpy as np
+
+Triple = Sequence[float]
+
+
+class Paint(NamedTuple):
+    colour: Triple  # from 0 to 1; it tints the texture
+    texture: bytes | None = None  # a PNG or JPEG file
+    metres: float = 1.0  # that the texture spans
+    glows: bool = False  # so light leaves it as it is
+
+
+class Mesh(NamedTuple):
+    vertices: np.ndarray  # (N, 3)
+    normals: np.ndarray  # (N, 3)
+    uvs: np.ndarray  # (N, 2)
+    faces: np.ndarray  # (M, 3), anticlockwise seen from the front
+    paint: Paint
+
+    def placed(self, degrees: float, at: Triple, scale: float = 1.0) -> Mesh:
+        """Turned to the left about the origin, and then moved."""
+        vertices = turned(self.vertices * scale, degrees) + np.array(at, float)
+        return self._replace(vertices=vertices, normals=turned(self.normals, degrees))
+
+    def with_backs(self) -> Mesh:
+        return Mesh(
+            np.concatenate([self.vertices] * 2),
+            np.concatenate([self.normals, -self.normals]),
+            np.concatenate([self.uvs] * 2),
+            np.concatenate([self.faces, self.faces[:, ::-1] + len(self.vertices)]),
+            self.paint,
+        )
+
+
+class Thing(NamedTuple):
+    """One instance, as the semantic sensor tells them apart."""
+
+    category: str
+    room: int
+    meshes: list[Mesh]
+
+    @property
+    def vertices(self) -> np.ndarray:
+        return np.concatenate([mesh.vertices for mesh in self.meshes])
+
+
+def sin_cos(degrees: float) -> tuple[float, float]:
+    """Rounded, since maths libraries differ in the last bit."""
+    return round(math.sin(math.radians(degrees)), 9), round(math.cos(math.radians(degrees)), 9)
+
+
+def turned(points: np.ndarray, degrees: float) -> np.ndarray:
+    (sin, cos), (x, y, z) = sin_cos(degrees), points.T
+    return np.stack([cos * x + sin * z, y, cos * z - sin * x], axis=1)
+
+
+def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    products: np.ndarray = a[..., 0] * b[..., 0] + a[..., 1] * b[..., 1] + a[..., 2] * b[..., 2]
+    return products
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    units: np.ndarray = vectors / np.maximum(np.sqrt(dot(vectors, vectors)), 1e-12)[..., None]
+    return units
+
+
+def panel(corner: Triple, across: Triple, up: Triple, paint: Paint, cell: float = 0.15) -> Mesh:
+    """A rectangle along two axes, facing across × up, in cells whose corners can carry light."""
+    origin, sides = np.array(corner, float), np.array([across, up], float)
+    columns, rows = (max(1, math.ceil(math.sqrt(dot(side, side)) / cell - 1e-6)) for side in sides)
+    u, v = np.meshgrid(np.arange(columns + 1) / columns, np.arange(rows + 1) / rows)
+    vertices = origin + u.reshape(-1, 1) * sides[0] + v.reshape(-1, 1) * sides[1]
+    first = (np.arange(rows)[:, None] * (columns + 1) + np.arange(columns)).reshape(-1, 1)
+    faces = (first + np.array([0, 1, columns + 2, 0, columns + 2, columns + 1])).reshape(-1, 3)
+    uvs = np.stack([dot(vertices, unit(sides[0])), -dot(vertices, unit(sides[1]))], axis=1) / paint.metres
+    return Mesh(vertices, np.tile(unit(np.cross(*sides)), (len(vertices), 1)), uvs, faces, paint)
+
+
+def box(low: Triple, high: Triple, paint: Paint) -> list[Mesh]:
+    start, (x, y, z) = np.array(low, float), np.diag(np.subtract(high, low))
+    return [
+        panel(corner.tolist(), first.tolist(), second.tolist(), paint, cell=0.3)
+        for a, b, c in ((x, y, z), (y, z, x), (z, x, y))
+        for corner, first, second in ((start + c, a, b), (start, b, a))
+    ]
