@@ -147,7 +147,11 @@ CORPORA = {
             "datasets/objectnav/furnished/v1",
             tuple(FURNISHED),
             {split: recipe.counts for split, recipe in FURNISHED.items()},
-            {},
+            {
+                "val": "614c2cff0d001e24a9d6af74dd51b5cdb327daaf0a9aa179aa1775f9ffda0abd",
+                "val_mini": "84d40c8392278f4d1de5ec1cc5b93719e691382de162fb8a7ad6bef73e1edd8e",
+                "train": "56439a8db46bdadc3460afb79da1b42cd665ab24f8c7af178088c95196acb8b3",
+            },
             scans="furnished",
         ),
         Corpus(
@@ -156,7 +160,11 @@ CORPORA = {
             "datasets/ovon/furnished/v1",
             tuple(FURNISHED),
             {split: recipe.counts for split, recipe in FURNISHED.items()},
-            {},
+            {
+                "val": "8f9142e9adbb822a7be3e0c4564f29e55635fef5b66c0d5db42baec6bf139018",
+                "val_mini": "91e1d805f9b4aaba262ad849ae2b26374b488076a0932abe8d08bcd5ef8b2805",
+                "train": "a559f3eae5737a418ec3c2578489a1f17267a988e5b955326d3d01edefef3c24",
+            },
             scans="furnished",
         ),
         Corpus(

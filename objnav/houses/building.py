@@ -16,7 +16,7 @@ from objnav.episodes.catalogue import Recipe
 from objnav.houses import files, paints
 from objnav.houses.arrangements import Shop
 from objnav.houses.episodes import BENCHMARKS, EpisodeMaker
-from objnav.houses.furnishing import CrampedError, Furnishing
+from objnav.houses.furnishing import CrampedError, furnish
 from objnav.houses.library import Library
 from objnav.houses.light import Voxels
 from objnav.houses.mesh import Mesh, Thing
@@ -117,7 +117,7 @@ def _furnished(rooms: list[Room], shop: Shop) -> Home:
     style = Style(paints.wood(chance), chance.choice(paints.FRAMES))
     entrances = [room for room in rooms if room.kind in ("hall", "living room") and not room.floor]
     entrance = min(entrances, key=lambda room: (not room.outer_walls, room.kind))
-    furnishings = [Furnishing(room, shop, has_front_door=room is entrance) for room in rooms]
+    furnishings = [furnish(room, shop, has_front_door=room is entrance) for room in rooms]
     things = [
         Thing(category, number, meshes)
         for number, (room, furnishing) in enumerate(zip(rooms, furnishings))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Iterator
 
 import numpy as np
@@ -12,7 +13,8 @@ from objnav.houses.mesh import Mesh, sin_cos
 from objnav.houses.plan import WALL, Rect, Room, Wall
 from objnav.houses.shell import framed, on_wall
 
-_TRIES = 80
+_FRESH_STARTS = 6  # for a room
+_TRIES = 80  # for an arrangement
 _PASSAGE = 0.32  # metres to either side of a way through
 _CELL = 0.08
 _FLAT = 0.05  # what is lower is walked over
@@ -21,6 +23,13 @@ _SILL = 0.95  # what is higher would hide a window
 
 class CrampedError(Exception):
     """A room has no place for something that it needs."""
+
+
+def furnish(room: Room, shop: Shop, *, has_front_door: bool) -> Furnishing:
+    for _ in range(_FRESH_STARTS):
+        with contextlib.suppress(CrampedError):
+            return Furnishing(room, shop, has_front_door=has_front_door)
+    raise CrampedError
 
 
 class Furnishing:

@@ -13,14 +13,15 @@ STOREY, CEILING, WALL = 2.8, 2.6, 0.06  # each room has half of a wall's thickne
 STEPS, TREAD, LANDING = 15, 0.27, 1.3
 STAIRS_END = LANDING + (STEPS - 1) * TREAD
 
+_GIVING_UP = 2e-4  # on a set of rooms, at each try; any sooner, and small homes would crowd out the large
 _DOOR, _DOOR_HEIGHT = 0.9, 2.05
 # The least and the most floor of each kind of room, and its least side.
 _SIZES = {
-    "living room": (22, 32, 3.8),
-    "kitchen": (11, 16, 2.9),
-    "dining room": (11, 15, 3.1),
-    "bedroom": (12, 18, 3.1),
-    "study": (8, 11, 2.4),
+    "living room": (24, 36, 3.8),
+    "kitchen": (12, 18, 2.9),
+    "dining room": (12, 17, 3.1),
+    "bedroom": (13, 19, 3.1),
+    "study": (8, 12, 2.4),
     "bathroom": (5, 8, 1.9),
 }
 _OPEN_PLAN = ("living room", "dining room", "kitchen")
@@ -118,7 +119,8 @@ def draw_plan(chance: Random) -> list[Room]:
     """Five to ten rooms, and on two storeys also the stairs."""
     storeys = _programme(chance)
     while not (rooms := _attempt(storeys, chance)):
-        storeys = _programme(chance, len(storeys)) if chance.random() < 0.01 else storeys
+        if chance.random() < _GIVING_UP:
+            storeys = _programme(chance, len(storeys))
     for room in rooms:
         _add_windows(room, rooms, chance)
     return rooms

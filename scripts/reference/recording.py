@@ -26,7 +26,7 @@ def recorder(record: Callable[[Path, np.random.Generator], None]) -> click.Comma
     @click.option("--seed", type=click.IntRange(0), default=1, show_default=True)
     def command(root: Path, seed: int) -> None:
         if not houses(root):
-            raise click.UsageError(f"{root} has no houses. Make them with scripts.reference.houses.")
+            raise click.UsageError(f"{root} has no houses. Copy the sample's scene_datasets into it.")
         egl.select_device(egl.CPU)
         record(root, np.random.default_rng(seed))
 
@@ -38,7 +38,8 @@ def houses(root: Path) -> list[Path]:
 
 
 def objects_in(glb: Path) -> list[dict[str, Any]]:
-    return list(json.loads(glb.with_suffix(".objects.json").read_bytes()))
+    """Each one's category, its floor's height, and its box's corners with Y up."""
+    return list(json.loads(Path(__file__).with_name("objects.json").read_bytes())[glb.stem])
 
 
 def open_house(

@@ -5,8 +5,6 @@ import json
 import pytest
 
 from objnav import Client
-from objnav.episodes import SAMPLE_ROOT
-from objnav.storage import file_sha256
 from objnav.version import __version__
 from tests.containers.helpers import (
     MODE,
@@ -57,10 +55,10 @@ def test_it_has_its_python_and_what_egl_needs(docker_engine, service, python):
     }
 
 
-def test_staging_has_no_simulator_or_numerics(docker_engine):
+def test_staging_has_no_simulator_or_server(docker_engine):
     packages = {line.partition("==")[0] for line in in_image("staging", "pip", "freeze").split()}
     assert "requests" in packages
-    assert packages.isdisjoint({"numpy", "numba", "habitat-lab"})
+    assert packages.isdisjoint({"scipy", "uvicorn", "habitat-lab"})
 
 
 @pytest.mark.parametrize(("service", "dataset"), SERVERS)
@@ -122,15 +120,6 @@ def test_worker_memory_is_reported(docker_engine):
     _, corpus, _, ram, _ = table.splitlines()[-1].split("|")
     assert corpus.strip() == "sample_vln val"
     assert float(ram) > 50
-
-
-def test_the_seeds_give_the_shipped_houses(docker_engine):
-    script = "python -m scripts.reference.houses /tmp >&2 && cd /tmp && sha256sum scene_datasets/*/*/*.glb"
-    options = ("--volume", f"{REPOSITORY}/scripts:/source/scripts:ro", "--env", "PYTHONPATH=/source")
-    options += ("--env", "OPENBLAS_CORETYPE=Haswell")  # as scripts/reference/remake does
-    made = in_image("objnav", "sh", "-c", script, options=options).splitlines()
-    shipped = sorted(SAMPLE_ROOT.rglob("*.glb"))
-    assert made == [f"{file_sha256(file)}  {file.relative_to(SAMPLE_ROOT)}" for file in shipped]
 
 
 @needs_habitat

@@ -63,7 +63,7 @@ class Stage:
 def waits(monkeypatch):
     """The seconds that downloads asked to sleep. The user's own settings are kept out as well."""
     for name in list(os.environ):
-        is_setting = name.startswith(("MATTERPORT_", "OBJNAV_")) and name != "OBJNAV_TEST_EPISODES"
+        is_setting = name.startswith(("MATTERPORT_", "OBJNAV_")) and not name.startswith("OBJNAV_TEST_")
         if is_setting or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     asked = []

@@ -162,6 +162,7 @@ def archives():
         **_hm3d_tars("val", HM3D_SCENES),
         **_hm3d_tars("minival", {house: HM3D_SCENES[house] for house in HOUSES[:2]}),
         **_hm3d_tars("example", {"flat": "00861-GLAQ4DNUx5U"}),
+        "sweethome3d-furniture_1.8-1_all.deb": b"!<arch>\n",  # the tests that build houses bring their own
         "mp3d_habitat.zip": _mp3d_zip(),
         "objectnav_hm3d_v1.zip": _objectnav_zip("hm3d_v1", "objectnav_hm3d_v1/"),
         "objectnav_hm3d_v2.zip": _objectnav_zip("hm3d_v2", "objectnav_hm3d_v2/"),

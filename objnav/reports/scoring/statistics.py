@@ -71,11 +71,14 @@ class Sample:
         if len(self._sizes) < 2:
             return self._estimate(None)
         mean, episodes = min(1.0, max(0.0, self._mean)), len(self._values)
-        varies = np.ptp(self._values) > 0 and 0 < mean < 1
-        low, high = _wilson(mean, mean * (1 - mean) / self._variance() if varies else episodes, self._t())
+        size = unclustered = float(episodes)
+        if np.ptp(self._values) > 0 and 0 < mean < 1:
+            size = mean * (1 - mean) / self._variance()
+            unclustered *= mean * (1 - mean) / float(self._values.var())
         neighbours = float(np.sum(self._sizes**2)) / episodes - 1  # in the average episode's scene
         inflation = 1 + _HIDDEN_CORRELATION * (1 - 2 * mean) ** 2 * neighbours
-        least, most = _wilson(mean, episodes / inflation, _NORMAL_QUANTILE)
+        low, high = _wilson(mean, size, self._t())
+        least, most = _wilson(mean, unclustered / inflation, _NORMAL_QUANTILE)
         return self._estimate((low, max(high, most)) if mean < 0.5 else (min(low, least), high), 1.0)
 
     def sign_flip_p(self) -> float:
