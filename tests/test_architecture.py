@@ -30,7 +30,7 @@ LAYERS = [
     "audit ui doctor loops recording",
     "cli",
     "__main__ __init__",
-]
+]  # `baseline` stands outside them, as a user's agent does
 RANK = {name: rank for rank, line in enumerate(LAYERS) for name in line.split()}
 SIMULATOR_SIDE = {"navmesh", "backends", "simulation", "server"}
 
@@ -41,7 +41,7 @@ def imports(folder):
         for node in ast.walk(ast.parse(file.read_bytes())):
             if isinstance(node, ast.Import):
                 names = [alias.name for alias in node.names]
-            elif isinstance(node, ast.ImportFrom):
+            elif isinstance(node, ast.ImportFrom) and not node.level:
                 names = [f"{node.module}.{alias.name}" for alias in node.names]
             else:
                 continue
@@ -51,8 +51,13 @@ def imports(folder):
 
 def test_imports_point_one_way():
     edges = {(Path(file.parts[1]).stem, part, str(file)) for file, _, part in imports("objnav") if part}
+    edges = {edge for edge in edges if edge[0] not in (edge[1], "baseline")}
     assert len(edges) > 100
-    assert [edge for edge in edges if edge[0] != edge[1] and RANK[edge[1]] >= RANK[edge[0]]] == []
+    assert [edge for edge in edges if RANK[edge[1]] >= RANK[edge[0]]] == []
+
+
+def test_the_baseline_uses_only_the_public_api():
+    assert {"Agent"} <= {part for _, _, part in imports("objnav/baseline") if part} <= set(objnav.__all__)
 
 
 @pytest.mark.parametrize("package", ["client", "agents", "graphs"])

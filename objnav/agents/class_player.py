@@ -42,6 +42,15 @@ class ClassPlayer(Player):
 
     @classmethod
     def load(cls, request: Request) -> Player:
+        try:
+            return cls._load(request)
+        except ModuleNotFoundError as error:
+            if not (isinstance(request.agent, str) and request.agent in BUILT_IN):
+                raise
+            raise InputError(f"{error}. Run: pip install 'objnav[{request.agent}]'") from error
+
+    @classmethod
+    def _load(cls, request: Request) -> Player:
         named = request.agent
         kind = _import_class(named) if isinstance(named, str) else class_of(named)
         if not isinstance(kind, type) or not all(callable(getattr(kind, m, None)) for m in ("reset", "act")):
@@ -51,7 +60,7 @@ class ClassPlayer(Player):
         player.name = named if isinstance(named, str) and named in BUILT_IN else kind.__qualname__
         player.details = {"module": kind.__module__, "class": kind.__qualname__, "sha256": sha256}
         player.source = source_file(kind)
-        player.kind = "built-in" if kind in BUILT_IN.values() else "class"
+        player.kind = "built-in" if f"{kind.__module__}:{kind.__qualname__}" in BUILT_IN.values() else "class"
         return player
 
     def play(self, client: Client, episode: Briefing, agent_log: AgentLog) -> None:
@@ -129,7 +138,8 @@ def _call_if_it_has(agent: object, name: str, *arguments: object) -> None:
 
 def _import_class(spec: str) -> object:
     if spec in BUILT_IN:
-        return BUILT_IN[spec]
+        module_name, class_name = BUILT_IN[spec].split(":")
+        return getattr(importlib.import_module(module_name), class_name)
     source, _, class_name = spec.rpartition(":")
     file = Path(source) if source.endswith(".py") else None
     if file:

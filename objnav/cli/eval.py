@@ -49,7 +49,7 @@ def _seeds(_context: click.Context, _parameter: click.Parameter, text: str | Non
         raise click.BadParameter(f"{text!r} is not a list of whole numbers, such as 0,1,2.") from None
 
 
-AGENT_FORMS = "oracle, random, probe, MODULE:CLASS, FILE.py:CLASS or FILE.json."
+AGENT_FORMS = "oracle, random, baseline, probe, MODULE:CLASS, FILE.py:CLASS or FILE.json."
 agent_args_option = click.option(
     "--agent-arg",
     "agent_args",

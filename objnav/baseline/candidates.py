@@ -1,0 +1,133 @@
+"""Objects that may be the goal, and the evidence for each."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import List, NamedTuple, Sequence
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from .detection import Detection
+from .floor_map import CELL, LEVEL
+from .routes import Routes
+from .view import View
+
+_BOX_MARGIN = 0.15  # of a box's width and height, which is mostly background
+_THICKNESS = 0.35
+_LEAST_POINTS = 12
+_SAME_OBJECT = 0.3
+_FAIR_RANGE = (1.0, 3.5)  # within which a detector that misses an object speaks against it
+_MISS_WEIGHT = 0.5
+_DOUBT = 1.0  # as if so many views had spoken against it, so that no single view convinces
+_LIKELY, _CONFIRMED = 0.25, 0.55
+
+_ARMS_LENGTH = 0.7  # the benchmark's is 1 m, and the object's points may be off
+_FARTHEST_STAND = 1.3
+
+
+class Sighting(NamedTuple):
+    places: np.ndarray
+    height: float
+    confidence: float
+
+    @property
+    def centre(self) -> np.ndarray:
+        return np.median(self.places, axis=0)
+
+
+def locate(detection: Detection, view: View) -> Sighting | None:
+    """None for what is out of the depth camera's range."""
+    is_object = _is_within(detection, view) & (view.distances > 0) & (view.heights > LEVEL)
+    if is_object.sum() >= _LEAST_POINTS and detection.mask is None:
+        # A box also holds what is behind the object, and often a little of what is before it.
+        front = np.quantile(view.distances[is_object], 0.3)
+        is_object &= abs(view.distances - front) < _THICKNESS
+    is_object &= view.is_surface
+    if is_object.sum() < _LEAST_POINTS:
+        return None
+    places = np.unique(np.rint(view.places[is_object] / CELL), axis=0) * CELL
+    return Sighting(places, float(np.median(view.heights[is_object])), detection.confidence)
+
+
+def _is_within(detection: Detection, view: View) -> np.ndarray:
+    left, top, right, bottom = detection.box
+    x, y = view.optics.rgb_x, view.optics.rgb_y
+    margin = _BOX_MARGIN if detection.mask is None else 0
+    inside = (abs(x - (left + right) / 2) < (right - left) * (0.5 - margin)) & (
+        abs(y - (top + bottom) / 2) < (bottom - top) * (0.5 - margin)
+    )
+    if detection.mask is not None:
+        inside[inside] = detection.mask[y[inside].astype(int), x[inside].astype(int)]
+    return inside
+
+
+@dataclass(eq=False)
+class Candidate:
+    sightings: list[Sighting] = field(default_factory=list)
+    misses: int = 0
+    is_visited: bool = False
+
+    @property
+    def belief(self) -> float:
+        support = sum(sighting.confidence for sighting in self.sightings)
+        return support / (len(self.sightings) + _MISS_WEIGHT * self.misses + _DOUBT)
+
+    @property
+    def is_likely(self) -> bool:
+        return self.belief > _LIKELY
+
+    @property
+    def is_confirmed(self) -> bool:
+        return self.belief > _CONFIRMED
+
+    @property
+    def clearest(self) -> Sighting:
+        return max(self.sightings, key=lambda sighting: sighting.confidence * len(sighting.places))
+
+    def gap_to(self, sighting: Sighting) -> float:
+        known = self.clearest
+        return float(
+            min(
+                cdist(known.centre[None], sighting.places).min(),
+                cdist(sighting.centre[None], known.places).min(),
+            )
+        )
+
+    def stands(self, routes: Routes) -> np.ndarray:
+        """The places to stop at: beside it, or as near as the body gets, and not behind a wall."""
+        floor, points = routes.floor, self.clearest.places
+        places = floor.places(routes.is_open & floor.around(self.clearest.centre, 2 * _FARTHEST_STAND))
+        gaps = cdist(places, points)
+        sight_lines = np.linspace(places, points[gaps.argmin(axis=1)], 30)[:-6]
+        is_clear = ~floor.layers.wall[floor.cells(sight_lines)].any(axis=0)
+        gap = np.where(is_clear, gaps.min(axis=1), np.inf)
+        nearest = gap.min(initial=np.inf)
+        return places[gap < min(max(_ARMS_LENGTH, nearest + 2 * CELL), _FARTHEST_STAND)]
+
+
+class Candidates(List[Candidate]):
+    @property
+    def any_confirmed(self) -> bool:
+        return any(each.is_confirmed for each in self)
+
+    def any_open_in(self, view: View) -> bool:
+        """Whether the view shows one that is likely, and that another look could settle."""
+        unsettled = (each.clearest for each in self if each.is_likely and not each.is_confirmed)
+        return any(view.shows(known.centre, known.height, _THICKNESS) for known in unsettled)
+
+    def add(self, view: View, sightings: Sequence[Sighting]) -> None:
+        """Each view speaks once for or against each candidate that it shows."""
+        sighted = set()
+        for sighting in sorted(sightings, key=lambda each: -each.confidence):
+            candidate = min(self, key=lambda each: each.gap_to(sighting), default=None)
+            if candidate is None or candidate.gap_to(sighting) > _SAME_OBJECT:
+                self.append(candidate := Candidate())
+            if candidate not in sighted:
+                sighted.add(candidate)
+                candidate.sightings.append(sighting)
+        nearest, farthest = _FAIR_RANGE
+        for candidate in set(self) - sighted:
+            known = candidate.clearest
+            if nearest < view.pose.distance_to(known.centre) < farthest:
+                candidate.misses += view.shows(known.centre, known.height, _THICKNESS)
