@@ -39,12 +39,16 @@ class Oracle:
         self._pathfinder, self._task, self._goals = pathfinder, task, goals
         self._radius = min(task.success_radius, task.definition.oracle_radius)
         self._waypoints = list(route)
+        self._gauge = pathfinder.search(goals)  # asked at each place, so that it errs as the measure does
+        self._gauged: tuple[Vec3 | None, float] = (None, math.inf)
         self._planned: deque[_Move] = deque()
         self._last: _Move | None = None
         self._trail: deque[Vec3] = deque(maxlen=STALL_STEPS + 1)
 
     def next_action(self, pose: Pose) -> Action:
         """The action to take at `pose`. Someone else may have driven since the last call."""
+        if pose.position != self._gauged[0]:
+            self._gauged = pose.position, self._gauge.distance(pose.position)
         last = self._last
         if last is not None and _same(pose, last.before):
             # Asked again, unless a wall blocked the step: only a step can have failed.
@@ -91,7 +95,17 @@ class Oracle:
                 return actions
             del self._waypoints[0]
             self._trail.clear()  # a route may double back over itself, which is no stall
-        return self._actions_to(pose, self._goals, self._radius)
+        actions = self._actions_to(pose, self._goals, self._radius)
+        if not actions and self._is_misjudged(pose):
+            return self._actions_to(pose, self._goals, self._radius / 2)
+        return actions
+
+    def _is_misjudged(self, pose: Pose) -> bool:
+        """Whether a search with this walk's history overlooks the goal that is within the radius."""
+        radius = self._task.success_radius
+        if self._gauged[1] < radius:
+            return False
+        return self._pathfinder.search(self._goals).distance(pose.position) < radius
 
     def _actions_to(self, pose: Pose, goals: Sequence[Vec3], radius: float) -> list[Action]:
         if not self._pathfinder.search(goals).path(pose.position):

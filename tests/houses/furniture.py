@@ -2,6 +2,7 @@
 
 import io
 import os
+import shlex
 import tarfile
 import zipfile
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 
 from objnav.episodes.catalogue import FURNITURE_FILE
 from objnav.houses.pieces import ROLES
+from tests.support import run_objnav
 
 SIZES = {  # width, depth and height in centimetres
     "bed": (150, 205, 60),
@@ -35,6 +37,12 @@ def real_furniture():
     if not (file := os.environ.get("OBJNAV_TEST_FURNITURE")):
         pytest.skip(f"needs Debian's {FURNITURE_FILE}: set $OBJNAV_TEST_FURNITURE")
     return Path(file)
+
+
+def real_house(seed, root):
+    """Builds a seed's first house, and gives each task's episode file."""
+    done = run_objnav("houses", "--seed", seed, "--out", root, "--furniture", real_furniture())
+    return dict(zip(("objectnav", "ovon"), shlex.split(done.stdout)[1::2]))
 
 
 def write_package(folder, leaving_out=None):

@@ -2,11 +2,15 @@ import math
 import random
 from statistics import mean
 
+import pytest
+
+from objnav import evaluate
 from objnav.geometry import Pose
 from objnav.navmesh.oracle import STALL_STEPS, Oracle
 from objnav.tasks.objectnav import OBJECTNAV
 from objnav.tasks.settings import Action
 from objnav.tasks.vln import R2R
+from tests.houses.furniture import real_house
 from tests.navmesh.helpers import (
     SEALED_ANNEX,
     drive,
@@ -102,3 +106,10 @@ def test_it_stops_when_its_steps_go_nowhere():
         if actions[-1] != Action.FORWARD:  # the body turns, but something holds it in place
             pose = walk(mesh, OBJECTNAV, pose, actions[-1:])[-1]
     assert actions.index(Action.STOP) == STALL_STEPS
+
+
+@pytest.mark.slow
+def test_it_goes_on_where_habitats_measure_overlooks_the_viewpoint_beside_it(tmp_path):
+    dataset = real_house(1, tmp_path / "data")["objectnav"]
+    summary = evaluate("oracle", dataset=dataset, episodes=["43"], backend="embedded", out=tmp_path / "run")
+    assert summary["metrics"]["success"] == 1
