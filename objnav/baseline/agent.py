@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
 
 from objnav import Action, Agent, Briefing, ObjnavError, Observation
 
@@ -13,14 +12,11 @@ from .drawing import detections_picture, map_picture
 from .search import Search
 from .view import Optics, Pose, View
 
-if TYPE_CHECKING:
-    from .models import VisionLanguageModel
-
 # The models are slow, and a repeated view is no new evidence. So a view must differ by so far or so much.
 _NEW_VIEW = (0.9, math.radians(50))
 _NEW_VIEW_OF_A_CANDIDATE = (0.4, math.radians(20))
 _NEW_FLOOR = 2.0  # square metres, for which a view is rated
-_SECOND_OPINIONS = 2  # in one view
+_MOST_DETECTIONS = 2  # of one view, since each costs a second opinion
 _MAP_EVERY = 5  # steps
 
 
@@ -44,7 +40,7 @@ class Baseline(Agent):
 
             detector = ModelDetector(detector, text_detector, dtype)
         self._detector: Detector = detector
-        self._vlm: VisionLanguageModel | None = None
+        self._vlm = None
         if vlm:
             from .models import VisionLanguageModel
 
@@ -82,7 +78,7 @@ class Baseline(Agent):
         self._notes.count("views inspected")
         detections = sorted(self._detector.detect(observation, self._goal), key=lambda each: -each.confidence)
         judged, sightings = [], []
-        for detection in detections[:_SECOND_OPINIONS]:
+        for detection in detections[:_MOST_DETECTIONS]:
             judged.append(detection := self._with_second_opinion(view, detection))
             if sighting := locate(detection, view):
                 sightings.append(sighting)

@@ -40,8 +40,9 @@ def locate(detection: Detection, view: View) -> Sighting | None:
     """None for what is out of the depth camera's range."""
     is_object = _is_within(detection, view) & (view.distances > 0) & (view.heights > LEVEL)
     if is_object.sum() >= _LEAST_POINTS and detection.mask is None:
-        # A box also holds what is behind the object, and often a little of what is before it.
-        front = np.quantile(view.distances[is_object], 0.3)
+        # A box also holds what is behind the object, and in its lower half what stands before it.
+        rows = view.optics.rgb_y
+        front = np.quantile(view.distances[is_object & (rows <= np.median(rows[is_object]))], 0.3)
         is_object &= abs(view.distances - front) < _THICKNESS
     is_object &= view.is_surface
     if is_object.sum() < _LEAST_POINTS:

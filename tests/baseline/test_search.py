@@ -1,0 +1,86 @@
+"""All but the models, so none of this needs torch."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import objnav.baseline
+from objnav import evaluate, read_run
+from objnav.baseline import Baseline
+from objnav.baseline.detection import Detection, SemanticDetector
+from tests.support import run_objnav
+
+NO_MODELS = {"detector": "semantic", "vlm": None}
+NO_MODELS_FLAGS = ("--agent-arg", "detector=semantic", "--agent-arg", "vlm=None")
+ONE_EPISODE = ("--backend", "embedded", "--episode", "flat/0")
+
+
+class FooledOnce(SemanticDetector):
+    """Is sure, in its first view, that whatever is ahead is the goal."""
+
+    def detect(self, observation, goal):
+        if observation.step_count == 0:
+            return [Detection((220, 140, 420, 340), 1.0)]
+        return super().detect(observation, goal)
+
+
+@pytest.fixture
+def play(shared_server, tmp_path):
+    def on_shared_server(agent, **arguments):
+        evaluate(agent, servers=[shared_server()], out=tmp_path / "run", **arguments)
+        return read_run(tmp_path / "run")
+
+    return on_shared_server
+
+
+@pytest.mark.slow
+def test_it_finds_the_goals_of_the_sample_and_draws_what_it_saw(play):
+    run = play("baseline", agent_args=NO_MODELS, scenes=["flat"])
+    assert run.summary["metrics"]["success"] >= 0.9
+    assert run.summary["metrics"]["spl"] > 0.4
+    assert {aid for record in run.episodes for aid in record.aids} == {"semantic"}
+    assert {note["name"] for note in run.notes("flat", "0") if note["kind"] == "image"} == {
+        "map",
+        "detections",
+    }
+
+
+@pytest.mark.slow
+def test_one_sure_detection_does_not_convince_it(play):
+    run = play(Baseline(FooledOnce(), vlm=None), episodes=["flat/0", "flat/1"])
+    assert run.summary["metrics"]["success"] == 1
+
+
+@pytest.mark.slow
+def test_it_reads_the_body_and_the_cameras_from_the_task(tmp_path):
+    settings = (
+        "camera_pitch=-15 camera_height=1.2 body_height=1.3 turn_angle=15 depth_width=320 depth_height=240"
+    )
+    flags = [word for setting in settings.split() for word in ("--set", setting)]
+    run_objnav(
+        "eval", "--agent", "baseline", *NO_MODELS_FLAGS, *ONE_EPISODE, *flags, "--out", tmp_path / "run"
+    )
+    assert read_run(tmp_path / "run").summary["metrics"]["success"] == 1
+
+
+@pytest.mark.slow
+def test_a_copy_of_its_folder_is_an_agent(tmp_path):
+    shutil.copytree(Path(objnav.baseline.__file__).parent, tmp_path / "mine")
+    run_objnav(
+        "eval", "--agent", "mine:Baseline", *NO_MODELS_FLAGS, *ONE_EPISODE, "--out", "run", cwd=tmp_path
+    )
+    run = read_run(tmp_path / "run")
+    assert (run.summary["metrics"]["success"], run.header["agent"]["kind"]) == (1, "class")
+
+
+def test_without_its_packages_it_names_the_extra(tmp_path):
+    (tmp_path / "torch.py").write_text("import a_package_that_is_missing")
+    done = run_objnav("eval", "--agent", "baseline", *ONE_EPISODE, "--out", "run", cwd=tmp_path)
+    assert (done.returncode, "Traceback" in done.stderr) == (2, False)
+    assert "pip install 'objnav[baseline]'" in done.stderr
+
+
+def test_it_refuses_a_route_to_follow(shared_server, tmp_path):
+    evaluate("baseline", agent_args=NO_MODELS, servers=[shared_server("sample_vln")], limit=1, out=tmp_path)
+    assert "The baseline looks for objects" in read_run(tmp_path).episodes[0].error
