@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from functools import cached_property
 from pathlib import PurePath
 from typing import Dict, NamedTuple, Sequence
 
@@ -53,8 +54,11 @@ class Scores:
         self.metrics = scores_first(
             each for each in run.metrics if self.summary["metrics"][each.name] is not None
         )
-        self.overall = self._group("all", self.results)
         self.outcomes = Counter(result.outcome for result in self.results)
+
+    @cached_property
+    def overall(self) -> Group:
+        return self._group("all", self.results)
 
     def groups(self, grouping: Grouping) -> list[Group]:
         return [self._group(name, members) for name, members in grouping.members(self.results).items()]

@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from typing import Sequence
 
 import numpy as np
-from scipy.special import stdtrit
 
 from objnav.tasks import Metric
 
@@ -106,6 +105,8 @@ class Sample:
 
     def _t(self) -> float:
         """Equal scenes have one degree of freedom fewer than there are scenes; unequal ones have less."""
+        from scipy.special import stdtrit  # slow to load, and the viewer shows no interval
+
         shares = self._sizes / self._sizes.sum()
         leverage = shares**2 / (1 - shares)
         spread = np.sum(shares**2) + leverage.sum() ** 2 - np.sum(leverage**2)
