@@ -50,7 +50,7 @@ def read_annotations(scene: Path) -> Annotations:
         heading, _, rows = table.read_text("utf-8").partition("\n")
         if _HEADING not in heading:
             raise ValueError(f"it does not begin with {_HEADING!r}")
-        for row in filter(None, rows.splitlines()):
+        for row in filter(str.strip, rows.splitlines()):
             found = _ROW.fullmatch(row.strip())
             if not found or int(found["id"]) > _MAX_ID:  # habitat would crash on it
                 raise ValueError(f'{row!r:.80} is not ID,COLOUR,"CATEGORY",REGION')

@@ -105,7 +105,7 @@ def test_the_older_habitat_says_which_can_read_them(shared_server):
 
 
 def test_a_table_is_read_as_people_save_it(flat):
-    rows = ["\ufeff" + HEADING, '1,00000a,"lamp, tall",3', "", '7,FF0000,"café table", -1 ']
+    rows = ["\ufeff" + HEADING, '1,00000a,"lamp, tall",3', "", "  ", '7,FF0000,"café table", -1 ']
     flat.with_suffix(".semantic.txt").write_bytes("\r\n".join(rows).encode())
     annotations = read_annotations(flat)
     assert annotations.categories == {0: "Unknown", 1: "lamp, tall", 7: "café table"}
