@@ -47,7 +47,8 @@ class ClassPlayer(Player):
         except ModuleNotFoundError as error:
             if not (isinstance(request.agent, str) and request.agent in BUILT_IN):
                 raise
-            raise InputError(f"{error}. Run: pip install 'objnav[{request.agent}]'") from error
+            remedy = f"On Python 3.10 or newer: pip install 'objnav[{request.agent}]'"
+            raise InputError(f"{error}. {remedy}") from error
 
     @classmethod
     def _load(cls, request: Request) -> Player:

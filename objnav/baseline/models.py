@@ -66,7 +66,8 @@ class VisionLanguageModel:
 
     def __init__(self, name: str, dtype: str) -> None:
         self._device = "cuda" if torch.cuda.is_available() else "cpu"
-        model = transformers.AutoModel.from_pretrained(name, config=_config(name), dtype=dtype)
+        config = _config(name, "Check its name, give its folder, or go without by --agent-arg vlm=None.")
+        model = transformers.AutoModel.from_pretrained(name, config=config, dtype=dtype)
         self._model = model.to(self._device)
         self._processor = transformers.AutoProcessor.from_pretrained(name)
         self._embeddings: dict[str, torch.Tensor] = {}
@@ -106,13 +107,11 @@ class VisionLanguageModel:
         return torch.stack([self._embeddings[text] for text in texts])
 
 
-def _config(name: str) -> Any:
+def _config(name: str, remedy: str = "Check its name, or give its folder.") -> Any:
     try:
         return transformers.AutoConfig.from_pretrained(name)
     except (OSError, ValueError) as error:
-        raise ObjnavError(
-            f"Cannot load the model {name}. Check its name, or give its folder. {error}"
-        ) from error
+        raise ObjnavError(f"Cannot load the model {name}. {remedy} {error}") from error
 
 
 def _takes_text(name: str) -> bool:

@@ -1,5 +1,7 @@
 """The real models, in a house with the real furniture."""
 
+import inspect
+
 import pytest
 
 from objnav import evaluate, read_run
@@ -11,32 +13,48 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
-def hub():
+def require_models():
     pytest.importorskip("transformers", reason="needs objnav[baseline]")
-    return pytest.importorskip("huggingface_hub")
+    hub = pytest.importorskip("huggingface_hub")
+
+    def require(*arguments):
+        for name in (inspect.signature(Baseline).parameters[argument].default for argument in arguments):
+            try:
+                hub.hf_hub_download(name, "config.json")
+            except Exception as error:
+                pytest.skip(f"needs to download {name}: {type(error).__name__}")
+
+    return require
 
 
 @pytest.fixture(scope="module")
-def house(hub, tmp_path_factory):
-    for name in filter(lambda default: "/" in default, Baseline.__init__.__defaults__):
-        try:
-            hub.hf_hub_download(name, "config.json")
-        except Exception as error:
-            pytest.skip(f"needs to download {name}: {type(error).__name__}")
+def house(require_models, tmp_path_factory):
+    require_models("detector")
     return real_house(2, tmp_path_factory.mktemp("house"))
 
 
-@pytest.mark.parametrize(("task", "goal"), [("objectnav", "sofa"), ("ovon", "bookcase")])
-def test_it_finds_a_goal_with_no_aids(task, goal, house, tmp_path):
-    evaluate("baseline", dataset=house[task], categories=[goal], limit=1, backend="embedded", out=tmp_path)
+@pytest.mark.parametrize(
+    ("task", "goal", "agent_args", "models"),
+    [
+        ("objectnav", "sofa", {"vlm": None}, []),
+        ("objectnav", "sofa", {}, ["vlm"]),
+        ("ovon", "bookcase", {}, ["vlm", "text_detector"]),
+    ],
+)
+def test_it_finds_a_goal_with_no_aids(task, goal, agent_args, models, require_models, house, tmp_path):
+    require_models(*models)
+    episode = {"dataset": house[task], "categories": [goal], "limit": 1}
+    evaluate("baseline", agent_args=agent_args, backend="embedded", out=tmp_path, **episode)
     (record,) = (run := read_run(tmp_path)).episodes
     assert (record.metrics["success"], record.aids) == (1, [])
     assert "detections" in {note["name"] for note in run.notes(record.scene, record.episode_id)}
 
 
-def test_a_folder_that_holds_no_model_is_named(hub, tmp_path):
-    done = run_objnav(
-        "eval", "--agent", "baseline", "--agent-arg", f"detector={tmp_path}", "--out", tmp_path / "run"
-    )
+@pytest.mark.parametrize(("argument", "remedy"), [("detector", "give its folder"), ("vlm", "vlm=None")])
+def test_a_folder_that_holds_no_model_is_named(argument, remedy, require_models, tmp_path):
+    settings = {"detector": "semantic", argument: tmp_path}
+    flags = [f"--agent-arg={name}={value}" for name, value in settings.items()]
+    done = run_objnav("eval", "--agent", "baseline", *flags, "--out", tmp_path / "run")
     assert (done.returncode, "Traceback" in done.stderr) == (2, False)
     assert f"Cannot load the model {tmp_path}" in done.stderr
+    assert remedy in done.stderr
