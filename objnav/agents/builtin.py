@@ -1,4 +1,4 @@
-"""The agents that have a name, and the two of them that bound every score."""
+"""The two agents that bound every score."""
 
 from __future__ import annotations
 
@@ -30,8 +30,4 @@ class RandomAgent(Agent):
         return self._random.choices([Action.FORWARD, Action.LEFT, Action.RIGHT], weights=[3, 1, 1])[0]
 
 
-BUILT_IN = {
-    "oracle": f"{__name__}:OracleAgent",
-    "random": f"{__name__}:RandomAgent",
-    "baseline": "objnav.baseline.agent:Baseline",  # its packages are the extra of the same name
-}
+BUILT_IN: dict[str, type[Agent]] = {"oracle": OracleAgent, "random": RandomAgent}

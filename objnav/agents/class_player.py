@@ -19,9 +19,13 @@ from objnav.client import Client
 from objnav.errors import InputError, unknown_name
 from objnav.storage import file_sha256
 
+# The baseline is not imported until it is asked for: its packages are the extra of the same name.
+_NAMED = {name: f"{kind.__module__}:{kind.__qualname__}" for name, kind in BUILT_IN.items()}
+_NAMED["baseline"] = "objnav.baseline.agent:Baseline"
+
 
 class ClassPlayer(Player):
-    forms = (*BUILT_IN, "MODULE:CLASS", "FILE.py:CLASS")
+    forms = (*_NAMED, "MODULE:CLASS", "FILE.py:CLASS")
 
     def __init__(self, agent: Agent, *, is_borrowed: bool = False) -> None:
         self._agent, self._is_borrowed = agent, is_borrowed
@@ -30,7 +34,7 @@ class ClassPlayer(Player):
     @staticmethod
     def settle(request: Request) -> object:
         agent = request.agent
-        if isinstance(agent, str) and agent not in BUILT_IN:
+        if isinstance(agent, str) and agent not in _NAMED:
             source, _, class_name = agent.rpartition(":")
             if not source or not class_name:
                 return None
@@ -45,7 +49,7 @@ class ClassPlayer(Player):
         try:
             return cls._load(request)
         except ModuleNotFoundError as error:
-            if not (isinstance(request.agent, str) and request.agent in BUILT_IN):
+            if not (isinstance(request.agent, str) and request.agent in _NAMED):
                 raise
             remedy = f"On Python 3.10 or newer: pip install 'objnav[{request.agent}]'"
             raise InputError(f"{error}. {remedy}") from error
@@ -58,10 +62,10 @@ class ClassPlayer(Player):
             raise InputError("It must be a class with the methods `reset` and `act`.")
         sha256 = source_hash(kind)
         player = cls(named, is_borrowed=True) if is_instance(named) else cls(_made(kind, request))
-        player.name = named if isinstance(named, str) and named in BUILT_IN else kind.__qualname__
+        player.name = named if isinstance(named, str) and named in _NAMED else kind.__qualname__
         player.details = {"module": kind.__module__, "class": kind.__qualname__, "sha256": sha256}
         player.source = source_file(kind)
-        player.kind = "built-in" if f"{kind.__module__}:{kind.__qualname__}" in BUILT_IN.values() else "class"
+        player.kind = "built-in" if f"{kind.__module__}:{kind.__qualname__}" in _NAMED.values() else "class"
         return player
 
     def play(self, client: Client, episode: Briefing, agent_log: AgentLog) -> None:
@@ -138,8 +142,8 @@ def _call_if_it_has(agent: object, name: str, *arguments: object) -> None:
 
 
 def _import_class(spec: str) -> object:
-    if spec in BUILT_IN:
-        module_name, class_name = BUILT_IN[spec].split(":")
+    if spec in _NAMED:
+        module_name, class_name = _NAMED[spec].split(":")
         return getattr(importlib.import_module(module_name), class_name)
     source, _, class_name = spec.rpartition(":")
     file = Path(source) if source.endswith(".py") else None
