@@ -70,6 +70,7 @@ def test_options(env):
         "hm3d_v1",
         "hm3d_v2 (not staged)",
         "mp3d_v1",
+        "furnished (not staged)",
         "sample",
     ]
     assert [option["value"] for option in options["split"]] == ["val", "val_mini"]
