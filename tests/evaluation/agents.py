@@ -132,6 +132,7 @@ class Gated(RandomAgent):
 
     def reset(self, episode):
         while (episode.scene, episode.episode_id) == ("storeys", "9") and not self._gate.exists():
+            self._gate.with_name(f"waiting-{os.getpid()}").touch()
             time.sleep(0.01)
         super().reset(episode)
 

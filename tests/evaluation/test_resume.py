@@ -105,9 +105,8 @@ def test_twenty_kills_change_nothing(random_run, tmp_path):
     chance, folder, gate = random.Random(20), tmp_path / "run", tmp_path / "gate"
     command = ("eval", "--agent", f"{AGENTS}:Gated", "--agent-arg", f"gate={gate}", *SAMPLE, "--seed", 7)
     command += ("--retries", 20, "--out", folder)
-    victims = (
-        ["evaluator"] * 7 + ["everything"] * 3 + ["objnav.server"] * 6 + ["objnav.evaluation.agent.host"] * 4
-    )
+    host = "objnav.evaluation.agent.host"
+    victims = ["evaluator"] * 7 + ["everything"] * 3 + ["objnav.server"] * 5 + [host] * 4
     chance.shuffle(victims)
     # A kill comes a moment after so many records exist. Equal numbers put some kills into a restart.
     moments = sorted(chance.randrange(29) for _ in victims)
@@ -133,11 +132,16 @@ def test_twenty_kills_change_nothing(random_run, tmp_path):
                 durable = records(folder)
                 assert not durable or verify(load_run(folder)).passed
                 evaluator = stack.enter_context(running(*command))
+        # The twentieth is sure to interrupt an episode, which a kill at a chance moment is not.
+        wait_for(lambda: any((tmp_path / f"waiting-{p.pid}").exists() for p in evaluator.children(True)))
         family.update(evaluator.children(recursive=True))
+        (server,) = children(evaluator, "objnav.server")
+        server.kill()
+        assert_all_end([server])
         gate.touch()
         assert evaluator.wait(180) == 0, evaluator.stderr.read()
 
     assert_all_end(family)
     assert results(folder) == results(random_run)
     assert read_json(folder / "summary.json") == read_json(random_run / "summary.json")
-    assert any(record["attempts"] > 1 for record in records(folder))
+    assert records(folder)[-1]["attempts"] > 1
