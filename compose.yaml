@@ -35,6 +35,9 @@ x-mounts:
     source: ${OBJNAV_MOUNT_3:-/dev/null}
     target: ${OBJNAV_MOUNT_3_AT:-${OBJNAV_MOUNT_3:-/run/unused3}}
 
+# Frames reach the other containers through shared memory, which a socket in this folder hands over.
+x-server-environment: &server-environment {OBJNAV_GROUPS: null, OBJNAV_TOKEN: null, OBJNAV_SOCKETS: /cache/sockets}
+
 x-server: &server
   <<: *service
   depends_on:
@@ -48,6 +51,7 @@ x-client: &client
   environment:
     - OBJNAV_GROUPS
     - OBJNAV_TOKEN
+    - OBJNAV_SOCKETS=/cache/sockets
     - OBJNAV_MODEL
     - OBJNAV_MODEL_RETRIES
     - OBJNAV_MODEL_TIMEOUT
@@ -100,7 +104,7 @@ services:
     command: &objnav-command >-
       worker --host 0.0.0.0 --backend ${OBJNAV_BACKEND:-habitat} ${OBJNAV_SERVE_ARGS:-}
     # `objnav doctor` checks the choices that the server's command makes.
-    environment: {OBJNAV_GROUPS: null, OBJNAV_TOKEN: null, OBJNAV_SERVE_COMMAND: *objnav-command}
+    environment: {<<: *server-environment, OBJNAV_SERVE_COMMAND: *objnav-command}
 
   vlnce:
     <<: *server
@@ -109,7 +113,7 @@ services:
     image: ${VLNCE_IMAGE:-objnav/vlnce:${OBJNAV_TAG:-${COMPOSE_PROJECT_NAME}}}
     command: &vlnce-command >-
       worker --host 0.0.0.0 --backend ${OBJNAV_BACKEND:-habitat} ${VLNCE_SERVE_ARGS:---dataset sample_vln}
-    environment: {OBJNAV_GROUPS: null, OBJNAV_TOKEN: null, OBJNAV_SERVE_COMMAND: *vlnce-command}
+    environment: {<<: *server-environment, OBJNAV_SERVE_COMMAND: *vlnce-command}
 
   ui:
     <<: *client

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import ClassVar, Mapping, NamedTuple
+from typing import ClassVar, Mapping, NamedTuple, Sequence
 
 import numpy as np
 
 from objnav.episodes import Episode, Goal, Split
-from objnav.geometry import Pose
+from objnav.geometry import Pose, Vec3
 from objnav.navmesh.files import NavmeshData
 from objnav.navmesh.pathfinder import Pathfinder
 from objnav.tasks import Action, Metric, Task
@@ -48,7 +48,6 @@ class Backend(ABC):
 
     name: ClassVar[str]
     task: Task
-    measures = True  # off, it may leave the distance to the goal as it was, which saves most of a step's time
     navmesh: NavmeshData  # the one being walked on
     pathfinder: Pathfinder  # over that navmesh; asking it never changes a score
 
@@ -62,7 +61,14 @@ class Backend(ABC):
 
     @abstractmethod
     def act(self, action: Action) -> bool:
-        """Take one primitive without rendering, and say whether it collided."""
+        """Take one primitive without rendering or measuring, and say whether it collided."""
+
+    @abstractmethod
+    def measure(self, position: Vec3) -> None:
+        """Take the measures of a primitive that ended here, however long ago.
+
+        Habitat's distance depends on its earlier ones, so they are stock's only if taken for each, in order.
+        """
 
     @abstractmethod
     def turn(self, radians: float) -> None:
@@ -76,6 +82,10 @@ class Backend(ABC):
     def render(self, turn: float = 0.0) -> Frame:
         """New arrays of the view `turn` radians to the left. Changes nothing."""
 
+    def render_cameras(self, names: Sequence[str]) -> dict[str, np.ndarray]:
+        """These fields of the present `Frame`, and any others that cost nothing more."""
+        return self.render()._asdict()
+
     @abstractmethod
     def load_semantics(self) -> bool:
         """Get ready for `semantics` in this scene. Says whether its episode must now be placed again.
@@ -88,10 +98,10 @@ class Backend(ABC):
 
     @abstractmethod
     def distance_to_goal(self) -> float:
-        """As of the last primitive. Infinite when there is no path, or no goal."""
+        """As last measured. Infinite when there is no path, or no goal."""
 
     def stock_metrics(self) -> dict[Metric, float]:
-        """Those that habitat itself measures here."""
+        """Those that habitat itself measures here, as last measured."""
         return {}
 
     @abstractmethod

@@ -8,17 +8,18 @@ import secrets
 import threading
 import time
 from functools import cached_property
-from typing import Any, Iterator, Mapping, Sequence, TypeVar, cast
+from typing import Any, Collection, Iterator, Mapping, Sequence, TypeVar, Union, cast
 
 from objnav.client.results import Snapshot, Step, View, sensed
 from objnav.client.transport import Transport
 from objnav.errors import EpisodeOverError, ObjnavError, ServerError, unknown_name
 from objnav.hosting import DEFAULT_PORT, TOKEN_VARIABLE
-from objnav.tasks import SENSORS, Action, Metrics, Task
+from objnav.tasks import EGOCENTRIC, SENSORS, Action, Metrics, Sensor, Task
 from objnav.wire.manifest import Function
 from objnav.wire.messages import LEASE_HEADER, EpisodeStatus, Provenance
 
 Values = Mapping[str, Any]
+Wanted = Union[bool, Collection[str]]  # all the sensors, none, or at least those that are named
 AnyClient = TypeVar("AnyClient", bound="Client")
 
 _RELEASE_SECONDS = 2  # a lease that cannot be given back lapses by itself
@@ -165,8 +166,8 @@ class Client:
 
     # Moving and sensing
 
-    def step(self, action: int, *, observe: bool = False) -> Step:
-        """Take one primitive. `observe` fetches the next view in the same round trip."""
+    def step(self, action: int, *, observe: Wanted = False) -> Step:
+        """Take one primitive. `observe` fetches the next view, or the named sensors, in the same trip."""
         return self._step("step_discrete", {"action": action}, {}, observe)
 
     def step_pose(
@@ -175,24 +176,23 @@ class Client:
         *,
         goal_radius: float | None = None,
         max_nav_steps: int | None = None,
-        observe: bool = False,
+        observe: Wanted = False,
     ) -> Step:
         """Walk the shortest path toward a point in the world."""
         config = {"goal_radius": goal_radius, "max_nav_steps": max_nav_steps}
         return self._step("step_pose", {"target": target}, config, observe)
 
-    def step_hightolow(self, angle: float, distance: float, *, observe: bool = False) -> Step:
+    def step_hightolow(self, angle: float, distance: float, *, observe: Wanted = False) -> Step:
         """VLN-CE only: turn `angle` radians to the left at no step, then walk `distance` metres."""
         return self._step("step_hightolow", {"angle": angle, "distance": distance}, {}, observe)
 
-    def observe(self) -> Snapshot:
-        return Snapshot.from_outputs(self.call("observe_egocentric", config={"depth": self.depth_units}))
+    def observe(self, sensors: Wanted = True) -> Snapshot:
+        """A camera that `sensors` leaves out is not rendered, and may be None."""
+        return Snapshot.from_outputs(self.call(EGOCENTRIC, config=self._observing(sensors)))
 
     def sense(self, sensor: str) -> dict[str, Any]:
         """Read a sensor that is given only on request, such as "semantic", and those that come with it."""
-        if sensor not in SENSORS:
-            raise unknown_name("sensor", sensor, SENSORS)
-        return sensed(self.call(SENSORS[sensor].node))
+        return sensed(self.call(_sensor(sensor).node))
 
     def panorama(self, n_views: int = 12) -> list[View]:
         config = {"representation": "arrays", "n_views": n_views, "depth": self.depth_units}
@@ -209,15 +209,25 @@ class Client:
             self._follow(self.status())
         return outputs
 
-    def _step(self, node: str, inputs: Values, config: Values, observe: bool) -> Step:
+    def _step(self, node: str, inputs: Values, config: Values, observe: Wanted) -> Step:
         calls = [self._call(node, inputs, config, moves=True)]
         if observe:
-            calls.append(self._call("observe_egocentric", None, {"depth": self.depth_units}))
+            calls.append(self._call(EGOCENTRIC, None, self._observing(observe)))
         stepped, *seen = self._run(*calls)
         if stepped["info"].get("already_over"):
             raise EpisodeOverError("The episode is over. Call select() or reset() before stepping again.")
         snapshot = Snapshot.from_outputs(seen[0]) if seen else None
         return Step(stepped["terminated"], stepped["truncated"], stepped["info"], snapshot)
+
+    def _observing(self, sensors: Wanted) -> Values:
+        config = {"depth": self.depth_units}
+        if not isinstance(sensors, Collection):
+            return config
+        names = [sensors] if isinstance(sensors, str) else sensors
+        rendering = [name for name in names if _sensor(name).renders]
+        if rendering in (["rgb"], ["depth"]):
+            return {**config, "camera": rendering[0]}
+        return config if rendering else {**config, "frames": "skip"}
 
     def _call(
         self, node: str, inputs: Values | None, config: Values | None, *, moves: bool = False
@@ -237,3 +247,9 @@ class Client:
     def _follow(self, status: EpisodeStatus) -> EpisodeStatus:
         self._placement, self._sequence = status["placement"], status["sequence"]
         return status
+
+
+def _sensor(name: str) -> Sensor:
+    if name not in SENSORS:
+        raise unknown_name("sensor", name, SENSORS)
+    return SENSORS[name]

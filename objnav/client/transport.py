@@ -1,4 +1,4 @@
-"""One kept-alive HTTP connection, with a server's errors turned back into exceptions."""
+"""One kept-alive HTTP connection and its shortcut, with a server's errors turned back into exceptions."""
 
 from __future__ import annotations
 
@@ -13,9 +13,11 @@ import time
 from typing import Any, Tuple
 from urllib.parse import urlsplit
 
+from objnav.client.shortcut import Shortcut
 from objnav.errors import InputError, ObjnavError, ServerError
 from objnav.wire.codecs import FRAMES, codec_for
-from objnav.wire.messages import ERROR_HEADER, error_class
+from objnav.wire.messages import ERROR_HEADER, LEASE_HEADER, error_class
+from objnav.wire.shortcut import OFFER_HEADER, ROUTES
 
 _RETRY_DELAYS = (0.0, 0.2)
 _PROXY_DELAYS = (0.1, 0.2, 0.4, 0.8, 1.5, 3.0)
@@ -50,6 +52,8 @@ class Transport:
         self._timeout, self._silence = timeout, silence
         self._lock = threading.Lock()
         self._aborted = threading.Event()
+        self._shortcut: Shortcut | None = None
+        self._offer = ""  # the last, which is tried once
 
     def request(self, method: str, path: str, message: Any = None) -> Any:
         """Faults on the way are tried again: with steps numbered, every route is idempotent."""
@@ -60,9 +64,16 @@ class Transport:
                 f"Cannot send this to {path}: {error}. Use plain values or numpy arrays."
             ) from error
         with self._lock:
+            if answer := self._by_shortcut(method, path, body):
+                status, message = answer
+                if status != 200:
+                    raise _error(status, message[0], message[1].decode())
+                return message
             response, data = self._past_proxy_faults(method, path, body)
+            if (method, path) in ROUTES:
+                self._consider(response.getheader(OFFER_HEADER))
         if response.status != 200:
-            raise self._error(response, data)
+            raise self._refusal(response, data)
         codec = codec_for(response.getheader("Content-Type"))
         if codec is None:
             raise ServerError(f"{self.url} is not an objnav server. Check the host and the port.")
@@ -70,13 +81,43 @@ class Transport:
 
     def close(self) -> None:
         self._connection.close()
+        self._leave_shortcut()
+        self._offer = ""
 
     def abort(self) -> None:
         """Fail the request in progress, and all later ones. Any thread may call this."""
         self._aborted.set()
-        if connected := self._connection.sock:
+        shortcut = self._shortcut
+        for connected in filter(None, (self._connection.sock, shortcut.socket if shortcut else None)):
             with contextlib.suppress(OSError):
                 connected.shutdown(socket.SHUT_RDWR)
+
+    def _consider(self, offer: str | None) -> None:
+        if offer and offer != self._offer:
+            self._leave_shortcut()
+            self._offer, self._shortcut = offer, Shortcut.taking(offer, self._timeout)
+
+    def _by_shortcut(self, method: str, path: str, body: bytes | None) -> tuple[int, Any] | None:
+        """None leaves the request to HTTP, which also finds a server that has restarted."""
+        if not self._shortcut or (method, path) not in ROUTES or self._aborted.is_set():
+            return None
+        try:
+            return self._shortcut.exchange(method, path, self.headers.get(LEASE_HEADER), body or b"")
+        except BaseException as error:
+            self._leave_shortcut()  # half an exchange would confuse the next one
+            if isinstance(error, socket.timeout):
+                raise self._unanswered(error) from error
+            if isinstance(error, OSError):
+                return None
+            raise
+
+    def _leave_shortcut(self) -> None:
+        shortcut, self._shortcut = self._shortcut, None
+        if shortcut:
+            shortcut.close()
+
+    def _unanswered(self, error: Exception) -> ServerError:
+        return ServerError(f"No answer from {self.url} ({error}). Check that `objnav serve` runs there.")
 
     def _past_proxy_faults(self, method: str, path: str, body: bytes | None) -> _Reply:
         deadline = time.monotonic() + self._timeout
@@ -96,9 +137,7 @@ class Transport:
             except (OSError, http.client.HTTPException) as error:
                 delay = next(delays, None)
                 if delay is None or not _is_broken(error) or self._aborted.wait(delay):
-                    raise ServerError(
-                        f"No answer from {self.url} ({error}). Check that `objnav serve` runs there."
-                    ) from error
+                    raise self._unanswered(error) from error
 
     def _exchange(self, method: str, path: str, body: bytes | None) -> _Reply:
         try:
@@ -129,14 +168,17 @@ class Transport:
             connected.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPINTVL, 1)
             connected.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 1000 * seconds)
 
-    def _error(self, response: http.client.HTTPResponse, data: bytearray) -> ObjnavError:
+    def _refusal(self, response: http.client.HTTPResponse, data: bytearray) -> ObjnavError:
         if (detail := _detail(data)) is None:
             doubt = "Is an objnav server running behind it?"
             if response.status not in _PROXY_FAULTS:
                 doubt = "Is it an objnav server?"
             return ServerError(f"{self.url} answered {response.status} {response.reason}. {doubt}")
-        default = InputError if response.status in _CALLERS_FAULTS else ServerError
-        return (error_class(response.getheader(ERROR_HEADER)) or default)(detail)
+        return _error(response.status, response.getheader(ERROR_HEADER), detail)
+
+
+def _error(status: int, kind: str | None, detail: str) -> ObjnavError:
+    return (error_class(kind) or (InputError if status in _CALLERS_FAULTS else ServerError))(detail)
 
 
 def _detail(data: bytearray) -> Any:

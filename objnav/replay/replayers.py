@@ -151,8 +151,7 @@ class EmbeddedReplayer(Replayer):
         return self._live.pose
 
     def _step(self, action: Action, turn: float, measures: bool) -> tuple[bool, Pose, float]:
-        self._live.backend.measures = measures
-        return self._live.step(action, turn), self._live.pose, self._live.walk.distance
+        return self._live.step(action, turn, measures=measures), self._live.pose, self._live.walk.distance
 
 
 class _Served(Replayer):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 from operator import itemgetter
-from typing import Any, Callable, Iterable
+from typing import Any, Callable, Iterable, NamedTuple
 
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
@@ -26,17 +26,21 @@ from objnav.server.simulator_thread import SimulatorThread
 from objnav.simulation import inspection
 from objnav.simulation.simulator import Simulator
 from objnav.version import __version__
-from objnav.wire.codecs import JSON
+from objnav.wire.codecs import FRAMES, JSON, Codec
 from objnav.wire.messages import LEASE_HEADER, EpisodeStatus
+from objnav.wire.shortcut import OFFER_HEADER
 
 MAX_CALLS = 16  # in one request to /calls
 MAX_LEASE_SECONDS = 3600
 
 
-def create_app(
-    nodeset: Nodeset, thread: SimulatorThread, token: str | None = None, allowed_hosts: Iterable[str] = ()
-) -> Starlette:
-    api = Api(nodeset, thread)
+class _Job(NamedTuple):
+    run: Callable[[Simulator], Any]
+    changes_state: bool
+
+
+def create_app(api: Api, token: str | None = None, allowed_hosts: Iterable[str] = ()) -> Starlette:
+    nodeset = api.nodeset
     routes = [
         Route("/calls", api.calls, methods=["POST"]),
         Route("/call/{name}", api.call, methods=["POST"]),
@@ -56,7 +60,7 @@ def create_app(
         api.get("/episode/record", inspection.record),
         api.get("/episode/map", inspection.map_geometry),
         api.get("/episode/navmesh", inspection.navmesh_file),
-        api.post("/episode/oracle", lambda simulator, body: {"action": int(simulator.live.oracle_action())}),
+        api.post("/episode/oracle", _ask_oracle),
         api.post("/configure", _configure),
         api.get("/provenance", inspection.provenance),
         Route("/lease", api.lease, methods=["GET", "POST", "DELETE"]),
@@ -78,6 +82,10 @@ def _seat(simulator: Simulator, body: Values) -> EpisodeStatus:
     return simulator.status()
 
 
+def _ask_oracle(simulator: Simulator, body: Values) -> Values:
+    return {"action": int(simulator.live.oracle_action())}
+
+
 def _configure(simulator: Simulator, body: Values) -> EpisodeStatus:
     checks = {"dataset": inputs.text, "split": inputs.text, "overrides": inputs.mapping}
     given: Values = {key: check(key, body[key]) for key, check in checks.items() if body.get(key) is not None}
@@ -87,7 +95,8 @@ def _configure(simulator: Simulator, body: Values) -> EpisodeStatus:
 
 class Api:
     def __init__(self, nodeset: Nodeset, thread: SimulatorThread) -> None:
-        self._nodeset = nodeset
+        self.nodeset = nodeset
+        self.offer: str | None = None  # of the shortcut
         self._thread = thread
         self._lease = Lease()
         self._runner = CallRunner()
@@ -102,7 +111,9 @@ class Api:
         """`job` takes the simulator and the path's parameters, and changes nothing."""
 
         async def endpoint(request: Request) -> Response:
-            return await self._simulate(request, partial(job, **request.path_params), changes_state=False)
+            return await self._simulate(
+                request, _Job(partial(job, **request.path_params), changes_state=False)
+            )
 
         return Route(path, endpoint)
 
@@ -111,7 +122,7 @@ class Api:
 
         async def endpoint(request: Request) -> Response:
             bound = partial(job, body=await read_body(request), **request.path_params)
-            return await self._simulate(request, bound, changes_state=True)
+            return await self._simulate(request, _Job(bound, changes_state=True))
 
         return Route(path, endpoint, methods=["POST"])
 
@@ -121,16 +132,25 @@ class Api:
         return Reply(reply_codec(request), {"status": "ready"})
 
     async def call(self, request: Request) -> Response:
-        call = Call.parse(self._nodeset, request.path_params["name"], await read_body(request))
-        return await self._run(request, [call], itemgetter(0))
+        call = Call.parse(self.nodeset, request.path_params["name"], await read_body(request))
+        return await self._simulate(request, self._running([call], reply_codec(request), itemgetter(0)))
 
     async def calls(self, request: Request) -> Response:
-        listed = (await read_body(request)).get("calls")
-        if not isinstance(listed, list) or len(listed) > MAX_CALLS:
-            raise InputError(f"calls must be a list of at most {MAX_CALLS} objects, each with a node's name.")
-        bodies = [inputs.mapping("Each call", body) for body in listed]
-        calls = [Call.parse(self._nodeset, body.get("name"), body) for body in bodies]
-        return await self._run(request, calls, list)
+        calls = self._calls_in(await read_body(request))
+        return await self._simulate(request, self._running(calls, reply_codec(request), list))
+
+    def answer_at_once(self, method: str, path: str, key: str | None, body: Any) -> Any:
+        """One of the shortcut's routes. Call this on the simulator's thread."""
+        body = inputs.mapping("The body", body)
+        if path == "/calls":
+            job = self._running(self._calls_in(body), FRAMES, list)
+        elif method == "GET":
+            job = _Job(Simulator.status, changes_state=False)
+        else:
+            job = _Job(partial(_seat if path == "/episode" else _ask_oracle, body=body), changes_state=True)
+        run = self._admitted(job, key)
+        with self._lease.paused_for(key):
+            return run(self._thread.started.result())
 
     async def evict(self, request: Request) -> Response:
         return Reply(reply_codec(request), {"evicted": 0, "key": (await read_body(request)).get("key")})
@@ -146,32 +166,45 @@ class Api:
             self._lease.release(key)
         return Reply(reply_codec(request), self._lease.describe())
 
-    async def _run(self, request: Request, calls: list[Call], shaped: Callable[[list[Any]], Any]) -> Response:
+    def _calls_in(self, body: Values) -> list[Call]:
+        listed = body.get("calls")
+        if not isinstance(listed, list) or len(listed) > MAX_CALLS:
+            raise InputError(f"calls must be a list of at most {MAX_CALLS} objects, each with a node's name.")
+        bodies = [inputs.mapping("Each call", body) for body in listed]
+        return [Call.parse(self.nodeset, body.get("name"), body) for body in bodies]
+
+    def _running(self, calls: list[Call], codec: Codec, shaped: Callable[[list[Any]], Any]) -> _Job:
         def outputs_of(simulator: Simulator, call: Call) -> Any:
             outputs = self._runner.run(simulator, call)
-            return with_png_images(call.node, outputs) if reply_codec(request) is JSON else outputs
+            return with_png_images(call.node, outputs) if codec is JSON else outputs
 
-        def job(simulator: Simulator) -> Any:
+        def run(simulator: Simulator) -> Any:
             allowed = within_pixel_limit(simulator, calls)
             return {"outputs": shaped([outputs_of(simulator, call) for call in allowed])}
 
-        return await self._simulate(request, job, any(call.node.moves or call.node.resets for call in calls))
+        return _Job(run, any(call.node.moves or call.node.resets for call in calls))
 
-    async def _simulate(
-        self, request: Request, job: Callable[[Simulator], Any], changes_state: bool
-    ) -> Response:
-        key = request.headers.get(LEASE_HEADER)
-        if changes_state:
+    def _admitted(self, job: _Job, key: str | None) -> Callable[[Simulator], Any]:
+        """Raises if the lease does not allow it."""
+        if job.changes_state:
             self._lease.require(key)
-        is_watcher = self._lease.excludes(key)
+        if not self._lease.excludes(key):
+            return job.run
 
-        def run(simulator: Simulator) -> Response:
+        def watch(simulator: Simulator) -> Any:
             aids = set(simulator.live.aids)
             try:
-                return Reply(reply_codec(request), job(simulator))
-            finally:
-                if is_watcher:  # what an onlooker reads is no aid to the holder's agent
-                    simulator.live.aids = aids
+                return job.run(simulator)
+            finally:  # what an onlooker reads is no aid to the holder's agent
+                simulator.live.aids = aids
 
+        return watch
+
+    async def _simulate(self, request: Request, job: _Job) -> Response:
+        key = request.headers.get(LEASE_HEADER)
+        run = self._admitted(job, key)
         with self._lease.paused_for(key):
-            return await self._thread.run(run)
+            reply = await self._thread.run(lambda simulator: Reply(reply_codec(request), run(simulator)))
+        if self.offer:
+            reply.headers[OFFER_HEADER] = self.offer
+        return reply

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import hmac
+import threading
 import time
 from typing import Any, Iterator
 
@@ -17,6 +18,7 @@ class Lease:
         self._key = self._holder = ""
         self._expiry = 0.0
         self._waiting: list[object] = []  # a mark for each of the holder's requests in progress
+        self._lock = threading.Lock()  # HTTP and the shortcut are served on different threads
 
     @property
     def is_held(self) -> bool:
@@ -47,8 +49,9 @@ class Lease:
 
     def release(self, key: str | None) -> None:
         self.require(key)
-        self._expiry = 0.0
-        self._waiting.clear()
+        with self._lock:
+            self._expiry = 0.0
+            self._waiting.clear()
 
     @contextlib.contextmanager
     def paused_for(self, key: str | None) -> Iterator[None]:
@@ -59,6 +62,7 @@ class Lease:
         try:
             yield
         finally:
-            if mark in self._waiting:
-                self._waiting.remove(mark)
-                self._expiry = max(self._expiry, time.monotonic() + left)
+            with self._lock:
+                if mark in self._waiting:
+                    self._waiting.remove(mark)
+                    self._expiry = max(self._expiry, time.monotonic() + left)

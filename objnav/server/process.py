@@ -12,8 +12,9 @@ from typing import Callable
 
 from objnav.hosting import TOKEN_VARIABLE, Hosting
 from objnav.server.agentcanvas.nodeset import Nodeset
-from objnav.server.app import create_app, health
+from objnav.server.app import Api, create_app, health
 from objnav.server.running import http_server, listen, url_of
+from objnav.server.shortcut import Shortcuts
 from objnav.server.simulator_thread import SimulatorThread
 from objnav.server.standby import standing_by
 from objnav.simulation.simulator import Simulator
@@ -37,7 +38,11 @@ def serve(
         tell_standby_ready = stack.enter_context(standing_by(listener, back_door, health(nodeset)))
         url = url_of(listener)
         thread = SimulatorThread(lambda: Simulator(options, hosting.backend))
-        server = http_server(create_app(nodeset, thread, token, (*options.allowed_hosts, options.host)))
+        api = Api(nodeset, thread)
+        api.offer = stack.enter_context(
+            Shortcuts(thread, listener.getsockname()[1], api.answer_at_once)
+        ).offer
+        server = http_server(create_app(api, token, (*options.allowed_hosts, options.host)))
 
         def started(future: concurrent.futures.Future[Simulator]) -> None:
             if future.exception():

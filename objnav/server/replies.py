@@ -7,7 +7,7 @@ from typing import Any, Callable, Mapping
 
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from objnav.errors import ObjnavError
@@ -52,14 +52,20 @@ class Reply(Response):
             await send({"type": "http.response.body", "body": piece, "more_body": remaining > 0})
 
 
-async def _objnav_error(_request: Request, error: Exception) -> Response:
+def refusal_of(error: Exception) -> tuple[int, str | None, str]:
+    """The status, the name of the class that a client should raise, and the detail."""
+    if isinstance(error, HTTPException):
+        return error.status_code, None, error.detail
+    if not isinstance(error, ObjnavError):
+        return 500, None, f"The server failed with {error!r:.300}. Its log has the traceback."
     kind = next((kind for kind in ERROR_STATUS if isinstance(error, kind)), None)
-    status, headers = (ERROR_STATUS[kind], {ERROR_HEADER: kind.__name__}) if kind else (502, None)
-    return Response(b"".join(JSON.encode({"detail": str(error)})), status, headers, JSON.media_type)
+    return (ERROR_STATUS[kind], kind.__name__, str(error)) if kind else (502, None, str(error))
 
 
-async def _http_error(_request: Request, error: Any) -> Response:
-    return JSONResponse({"detail": error.detail}, error.status_code, error.headers)
+async def _refused(_request: Request, error: Exception) -> Response:
+    status, kind, detail = refusal_of(error)
+    headers = {ERROR_HEADER: kind} if kind else getattr(error, "headers", None)
+    return Response(b"".join(JSON.encode({"detail": detail})), status, headers, JSON.media_type)
 
 
 async def _hung_up(request: Request, _error: Exception) -> Response:
@@ -67,13 +73,9 @@ async def _hung_up(request: Request, _error: Exception) -> Response:
     return Response(status_code=400)
 
 
-async def _crash(_request: Request, error: Exception) -> Response:
-    return JSONResponse({"detail": f"The server failed with {error!r:.300}. Its log has the traceback."}, 500)
-
-
 ERROR_HANDLERS: dict[Any, Callable[[Request, Any], Any]] = {
-    ObjnavError: _objnav_error,
-    HTTPException: _http_error,
+    ObjnavError: _refused,
+    HTTPException: _refused,
     ClientDisconnect: _hung_up,
-    Exception: _crash,
+    Exception: _refused,
 }

@@ -5,8 +5,11 @@ from __future__ import annotations
 import itertools
 import math
 import secrets
+from collections import deque
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Sequence
+
+import numpy as np
 
 from objnav.backends.interface import Backend, Frame, Scene
 from objnav.backends.navmeshes import builder_of, geometry_sha256
@@ -30,6 +33,13 @@ class Leg(NamedTuple):
     end_reason: str  # arrived, max_nav_steps, no_path or episode_over
 
 
+class _Move(NamedTuple):
+    action: Action
+    collided: bool
+    position: Vec3
+    measures: bool  # without, the distance to the goal stays as it was
+
+
 class LiveEpisode:
     def __init__(self, backend: Backend, episode: Episode, goal: Goal, scene: Scene) -> None:
         """`scene.file` may be absent where `scene.navmesh` is given, as in a replay."""
@@ -42,31 +52,57 @@ class LiveEpisode:
         self.turns: list[tuple[int, float]] = []
         self.aids: set[Aid] = set()
         self.pose = backend.pose()
-        self.walk = Walk(self.task, goal, self.pose.position, backend.distance_to_goal())
-        self.actions = self.walk.actions
-        self._view: tuple[Pose, Frame] | None = None
+        self.actions: list[Action] = []
+        self._walk = Walk(self.task, goal, self.pose.position, backend.distance_to_goal())
+        self._unmeasured: deque[_Move] = deque()
+        self._view: tuple[Pose, dict[str, np.ndarray]] = (self.pose, {})
+
+    @property
+    def walk(self) -> Walk:
+        """Reading it takes the measures that have been put off."""
+        while self._unmeasured:
+            self.measure_next()
+        return self._walk
+
+    @property
+    def is_measured(self) -> bool:
+        return not self._unmeasured
+
+    @property
+    def stopped(self) -> bool:
+        return self.actions[-1:] == [Action.STOP]
 
     @property
     def truncated(self) -> bool:
-        return not self.walk.stopped and len(self.actions) >= self.task.max_steps
+        return not self.stopped and len(self.actions) >= self.task.max_steps
 
     @property
     def done(self) -> bool:
-        return self.walk.stopped or self.truncated
+        return self.stopped or self.truncated
 
     @property
     def body(self) -> Pose:
         return self.pose._replace(tilt=0.0)
 
-    def step(self, action: Action, turn: float = 0.0) -> bool:
-        """Turn freely by so many radians, take one primitive, and say whether it collided."""
+    def step(self, action: Action, turn: float = 0.0, *, measures: bool = True) -> bool:
+        """Turn freely by so many radians, take one primitive, and say whether it collided.
+
+        Its measures can cost more than a frame, so they wait for a pause or for a reader of `walk`.
+        """
         if turn:
             self.backend.turn(turn)
             self.turns.append((len(self.actions), turn))
         collided = self.backend.act(action)
         self.pose = self.backend.pose()
-        self.walk.add(action, collided, self.pose.position, self.backend.distance_to_goal())
+        self.actions.append(action)
+        self._unmeasured.append(_Move(action, collided, self.pose.position, measures))
         return collided
+
+    def measure_next(self) -> None:
+        action, collided, position, measures = self._unmeasured.popleft()
+        if measures:
+            self.backend.measure(position)
+        self._walk.add(action, collided, position, self.backend.distance_to_goal())
 
     def walk_to(self, target: Vec3, radius: float, max_steps: int) -> Leg:
         self.aids.add(Aid.FOLLOWER)
@@ -81,16 +117,20 @@ class LiveEpisode:
             return Leg(steps, "arrived")
         return Leg(steps, "max_nav_steps" if steps == max_steps else "no_path")
 
-    def frame(self) -> Frame:
-        """The current view, rendered once however often it is read."""
-        if self._view is None or self._view[0] != self.pose:
-            self._view = (self.pose, self.backend.render())
-        return self._view[1]
+    def frame(self, cameras: Sequence[str] = Frame._fields) -> Frame:
+        """The current view, rendered once however often it is read. Other `cameras` may be None."""
+        if self._view[0] != self.pose:
+            self._view = (self.pose, {})
+        images = self._view[1]
+        if missing := [name for name in cameras if name not in images]:
+            images.update(self.backend.render_cameras(missing))
+        return Frame._make(map(images.get, Frame._fields))
 
     def metrics(self) -> Metrics:
         if not self.done:
             self.aids.add(Aid.EARLY_METRICS)
-        return measured(self.walk, self.backend.stock_metrics())
+        walk = self.walk  # first, since it brings habitat's measures up to date too
+        return measured(walk, self.backend.stock_metrics())
 
     def oracle_action(self) -> Action:
         self.aids.add(Aid.ORACLE)

@@ -4,6 +4,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -28,6 +29,8 @@ def test_stepping_after_the_end_raises(client):
 
 
 def test_a_step_whose_answer_is_lost_is_retried_and_moves_once(client, monkeypatch):
+    monkeypatch.setenv("OBJNAV_SOCKETS", "off")
+    client.close()  # so that it connects again, by HTTP alone
     connection = client._transport._connection
     answer = connection.getresponse
 
@@ -140,3 +143,15 @@ def test_a_proxys_fault_repeats_the_request_and_not_the_step(client, monkeypatch
         with pytest.raises(ServerError, match=r"502 Bad Gateway.*running behind it"):
             proxied.status()
         assert faults == [502]
+
+
+def test_measures_taken_in_pauses_or_at_the_end_are_the_same(shared_server, backend):
+    records = []
+    with Client(shared_server(backend=backend)) as client:
+        for pause in (0, 0.01):
+            client.select(12)
+            while not client.step(client.oracle_action()).done:
+                time.sleep(pause)
+            records.append({**client.record(), "placement": None})
+    assert records[0] == records[1]
+    assert records[0]["metrics"]["success"] == 1

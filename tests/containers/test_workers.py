@@ -81,6 +81,14 @@ def test_the_template_runs_as_it_is_and_leaves_the_workers_alone(stack):
     assert {worker.id for worker in stack.replicas("objnav")} == before
 
 
+def test_frames_reach_another_container_through_shared_memory(stack):
+    script = (
+        "import objnav; client = objnav.Client('http://objnav:8000'); client.select(0); client.observe();"
+        "print(open('/proc/self/maps').read())"
+    )
+    assert "memfd:objnav-frames" in stack.compose("run", "--rm", "agent", "python", "-c", script).stdout
+
+
 def test_the_host_reaches_every_worker_with_the_token(stack):
     urls = listed(stack)
     for index, url in enumerate(urls):

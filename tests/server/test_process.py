@@ -14,7 +14,7 @@ import uvicorn
 from objnav import Action, Client, LocalServer
 from objnav.hosting import ServerOptions, plan_hosting
 from objnav.server.agentcanvas.nodeset import Nodeset
-from objnav.server.app import create_app
+from objnav.server.app import Api, create_app
 from objnav.server.running import listen, url_of
 from objnav.server.simulator_thread import SimulatorThread
 from objnav.simulation.simulator import Simulator
@@ -36,7 +36,7 @@ def test_liveness_answers_while_the_simulator_starts_or_works():
 
     simulator, listener = SimulatorThread(make_simulator), listen("127.0.0.1", 0)
     server = uvicorn.Server(
-        uvicorn.Config(create_app(Nodeset(OBJECTNAV.definition), simulator), log_level="error")
+        uvicorn.Config(create_app(Api(Nodeset(OBJECTNAV.definition), simulator)), log_level="error")
     )
     serving = threading.Thread(target=server.run, args=([listener],))
     working = threading.Thread(target=lambda: asyncio.run(simulator.run(long_job)))

@@ -28,7 +28,7 @@ def test_only_a_new_view_is_rendered(monkeypatch):
     for _ in range(3):
         live.step(Action.LEFT)
     assert not renders
-    assert live.frame() is live.frame()
+    assert live.frame().rgb is live.frame().rgb
     assert len(renders) == 1
 
 

@@ -12,7 +12,7 @@ from objnav.backends.interface import Backend, Frame, Scene, Semantics
 from objnav.backends.navmeshes import navmesh_for
 from objnav.backends.orientation import stage_rotation
 from objnav.episodes import Episode, Goal
-from objnav.geometry import Pose
+from objnav.geometry import Pose, Vec3
 from objnav.navmesh.mesh import Navmesh
 from objnav.tasks import Action, Task
 from objnav.version import __version__
@@ -52,9 +52,10 @@ class EmbeddedBackend(Backend):
             self._body.advance(0.0)  # turns pass through the navmesh too, which can nudge the height
         else:
             self._tilts += action.tilts
-        if self.measures:
-            self._distance.update(self._body.position)
         return collided
+
+    def measure(self, position: Vec3) -> None:
+        self._distance.update(position)
 
     def turn(self, radians: float) -> None:
         self._body.turn(radians)

@@ -7,18 +7,18 @@ import logging
 import tempfile
 from abc import abstractmethod
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Sequence
 
 import habitat_sim
 import magnum
 import numpy as np
-from PIL import Image
 
 from objnav.backends.annotations import Annotations, read_annotations
 from objnav.backends.glb import read_glb
 from objnav.backends.habitat import egl
 from objnav.backends.habitat.navmesh_cache import BuildingOnce
 from objnav.backends.habitat.pathfinder import HabitatPathfinder
+from objnav.backends.habitat.pixels import without_alpha
 from objnav.backends.interface import Backend, Frame, Scene, Semantics
 from objnav.backends.navmeshes import shipped_file
 from objnav.backends.orientation import check_configs, stage_defaults
@@ -93,10 +93,13 @@ class HabitatBackend(Backend):
         try:
             if turn:
                 self.turn(turn)
-            rgba, depth = self._draw("rgb", "depth")
+            return Frame(**self.render_cameras(Frame._fields))
         finally:
             self._body.rotation = facing
-        return Frame(_without_alpha(rgba), np.ascontiguousarray(depth))
+
+    def render_cameras(self, names: Sequence[str]) -> dict[str, np.ndarray]:
+        drawn = zip(names, self._draw(*names))
+        return {name: without_alpha(image) if name == "rgb" else image.copy() for name, image in drawn}
 
     def load_semantics(self) -> bool:
         """Habitat takes its sensors and its semantic mesh only as it starts, so this closes it."""
@@ -137,8 +140,10 @@ class HabitatBackend(Backend):
         return self._sim.agents[0].scene_node
 
     def _draw(self, *names: str) -> list[np.ndarray]:
+        """Views of habitat's own buffers, which hold until it draws again."""
         sensors = [self._sim._sensors[name] for name in names]
         for sensor in sensors:
+            sensor._noise_model = np.asarray  # stock's adds no noise either, but makes a copy
             sensor.draw_observation()
         return [sensor.get_observation() for sensor in sensors]
 
@@ -176,10 +181,3 @@ class HabitatBackend(Backend):
     @abstractmethod
     def _unload(self) -> None:
         """Free the simulator, if there is one."""
-
-
-def _without_alpha(rgba: np.ndarray) -> np.ndarray:
-    # Several times faster than numpy's strided copy.
-    height, width, _ = rgba.shape
-    image = Image.frombuffer("RGBX", (width, height), np.ascontiguousarray(rgba), "raw", "RGBX", 0, 1)
-    return np.frombuffer(image.tobytes("raw", "RGB"), np.uint8).reshape(height, width, 3)

@@ -19,6 +19,7 @@ from objnav.backends.habitat.common import HabitatBackend
 from objnav.backends.habitat.navmesh_cache import BuildingOnce
 from objnav.backends.interface import Scene
 from objnav.episodes import Episode, Goal
+from objnav.geometry import Vec3
 from objnav.tasks import LEAST_START_DISTANCE, SETTINGS, SPL, SUCCESS, Action, Metric, Task
 from objnav.tasks.objectnav import OBJECTNAV, SOFT_SPL
 
@@ -33,7 +34,7 @@ _UNRENDERED = {
 class DeferredSim(HabitatSim, BuildingOnce):
     """The stock simulator, but its steps draw nothing, and it loads no semantic mesh unasked."""
 
-    state_after_step: Any = None  # the backend clears it once `Env.step` returns
+    measured_state: AgentState | None = None  # what the measures see, while they catch up with the body
 
     def create_sim_config(self, sensor_suite: SensorSuite) -> habitat_sim.Configuration:
         config = super().create_sim_config(sensor_suite)
@@ -41,13 +42,12 @@ class DeferredSim(HabitatSim, BuildingOnce):
         return config
 
     def step(self, action: Any) -> Any:
-        self._prev_sim_obs = habitat_sim.Simulator.step(self, action)
-        # Each measure asks for the state, which costs more to build than the move itself.
-        self.state_after_step = super().get_agent_state()
+        # Stock's also steps a world in which nothing else moves, and builds states that nothing reads.
+        self._prev_sim_obs = {"collided": self.agents[0].act(action)}
         return {}
 
     def get_agent_state(self, agent_id: int = 0) -> Any:
-        return self.state_after_step or super().get_agent_state(agent_id)
+        return self.measured_state or super().get_agent_state(agent_id)
 
     def get_sensor_observations(self, agent_ids: int | list[int] = 0) -> dict[Any, Any]:
         if isinstance(agent_ids, int):
@@ -82,13 +82,20 @@ class LabBackend(HabitatBackend):
         with np.errstate(invalid="ignore"):  # an unreachable goal makes SPL inf / inf
             self._env.reset()
 
+    # These two are the halves of `Env.step`.
+
     def _act(self, action: Action) -> bool:
-        with np.errstate(invalid="ignore"):
-            try:
-                self._env.step(int(action))
-            finally:
-                self._sim.state_after_step = None
+        self._env.task.step({"action": int(action)}, self._env.current_episode)
         return bool(self._sim.previous_step_collided)
+
+    def measure(self, position: Vec3) -> None:
+        task = self._env.task
+        self._sim.measured_state = AgentState(np.array(position, np.float32))
+        try:
+            with np.errstate(invalid="ignore"):
+                task.measurements.update_measures(episode=self._env.current_episode, task=task)
+        finally:
+            self._sim.measured_state = None
 
     def distance_to_goal(self) -> float:
         return float(self._env.task.measurements.measures["distance_to_goal"].get_metric())

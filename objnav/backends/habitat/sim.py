@@ -13,6 +13,7 @@ from objnav.backends.habitat.navmesh_cache import BuildingOnce
 from objnav.backends.habitat.pathfinder import HabitatPathfinder
 from objnav.backends.interface import Scene
 from objnav.episodes import Episode, Goal
+from objnav.geometry import Vec3
 from objnav.tasks import Action, Camera, Task
 from objnav.tasks.settings import HABITAT_017
 
@@ -37,9 +38,10 @@ class SimBackend(HabitatBackend):
         self._distance = GoalDistance(HabitatPathfinder(self._sim.pathfinder), goal, self.pose().position)
 
     def _act(self, action: Action) -> bool:
-        collided = action != Action.STOP and bool(self._sim.agents[0].act(action))
-        self._distance.update(self.pose().position)
-        return collided
+        return action != Action.STOP and bool(self._sim.agents[0].act(action))
+
+    def measure(self, position: Vec3) -> None:
+        self._distance.update(position)
 
     def distance_to_goal(self) -> float:
         return self._distance.metres

@@ -20,6 +20,8 @@ from objnav.wire.manifest import ConfigField, Port
 
 _REPRESENTATIONS = ("views_rgbd", "composite", "arrays")
 _FRAMES = ("render", "skip")
+_BOTH = "both"
+_CAMERAS = (_BOTH, *Frame._fields)
 _DEPTH_UNITS = Port("depth_units", "TEXT", "metres or normalized")
 
 
@@ -48,9 +50,15 @@ def _situation(simulator: Simulator, frame: Frame | None, units: str) -> Situati
 
 
 def _observe_egocentric(simulator: Simulator, _inputs: Values, config: Values) -> Outputs:
-    units, frame = _units(config), simulator.live.frame() if _renders(config) else None
-    now, sensors = _situation(simulator, frame, units), _sensors_of(simulator.task.definition, EGOCENTRIC)
-    readings = {sensor.name: sensor.read(now) if frame or not sensor.renders else None for sensor in sensors}
+    units, camera = _units(config), inputs.choice("camera", config["camera"], _CAMERAS)
+    sensors = _sensors_of(simulator.task.definition, EGOCENTRIC)
+    readings, frame = dict.fromkeys(sensor.name for sensor in sensors), None
+    if _renders(config):
+        frame = simulator.live.frame(Frame._fields if camera == _BOTH else [camera])
+    now = _situation(simulator, frame, units)
+    for sensor in sensors:
+        if not sensor.renders or (frame and camera in (_BOTH, sensor.name)):
+            readings[sensor.name] = sensor.read(now)
     return {**readings, "depth_units": units}
 
 
@@ -99,7 +107,11 @@ def observe_egocentric_node(definition: Definition) -> Node:
         "Read what the agent sees and where it stands.",
         _observe_egocentric,
         outputs=(*_ports(_sensors_of(definition, EGOCENTRIC)), _DEPTH_UNITS),
-        config=(_depth_field(definition), select_field("frames", "Frames", *_FRAMES)),
+        config=(
+            _depth_field(definition),
+            select_field("frames", "Frames", *_FRAMES),
+            select_field("camera", "Camera", *_CAMERAS),
+        ),
         views=_renders,
     )
 

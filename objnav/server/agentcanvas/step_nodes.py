@@ -33,7 +33,7 @@ def _stepped(live: LiveEpisode, move: Callable[[], dict[str, Any]]) -> Outputs:
     info.update(pose_to_json(live.pose), step_count=len(live.actions))
     if live.done:
         info["metrics"] = live.metrics()
-    terminated = live.walk.stopped or was_over
+    terminated = live.stopped or was_over
     return {"reward": 0.0, "terminated": terminated, "truncated": live.truncated, "info": info}
 
 

@@ -1,0 +1,127 @@
+"""A server's end of the shortcut (see `wire.shortcut`). It is served on the simulator's own thread."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import hashlib
+import hmac
+import logging
+import mmap
+import os
+import secrets
+import socket
+import struct
+from pathlib import Path
+from typing import Any, Callable, Optional, Sequence
+
+from objnav.errors import InputError
+from objnav.server.replies import refusal_of
+from objnav.server.simulator_thread import SimulatorThread
+from objnav.wire.codecs import FRAMES, Buffer
+from objnav.wire.shortcut import ANSWER_HEAD, PACKET_BYTES, ROUTES, addresses
+
+log = logging.getLogger(__name__)
+
+MAX_CLIENTS = 64  # any more stay on HTTP
+
+Answer = Callable[[str, str, Optional[str], Any], Any]  # takes the method, path, lease key and body
+
+
+class Shortcuts(contextlib.ExitStack):
+    def __init__(self, thread: SimulatorThread, port: int, answer: Answer) -> None:
+        super().__init__()
+        self._thread, self._answer, self._key = thread, answer, secrets.token_hex(16)
+        self._clients: set[_Connection] = set()
+        place = f"objnav-{hashlib.sha256(socket.gethostname().encode()).hexdigest()[:8]}-{port}-"
+        name = place + secrets.token_hex(8)
+        self.offer = f"{name} {self._key}"
+        for address in addresses(name):
+            try:
+                self._listen(address, place)
+            except OSError as error:
+                log.warning("Cannot listen on %r (%s), so steps will take the slower way.", address, error)
+
+    def _listen(self, address: str, place: str) -> None:
+        listener = self.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET))
+        if address.startswith("\0"):
+            listener.bind(address)
+        else:
+            file = Path(address)
+            file.parent.mkdir(parents=True, exist_ok=True)
+            for stale in file.parent.glob(f"{place}*"):  # of a server on this port that was killed
+                stale.unlink(missing_ok=True)
+            listener.bind(address)
+            self.callback(file.unlink, missing_ok=True)
+        listener.listen()
+        listener.setblocking(False)
+        self._thread.watch(listener, lambda: self._accept(listener))
+
+    def _accept(self, listener: socket.socket) -> None:
+        with contextlib.suppress(OSError):
+            client = _Connection(listener.accept()[0])
+            if len(self._clients) >= MAX_CLIENTS:
+                client.close()
+                return
+            self._clients.add(client)
+            self._thread.watch(client.socket, lambda: self._attend(client))
+
+    def _attend(self, client: _Connection) -> None:
+        try:
+            key, lease, method, path, body = FRAMES.decode(client.socket.recv(PACKET_BYTES))
+            if not hmac.compare_digest(key, self._key) or (method, path) not in ROUTES:
+                raise PermissionError
+            client.send(*self._outcome(method, path, lease, body))
+        except (OSError, InputError, ValueError, TypeError):  # it has gone, or is no client of ours
+            self._thread.unwatch(client.socket)
+            self._clients.remove(client)
+            client.close()
+
+    def _outcome(
+        self, method: str, path: str, lease: str | None, body: bytes
+    ) -> tuple[int, Sequence[Buffer]]:
+        try:
+            return 200, FRAMES.encode(
+                self._answer(method, path, lease, FRAMES.decode(body) if body else None)
+            )
+        except Exception as error:
+            status, kind, detail = refusal_of(error)
+            if status == 500:
+                log.exception("%s %s failed.", method, path)
+            return status, FRAMES.encode([kind, detail.encode(errors="backslashreplace")])
+
+
+class _Connection:
+    def __init__(self, connected: socket.socket) -> None:
+        self.socket = connected
+        connected.setblocking(False)  # a client that does not read must not hold up the simulator
+        self._shared = memoryview(b"")
+
+    def send(self, status: int, pieces: Sequence[Buffer]) -> None:
+        size = sum(map(len, pieces))
+        if ANSWER_HEAD.size + size <= PACKET_BYTES:
+            self.socket.sendmsg([ANSWER_HEAD.pack(status, 0), *pieces])
+            return
+        with contextlib.ExitStack() as stack:
+            attached = []
+            if size > len(self._shared):
+                descriptor = _anonymous_file(size + PACKET_BYTES)  # with room for a longer document
+                stack.callback(os.close, descriptor)
+                self._shared = memoryview(mmap.mmap(descriptor, 0))
+                attached.append((socket.SOL_SOCKET, socket.SCM_RIGHTS, struct.pack("i", descriptor)))
+            start = 0
+            for piece in pieces:
+                self._shared[start : start + len(piece)] = piece
+                start += len(piece)
+            self.socket.sendmsg([ANSWER_HEAD.pack(status, size)], attached)
+
+    def close(self) -> None:
+        self.socket.close()
+        self._shared = memoryview(b"")
+
+
+def _anonymous_file(size: int) -> int:
+    """Not in /dev/shm, which Docker keeps small. Conda's Pythons lack `os.memfd_create`."""
+    descriptor: int = ctypes.CDLL(None).memfd_create(b"objnav-frames", 0)
+    os.ftruncate(descriptor, size)  # which raises if there is none
+    return descriptor

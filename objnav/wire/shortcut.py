@@ -1,0 +1,35 @@
+"""The shortcut: how a client on the server's own host steps it without HTTP.
+
+An HTTP answer offers a Unix socket's name and a key. Each request is then one packet, and so is each answer,
+whose message is in shared memory if it is large. That memory has no name, so it ends with the processes.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import struct
+import sys
+from pathlib import Path
+
+OFFER_HEADER = "X-Objnav-Shortcut"
+OFFER = re.compile(r"(objnav-[0-9a-f-]{1,60}) ([0-9a-f]{32})")  # so a server can name no other socket
+SOCKETS_VARIABLE = "OBJNAV_SOCKETS"
+
+# The routes of an episode's loop. Any other goes over HTTP, as does a request that no packet holds.
+ROUTES = {
+    ("POST", "/calls"),
+    ("POST", "/episode"),
+    ("POST", "/episode/oracle"),
+    ("GET", "/episode"),
+}
+PACKET_BYTES = 1 << 14
+ANSWER_HEAD = struct.Struct("=QQ")  # the HTTP status; the message's size in shared memory, or 0 if it follows
+
+
+def addresses(name: str) -> list[str]:
+    """An abstract address reaches one network namespace; a file reaches containers that share its folder."""
+    folder = os.environ.get(SOCKETS_VARIABLE)
+    if sys.platform != "linux" or folder == "off":
+        return []
+    return [f"\0{name}", *([str(Path(folder, name).expanduser())] if folder else [])]
