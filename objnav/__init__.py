@@ -13,6 +13,7 @@ from objnav.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from objnav.agents.interface import Agent as Agent
+    from objnav.agents.interface import BatchAgent as BatchAgent
     from objnav.agents.interface import Briefing as Briefing
     from objnav.agents.interface import EpisodeResult as EpisodeResult
     from objnav.agents.interface import TurnAndWalk as TurnAndWalk
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Action": "tasks.settings",
     "Agent": "agents.interface",
+    "BatchAgent": "agents.interface",
     "Briefing": "agents.interface",
     "Client": "client.client",
     "EpisodeResult": "agents.interface",

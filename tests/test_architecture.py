@@ -144,6 +144,8 @@ def test_heavy_packages_load_only_where_they_are_used(statement, unwanted):
 
 
 def test_the_public_api_is_exactly_this():
-    names = "Action Agent Briefing Client EpisodeResult LocalServer NavigationEnv Notes ObjnavError"
+    names = (
+        "Action Agent BatchAgent Briefing Client EpisodeResult LocalServer NavigationEnv Notes ObjnavError"
+    )
     names += " Observation TurnAndWalk Waypoint evaluate open_run read_run"
     assert [getattr(objnav, name).__name__ for name in objnav.__all__] == names.split()

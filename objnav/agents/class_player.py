@@ -12,10 +12,10 @@ from typing import Any
 
 from objnav.agents.builtin import BUILT_IN
 from objnav.agents.habitat_style import HabitatStyle, has_habitat_style
-from objnav.agents.interface import Agent, Briefing, EpisodeResult
+from objnav.agents.interface import Agent, BatchAgent, Briefing, EpisodeResult
 from objnav.agents.pilot import Pilot
 from objnav.agents.player import AgentLog, Player, Request
-from objnav.client import Client
+from objnav.client import Client, Step
 from objnav.errors import InputError, unknown_name
 from objnav.storage import file_sha256
 
@@ -30,6 +30,9 @@ class ClassPlayer(Player):
     def __init__(self, agent: Agent, *, is_borrowed: bool = False) -> None:
         self._agent, self._is_borrowed = agent, is_borrowed
         self.namespaces = [getattr(agent, "__dict__", {}), getattr(agent.act, "__globals__", {})]
+        if isinstance(agent, BatchAgent):
+            self.batch_agent = agent
+            self.namespaces = [*self.namespaces, getattr(agent.act_batch, "__globals__", {})]
 
     @staticmethod
     def settle(request: Request) -> object:
@@ -59,7 +62,7 @@ class ClassPlayer(Player):
         named = request.agent
         kind = _import_class(named) if isinstance(named, str) else class_of(named)
         if not isinstance(kind, type) or not all(callable(getattr(kind, m, None)) for m in ("reset", "act")):
-            raise InputError("It must be a class with the methods `reset` and `act`.")
+            raise InputError("It must be a class with the methods `reset` and `act`, or a BatchAgent.")
         sha256 = source_hash(kind)
         player = cls(named, is_borrowed=True) if is_instance(named) else cls(_made(kind, request))
         player.name = named if isinstance(named, str) and named in _NAMED else kind.__qualname__
@@ -74,19 +77,23 @@ class ClassPlayer(Player):
             agent = HabitatStyle(agent, client.status().get("instruction_tokens", ()))
         client.depth_units = getattr(agent, "depth_units", None)
         agent.reset(episode)
-        pilot = Pilot(client, agent_log)
+        pilot = Pilot(client, episode, agent_log)
         while not (step := pilot.carry_out(agent.act(pilot.observation))).done:
             pass
-        key = (episode.scene, episode.episode_id)
-        result = EpisodeResult(*key, dict(step.metrics or {}), step.step_count, step.terminated)
-        try:
-            _call_if_it_has(self._agent, "finish", result)
-        except Exception:
-            agent_log.late_error = traceback.format_exc()
+        tell_result(self._agent, episode, step, agent_log)
 
     def close(self) -> None:
         if not self._is_borrowed:
             _call_if_it_has(self._agent, "close")
+
+
+def tell_result(agent: object, episode: Briefing, last: Step, agent_log: AgentLog) -> None:
+    key, metrics = (episode.scene, episode.episode_id), dict(last.metrics or {})
+    result = EpisodeResult(*key, metrics, last.step_count, last.terminated, episode.env)
+    try:
+        _call_if_it_has(agent, "finish", result)
+    except Exception:
+        agent_log.late_error = traceback.format_exc()
 
 
 def is_instance(agent: object) -> bool:

@@ -9,6 +9,7 @@ from typing import Sequence, Union
 
 from objnav.agents.notes import Notes
 from objnav.agents.observation import Observation
+from objnav.errors import InputError
 from objnav.tasks import Metrics, Task
 
 
@@ -24,6 +25,7 @@ class Briefing:
     seed: int  # the same for this episode in every run with the same --seed
     category_id: int | None = None  # ObjectNav: the id that the episode file gives the category
     worker: int = 0  # the number of the worker that plays it
+    env: int = 0  # with --envs, which of that worker's simulators it is in
 
     @cached_property
     def notes(self) -> Notes:
@@ -40,6 +42,7 @@ class EpisodeResult:
     metrics: Metrics
     steps: int
     terminated: bool  # by STOP; otherwise the steps ran out
+    env: int = 0  # as in its `Briefing`
 
     @property
     def success(self) -> bool:
@@ -86,3 +89,28 @@ class Agent(ABC):
 
     def close(self) -> None:  # noqa: B027
         """Called once, when this instance will play no more."""
+
+
+class BatchAgent(Agent):
+    """Answers for several episodes at once, so that with `--envs N` one model drives N simulators.
+
+    `reset` and `finish` are called for each episode. Keep what differs between them by `episode.env`.
+    """
+
+    @abstractmethod
+    def act_batch(self, observations: Sequence[Observation]) -> Sequence[Decision | Exception]:
+        """One answer for each, in order. An exception in an answer's place fails only that episode."""
+
+    def act(self, observation: Observation) -> Decision:
+        (answer,) = answers_of(self, [observation])
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+
+def answers_of(agent: BatchAgent, observations: list[Observation]) -> list[Decision | Exception]:
+    asked = len(observations)
+    answers = list(agent.act_batch(observations))
+    if len(answers) != asked:
+        raise InputError(f"act_batch must give one answer for each observation: {asked}, not {len(answers)}.")
+    return answers

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any, Mapping
+from typing import TYPE_CHECKING, Any, Collection, Mapping
 
 import numpy as np
 
 from objnav.client import Client
-from objnav.client.results import Step, View, sensed
+from objnav.client.results import Step, View
 from objnav.errors import InputError
 from objnav.geometry import Pose
 from objnav.tasks import EGOCENTRIC, SENSORS, Action, Sensor
 
-
-def sense_without_rendering(client: Client) -> Mapping[str, Any]:
-    return sensed(client.call("observe_egocentric", config={"frames": "skip"}))
+if TYPE_CHECKING:
+    from objnav.agents.interface import Briefing
 
 
 class Observation:
@@ -30,12 +29,13 @@ class Observation:
     semantic: np.ndarray
     instances: Mapping[int, str]
 
-    def __init__(self, client: Client, last_step: Step | None, aids: set[str]) -> None:
+    def __init__(self, client: Client, episode: Briefing, last_step: Step | None, aids: set[str]) -> None:
+        self.episode = episode
         self._client: Client | None = client
-        self._sensors = last_step.snapshot.sensors if last_step and last_step.snapshot else {}
+        self._sensors = dict(last_step.snapshot.sensors) if last_step and last_step.snapshot else {}
         self._requested: dict[str, Any] = {}
         self._aids = aids
-        self._was_looked_at = False
+        self._were_read: set[str] = set()
         self.step_count = last_step.step_count if last_step else 0
         self.collided = last_step.collided if last_step else False
 
@@ -52,15 +52,28 @@ class Observation:
             if sensor.name not in self._requested:
                 self._requested.update(self._live_client().sense(sensor.name))
             return self._requested[sensor.name]
-        self._was_looked_at |= sensor.renders
+        self._were_read.add(sensor.name)
         if sensor.aid:
             self._aids.add(sensor.aid.value)
         if not self._sensors or self._sensors.get(sensor.name, ()) is None:
-            client = self._live_client()
-            self._sensors = client.observe().sensors if sensor.renders else sense_without_rendering(client)
+            self._fetch([sensor.name])
         if sensor.name not in self._sensors:
             raise AttributeError(f"This task has no sensor {sensor.name}.")
         return self._sensors[sensor.name]
+
+    def _fetch(self, names: Collection[str]) -> None:
+        for name, value in self._live_client().observe(names).sensors.items():
+            if self._sensors.get(name) is None:
+                self._sensors[name] = value
+
+    def _complete_view(self) -> None:
+        """Whoever keeps an observation that has one camera's frame may come back for the other's."""
+        rendering = [name for name in self._sensors if name in SENSORS and SENSORS[name].renders]
+        missing = [name for name in rendering if self._sensors[name] is None]
+        if 0 < len(missing) < len(rendering):
+            self._fetch(missing)
+        if self._were_read.intersection(rendering):
+            self._were_read.update(rendering)
 
     def _expire(self) -> None:
         self._client = None

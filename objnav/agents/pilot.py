@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import copy
 import math
+import weakref
 
-from objnav.agents.interface import Decision, TurnAndWalk, Waypoint
-from objnav.agents.observation import Observation, sense_without_rendering
+from objnav.agents.interface import Briefing, Decision, TurnAndWalk, Waypoint
+from objnav.agents.observation import Observation
 from objnav.agents.player import AgentLog
 from objnav.client import Client, Step
+from objnav.client.client import Wanted
 from objnav.errors import InputError
 from objnav.geometry import ahead
 
@@ -15,19 +18,24 @@ MAX_IDLE_DECISIONS = 100
 
 
 class Pilot:
-    def __init__(self, client: Client, agent_log: AgentLog) -> None:
+    def __init__(self, client: Client, episode: Briefing, agent_log: AgentLog) -> None:
         self._client, self._aids, self._notebook = client, agent_log.aids, agent_log.notebook
         self._idle = 0
-        self.observation = Observation(client, None, self._aids)
+        self.observation = Observation(client, episode, None, self._aids)
         self.done = False
 
+    def look(self) -> None:
+        """Fetch the whole view now, so that nobody waits for it later."""
+        self.observation._fetch(("rgb", "depth"))
+
     def carry_out(self, decision: Decision, *, observe: bool = False) -> Step:
+        self._complete_if_kept()
         before = self.observation
-        # An agent that looked will look again, so its next view comes with the step.
-        step = self._step(decision, observe=observe or before._was_looked_at)
+        # An agent reads what it read last time, so that comes with the step.
+        step = self._step(decision, observe=observe or before._were_read)
         before._expire()
         self._notebook.step = step.step_count
-        self.observation, self.done = Observation(self._client, step, self._aids), step.done
+        self.observation, self.done = Observation(self._client, before.episode, step, self._aids), step.done
         self._idle = 0 if step.step_count > before.step_count else self._idle + 1
         if self._idle == MAX_IDLE_DECISIONS:
             raise InputError(
@@ -36,7 +44,15 @@ class Pilot:
             )
         return step
 
-    def _step(self, decision: Decision, *, observe: bool) -> Step:
+    def _complete_if_kept(self) -> None:
+        """An observation outlives the pilot's hold on it only if the agent has kept it."""
+        handed_out = weakref.ref(self.observation)
+        self.observation = copy.copy(self.observation)
+        if kept := handed_out():
+            self.observation = kept
+            kept._complete_view()
+
+    def _step(self, decision: Decision, *, observe: Wanted) -> Step:
         client = self._client
         if isinstance(decision, TurnAndWalk):
             return client.step_hightolow(decision.angle, decision.distance, observe=observe)
@@ -51,7 +67,7 @@ class Pilot:
 
     def _world_point(self, forward: float, right: float) -> tuple[float, float, float]:
         """The point at these gps coordinates, on the agent's floor."""
-        now = sense_without_rendering(self._client)
-        start_heading = now["pose"].heading - now["compass"]
-        abreast = ahead(now["pose"].position, start_heading, forward - now["gps"][0])
-        return ahead(abreast, start_heading - math.pi / 2, right - now["gps"][1])
+        now = self._client.observe(["pose"])
+        start_heading = now.pose.heading - now.compass
+        abreast = ahead(now.pose.position, start_heading, forward - now.gps[0])
+        return ahead(abreast, start_heading - math.pi / 2, right - now.gps[1])

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Mapping, NamedTuple, Sequence
 
-from objnav.agents.interface import Briefing
+from objnav.agents.interface import BatchAgent, Briefing
 from objnav.agents.notes import Notebook
 from objnav.client import Client
 from objnav.episodes import RULES
@@ -45,6 +45,7 @@ class Player(ABC):
     details: dict[str, Any]
     namespaces: Sequence[Mapping[str, Any]] = ()  # its variables, in which a secret may be kept
     source: Path | None = None  # the file that defines it
+    batch_agent: BatchAgent | None = None  # if it can play several episodes at once
 
     @staticmethod
     @abstractmethod

@@ -79,6 +79,8 @@ agent_args_option = click.option(
 @click.option(
     "--workers", type=int, metavar="N", help="How many servers to start, each with an agent. Default: 1."
 )
+@click.option("--envs", default=1, metavar="N", help="For a BatchAgent: how many servers each copy plays on.")
+@click.option("--agent-gpus", type=int, metavar="N", help="Give each agent so many GPUs, and hide the rest.")
 @click.option(
     "--server", "servers", multiple=True, metavar="URL", help="Use a running server. Repeat for more."
 )

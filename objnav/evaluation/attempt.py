@@ -22,10 +22,10 @@ class Attempt(NamedTuple):
     navmesh: bytes | None = None  # with the first episode on it, from a remote server
 
 
-def briefing(listing: dict[str, Any], task: Task, seed: int, worker: int = 0) -> Briefing:
+def briefing(listing: dict[str, Any], task: Task, seed: int, worker: int = 0, env: int = 0) -> Briefing:
     key = (listing["scene"], listing["episode_id"])
     goal = (listing.get("object_category"), listing.get("instruction"))
-    return Briefing(*key, *goal, task, seed, listing.get("category_id"), worker)
+    return Briefing(*key, *goal, task, seed, listing.get("category_id"), worker, env)
 
 
 def attempt_of(

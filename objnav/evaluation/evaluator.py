@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import logging
+import math
 import os
 from typing import Any, Iterator, Mapping, Sequence
 
@@ -12,6 +13,9 @@ from objnav.agents.class_player import is_instance
 from objnav.agents.player import Request
 from objnav.episodes import absolute
 from objnav.errors import InputError, Range, unknown_name
+from objnav.evaluation.agent.keeper import Keeper
+from objnav.evaluation.agent.resources import Memory, environment_for, shortages
+from objnav.evaluation.agent.sharing import SharedAgent
 from objnav.evaluation.agent.spec import AgentSpec
 from objnav.evaluation.dispatch import Dispatcher
 from objnav.evaluation.navmeshes import prepare_navmeshes
@@ -71,6 +75,8 @@ def evaluate(
     name: str | None = None,
     overwrite: bool = False,
     in_process: bool = False,
+    envs: int = 1,
+    agent_gpus: int | None = None,
 ) -> Summary:
     """Play the episodes into the run folder `out`, or continue the run that is there, and summarise it.
 
@@ -79,12 +85,20 @@ def evaluate(
     `ObjnavError` if the run cannot be completed; what was recorded stays, and the same call continues it.
     """
     workers = Range(1, MAX_WORKERS, whole=True).checked_if_given("--workers", workers)
+    envs = Range(1, MAX_WORKERS // (workers or 1), whole=True).checked("--envs", envs)
+    agent_gpus = Range(0, 64, whole=True).checked_if_given("--agent-gpus", agent_gpus)
     chosen = (episodes, episodes_file, failed_in, scenes, categories)
     choice = Choice.checked(seed, subset, limit, shard, *chosen, subset_seed)
     servers = [servers] if isinstance(servers, str) else servers
     in_process = in_process or is_instance(agent)
-    if in_process and (max(workers or 1, len(servers)) > 1 or executor != "local"):
+    if in_process and ((workers or 1) > 1 or len(servers) > envs or executor != "local"):
         raise InputError("An agent in this process plays on one server. Leave out --workers and --executor.")
+    if in_process and agent_gpus is not None:
+        raise InputError("An agent in this process has its GPUs already. Leave out --agent-gpus.")
+    if envs > 1 and executor != "local":
+        raise InputError(
+            "--envs plays on one machine, or on --server. Leave out --executor, and use --shard."
+        )
     retries = Range(0, 100, whole=True).checked("--retries", retries)
     for flag, seconds in (("--seconds-per-step", seconds_per_step), ("--server-timeout", server_timeout)):
         if not 0 < seconds <= 1e6:
@@ -110,12 +124,17 @@ def evaluate(
         if hosting.backend == "embedded":
             _build_navmeshes(options, choice)
     is_remote = bool(servers) or executor != "local"
-    plan = WorkerPlan(spec, options, None, folder, seconds_per_step, server_timeout, retries, is_remote)
-    count = int(min(workers or 1, choice.most_episodes))
+    plan = WorkerPlan(
+        spec, options, None, folder, seconds_per_step, server_timeout, retries, is_remote, envs, agent_gpus
+    )
+    count = int(min((workers or 1) * envs, choice.most_episodes))
 
     with contextlib.ExitStack() as stack:
         crew = stack.enter_context(_workers(plan, count, servers, executor))
-        pool = stack.enter_context(Pool(crew[:1] if in_process else crew, in_process=in_process))
+        crew = crew[:envs] if in_process else crew
+        pool = stack.enter_context(Pool(crew, in_process=in_process and envs == 1))
+        if len(crew) > 1 and executor == "local":
+            _warn_of_shortages(pool, crew[0], math.ceil(len(crew) / envs), 0 if servers else len(crew))
         identity, *others = pool.ask_all(lambda worker: worker.load_agent())
         if found := [line for other in others for line in agent_differences(identity, other)]:
             raise InputError(f"The workers have different agents:\n{listed(found)}\nGive them the same code.")
@@ -161,6 +180,14 @@ def _build_navmeshes(options: ServerOptions, choice: Choice) -> None:
         pass
 
 
+def _warn_of_shortages(pool: Pool, first: Worker, agents: int, servers: int) -> None:
+    """The first agent loads before the others, to show what each will take."""
+    before = Memory.now()
+    agent_bytes = pool.submit(first, lambda worker: worker.agent_bytes()).result()
+    for shortage in shortages(before, Memory.now(), agent_bytes, agents, servers):
+        log.warning("%s", shortage)
+
+
 @contextlib.contextmanager
 def _workers(plan: WorkerPlan, count: int, urls: Sequence[str], executor: str) -> Iterator[list[Worker]]:
     if executor == "ray":
@@ -171,10 +198,24 @@ def _workers(plan: WorkerPlan, count: int, urls: Sequence[str], executor: str) -
     elif executor != "local":
         raise unknown_name("executor", executor, ("local", "ray"))
     elif urls:
-        yield [Worker(dataclasses.replace(plan, url=url), n) for n, url in enumerate(replicas(urls))]
+        found = replicas(urls)
+        if len(found) < plan.envs:
+            raise InputError(
+                f"--envs {plan.envs} needs as many servers, not {len(found)}. Give more --server."
+            )
+        yield list(_crew([dataclasses.replace(plan, url=url) for url in found]))
     else:
-        each = enumerate(spread(plan.options, count))
-        yield [Worker(dataclasses.replace(plan, options=options), n) for n, options in each]
+        yield list(_crew([dataclasses.replace(plan, options=each) for each in spread(plan.options, count)]))
+
+
+def _crew(plans: Sequence[WorkerPlan]) -> Iterator[Worker]:
+    """A worker for each plan, and an agent for every `envs` of them."""
+    spec, retries, envs = plans[0].agent, plans[0].retries, plans[0].envs
+    teams = [plans[first : first + envs] for first in range(0, len(plans), envs)]
+    for number, team in enumerate(teams):
+        keeper = Keeper(spec, number, retries, environment_for(number, len(teams), plans[0].agent_gpus))
+        agent = SharedAgent(keeper, len(team)) if envs > 1 else keeper
+        yield from (Worker(plan, number, agent, env) for env, plan in enumerate(team))
 
 
 def spread(options: ServerOptions, count: int) -> list[ServerOptions]:

@@ -9,11 +9,13 @@ import logging
 import math
 import time
 from concurrent.futures import CancelledError
-from typing import Any, Callable, Iterator, cast
+from typing import Any, Callable, Iterator, Mapping, Sequence, cast
 
 from objnav.episodes import absolute
 from objnav.errors import InputError, ServerError
+from objnav.evaluation.agent.keeper import Keeper
 from objnav.evaluation.agent.process import EXIT_SECONDS, AgentReport
+from objnav.evaluation.agent.resources import GPUS_VARIABLE
 from objnav.evaluation.attempt import Attempt, attempt_of, briefing
 from objnav.evaluation.servers import require_agreement
 from objnav.evaluation.worker import Worker, WorkerPlan
@@ -41,13 +43,9 @@ def ray_workers(plan: WorkerPlan, count: int) -> Iterator[list[Worker]]:
                     "On a single machine, --workers needs no Ray."
                 ) from error
             stack.callback(ray.shutdown)
-        options, offered = plan.options, ray.cluster_resources()
-        uses_gpu = options.backend != "embedded" and options.gpu != "cpu" and offered.get("GPU")
-        actor_class = ray.remote(
-            num_cpus=_share(offered.get("CPU", count), count),
-            num_gpus=_share(offered["GPU"], count) if uses_gpu else 0,
-            scheduling_strategy="SPREAD",
-        )(Worker)
+        options = plan.options
+        cpus, gpus = shares([node["Resources"] for node in ray.nodes() if node["Alive"]], plan, count)
+        actor_class = ray.remote(num_cpus=cpus, num_gpus=gpus, scheduling_strategy="SPREAD")(_Actor)
         # An actor has another working directory, and sees only the GPU that Ray gave it.
         index_file = absolute(options.dataset or ".")
         options = dataclasses.replace(
@@ -61,9 +59,30 @@ def ray_workers(plan: WorkerPlan, count: int) -> Iterator[list[Worker]]:
         yield [cast(Worker, _ActorWorker(actor_class, plan, number)) for number in range(count)]
 
 
+class _Actor(Worker):
+    def __init__(self, plan: WorkerPlan, number: int) -> None:
+        """Ray shows it only the GPUs that it was given, which may be for rendering alone."""
+        hidden = {GPUS_VARIABLE: ""} if plan.agent_gpus == 0 else {}
+        super().__init__(plan, number, Keeper(plan.agent, number, plan.retries, hidden))
+
+
+def shares(nodes: Sequence[Mapping[str, float]], plan: WorkerPlan, count: int) -> tuple[float, float]:
+    """The CPUs and GPUs that each of `count` workers asks for. Its agent and its server use the same GPU."""
+    with_gpus, wanted = [node for node in nodes if node.get("GPU")], plan.agent_gpus
+    if wanted and wanted > max((node["GPU"] for node in with_gpus), default=0):
+        raise InputError(f"--agent-gpus is {wanted}, and no Ray node has so many. Check `ray status`.")
+    renders_on_gpu = plan.options.backend != "embedded" and plan.options.gpu != "cpu"
+    if not with_gpus or (wanted == 0 and not renders_on_gpu):
+        return _share(sum(node.get("CPU", 0) for node in nodes) or count, count), 0
+    offered = sum(node["GPU"] for node in with_gpus)
+    gpus = wanted if wanted and wanted > 1 else _share(offered, count)
+    # Only nodes with GPUs can take these workers, so their CPUs must go round.
+    return min(_share(node.get("CPU", 0), math.ceil(node["GPU"] / gpus)) for node in with_gpus), gpus
+
+
 def _share(offered: float, workers: int) -> float:
     """One unit each, or the fraction at which all the workers fit. Ray counts in ten-thousandths."""
-    return 10_000 // math.ceil(workers / offered) / 10_000
+    return 10_000 // math.ceil(workers / offered) / 10_000 if offered else 0
 
 
 class _ActorWorker:

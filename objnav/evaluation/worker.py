@@ -2,43 +2,36 @@
 
 from __future__ import annotations
 
-import contextlib
-import copy
 import dataclasses
-import logging
 import threading
 import time
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Callable, TypeVar, Union, cast
+from typing import Any, Callable, Optional, cast
 
 import msgspec
 
 from objnav.agents.interface import Briefing
 from objnav.client import Client
 from objnav.episodes import EpisodeKey
-from objnav.errors import ConflictError, InputError, ObjnavError, ServerError
-from objnav.evaluation.agent.host import AgentInProcess
-from objnav.evaluation.agent.process import AgentKilledError, AgentProcess, AgentReport
+from objnav.errors import ConflictError, ServerError
+from objnav.evaluation.agent.keeper import Keeper
+from objnav.evaluation.agent.process import Address, AgentReport
+from objnav.evaluation.agent.sharing import SharedAgent
 from objnav.evaluation.agent.spec import AgentSpec
 from objnav.evaluation.attempt import Attempt, attempt_of, briefing
 from objnav.evaluation.servers import LeasedServer
 from objnav.hosting import ServerOptions
 from objnav.record import TASK_OVERRIDES, Play
 from objnav.runs import AgentIdentity, SceneHashes
-from objnav.runs.digests import agent_differences, require_same_agent
 from objnav.runs.schema import Commit
 from objnav.tasks import Task
 from objnav.wire.messages import Provenance
 
-log = logging.getLogger(__name__)
-
 SIGNAL_LAG_SECONDS = 0.5
-_LOAD_SECONDS = 3600  # a large model loads slowly
 
-T = TypeVar("T")
-Seat = Union[AgentProcess, AgentInProcess]
+_Way = Callable[[Address, Briefing, float], Optional[AgentReport]]  # of playing an episode
 
 
 @dataclass(frozen=True)
@@ -51,35 +44,44 @@ class WorkerPlan:
     server_timeout: float
     retries: int
     is_remote: bool = False  # the servers' cache may not be the evaluator's
+    envs: int = 1  # servers for each agent
+    agent_gpus: int | None = None
 
 
 class Worker:
     """Call `load_agent`, then `connect`, then the rest: all from one thread, except `interrupt`."""
 
-    def __init__(self, plan: WorkerPlan, number: int) -> None:
-        self._plan, self._number = plan, number
+    def __init__(
+        self, plan: WorkerPlan, number: int, agent: Keeper | SharedAgent | None = None, env: int = 0
+    ) -> None:
+        """With `--envs`, several have the same `number` and share the `agent`."""
+        self._plan, self._number, self._env = plan, number, env
         self._server = LeasedServer(plan.options, plan.url, plan.folder, plan.server_timeout, plan.retries)
-        self._agent: Seat | None = None
-        self._identity: AgentIdentity | None = None  # as its first process gave it
+        self._agent = agent or Keeper(plan.agent, number, plan.retries)
         self._interrupted = threading.Event()
         self._task_was_changed = False
 
     def load_agent(self) -> AgentIdentity:
-        self._live_agent()
-        return cast(AgentIdentity, copy.deepcopy(self._identity))  # the writer adds to it, on another thread
+        identity = self._agent.identity()
+        self._is_graph = identity["kind"] == "graph"
+        if isinstance(self._agent, SharedAgent):
+            self._agent.call("require_batches")
+        return identity
+
+    def agent_bytes(self) -> float:
+        return float(self._agent.call("own_bytes"))
 
     def agent_commit(self) -> Commit | None:
-        commit: Commit | None = self._despite_kills(lambda: self._live_agent().call("commit"))
+        commit: Commit | None = self._agent.call("commit")
         return commit
 
     def module_digests(self, names: list[str]) -> dict[str, str]:
-        return dict(self._despite_kills(lambda: self._live_agent().call("module_digests", names)))
+        return dict(self._agent.call("module_digests", names))
 
     def connect(self) -> Provenance:
         self._server.connect()
         self._task = Task.from_json(self._server.provenance["task"])
-        functions = self._server.ask(Client.functions)
-        self._despite_kills(lambda: self._live_agent().call("check", functions, self._task))
+        self._agent.call("check", self._server.ask(Client.functions), self._task)
         return self._server.provenance
 
     def episodes(self, with_starts: bool) -> list[dict[str, Any]]:
@@ -94,14 +96,14 @@ class Worker:
 
     def play(self, listing: dict[str, Any], seed: int, attempt: int) -> Attempt:
         """Raises `DataError` if the episode cannot be seated."""
-        episode = briefing(listing, self._task, seed, self._number)
-        agent, client = self._live_agent(), self._server.connect()
-        started = time.monotonic()
-        report, record = self._attempt(agent, client, episode)
+        for way in self._ways():
+            episode = briefing(listing, self._task, seed, self._number, self._env)
+            client, started = self._server.connect(), time.monotonic()
+            if outcome := self._attempt(way, client, episode):
+                break
         ended = time.monotonic()
-        if report.status == "agent_error":
-            agent.close()  # whatever broke it must not reach the next episode
-        if record and self._identity and self._identity["kind"] != "graph":
+        report, record = cast("tuple[AgentReport, Play | None]", outcome)
+        if record and not self._is_graph:
             report, record = _reconciled(report, record)
         # A scheduler's signal can reach the agent or the server a moment before it reaches the evaluator.
         lag = 0 if report.status == "ok" else ended + SIGNAL_LAG_SECONDS - time.monotonic()
@@ -117,22 +119,30 @@ class Worker:
         """Cancel what is in progress. With `hurry`, even an idle agent gets only a moment to exit."""
         self._interrupted.set()
         self._server.interrupt()
-        if hurry and (agent := self._agent):
-            agent.hurry()
+        self._agent.interrupt(hurry=hurry)
 
     def close(self) -> None:
-        if self._agent:
-            self._agent.close()
+        self._agent.close()
         if self._task_was_changed:
             self._server.restore(self._task.overrides)
         self._server.close()
 
-    def _attempt(self, agent: Seat, client: Client, episode: Briefing) -> tuple[AgentReport, Play | None]:
+    def _ways(self) -> list[_Way]:
+        """An episode whose batch fails is played again alone, which shows whether it was to blame."""
+        if isinstance(self._agent, SharedAgent):
+            return [self._agent.play_in_batch, self._agent.play]
+        self._agent.seat()  # so that loading is no part of the episode's time
+        return [self._agent.play]
+
+    def _attempt(
+        self, way: _Way, client: Client, episode: Briefing
+    ) -> tuple[AgentReport, Play | None] | None:
         try:
             placement = client.select((episode.scene, episode.episode_id))["placement"]
             seconds = self._task.max_steps * self._plan.seconds_per_step
-            report = agent.play(self._server.address, episode, seconds)
-            if report.status == "infrastructure_error" and agent.is_alive:
+            if (report := way(self._server.address, episode, seconds)) is None:
+                return None
+            if report.status == "infrastructure_error" and self._agent.is_alive:
                 self._server.note_failure()
                 return dataclasses.replace(report, error=self._server.explained(report.error)), None
             # Whatever the agent's side saw, a server that cannot answer now is the one at fault.
@@ -147,36 +157,6 @@ class Worker:
             self._server.note_failure()
             return AgentReport("infrastructure_error", self._server.explained(error)), None
         return report, msgspec.convert(record, Play)
-
-    def _live_agent(self) -> Seat:
-        return self._agent if self._agent and self._agent.is_alive else self._despite_kills(self._new_agent)
-
-    def _new_agent(self) -> Seat:
-        if self._agent:
-            self._agent.close()
-        if self._interrupted.is_set():
-            raise CancelledError
-        self._agent = AgentInProcess() if self._plan.agent.is_in_process else AgentProcess(self._interrupted)
-        try:
-            identity = self._agent.call("load", self._plan.agent, self._number, seconds=_LOAD_SECONDS)
-        except TimeoutError:
-            self._agent.hurry()
-            raise InputError(f"The agent did not load in {_LOAD_SECONDS} s. Check its __init__.") from None
-        except InputError as error:
-            if not self._identity:
-                raise
-            raise ObjnavError(
-                f"{error}\nIt had loaded before, and was being made anew after an error."
-            ) from None
-        self._identity = self._identity or identity
-        require_same_agent(agent_differences(self._identity, identity))
-        return self._agent
-
-    def _despite_kills(self, job: Callable[[], T]) -> T:
-        for _ in range(self._plan.retries):
-            with contextlib.suppress(AgentKilledError):
-                return job()
-        return job()
 
 
 def _reconciled(report: AgentReport, record: Play) -> tuple[AgentReport, Play | None]:

@@ -97,7 +97,7 @@ class OpenEpisode:
         self.metrics: Metrics | None = None  # once it is done
         self._run, self._started = run, time.monotonic()
         self._agent_log = AgentLog(notebook=self.notes._book)
-        self._pilot = Pilot(run.client, self._agent_log)
+        self._pilot = Pilot(run.client, briefing, self._agent_log)
 
     @property
     def observation(self) -> Observation:

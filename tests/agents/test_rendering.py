@@ -8,12 +8,14 @@ from tests.graphs import helpers as graphs
 
 
 class FrameCounter(Client):
-    frames = 0
+    frames = depths = trips = 0
 
     def request(self, method, path, body=None):
         answer = super().request(method, path, body)
         if path == "/calls":
             self.frames += sum(outputs.get("rgb") is not None for outputs in answer["outputs"])
+            self.depths += sum(outputs.get("depth") is not None for outputs in answer["outputs"])
+            self.trips += 1
         return answer
 
 
@@ -41,6 +43,30 @@ def test_all_but_the_frames_is_read_without_rendering(counter):
 def test_a_frame_can_be_read_after_gps(counter):
     play(counter, Scripted(lambda seen: int(abs(seen.gps[0]) < 0.01 and seen.rgb.any()), Action.LEFT))
     assert counter.frames == 2  # the second came with the step, in case the agent looked again
+
+
+@pytest.mark.parametrize(("sensor", "rendered"), [("rgb", (5, 0)), ("depth", (0, 5)), ("gps", (0, 0))])
+def test_a_step_brings_what_was_read_last_time_and_only_that(counter, sensor, rendered):
+    def read(seen):
+        assert getattr(seen, sensor) is not None
+        return Action.LEFT
+
+    play(counter, Scripted(*[read] * 4))
+    assert (counter.frames, counter.depths) == rendered
+    assert counter.trips == 1 + 5  # the first look, and the steps
+
+
+def test_an_observation_that_is_kept_has_both_cameras(counter):
+    kept = []
+
+    def read(seen):
+        kept.append(seen)
+        return Action.LEFT if seen.depth.any() else Action.STOP
+
+    play(counter, Scripted(read, read, read))
+    assert len({seen.rgb.tobytes() for seen in kept}) == 3
+    counter.select(0)
+    assert (counter.observe().rgb == kept[0].rgb).all()
 
 
 def test_a_graph_renders_only_where_a_frame_is_wired(shared_server, tmp_path):

@@ -40,7 +40,14 @@ def follow(tmp_path, monkeypatch):
 
 
 def test_every_block_on_the_page_is_run_here():
-    assert list(FILES) == ["wanderer.py", "explorer.py", "glance.json", "own_loop.py", "gym_loop.py"]
+    assert list(FILES) == [
+        "wanderer.py",
+        "explorer.py",
+        "batched.py",
+        "glance.json",
+        "own_loop.py",
+        "gym_loop.py",
+    ]
     assert PAGE.count("```") == 2 * (len(FILES) + len(COMMANDS)) == 4 * len(FILES)
 
 
@@ -54,6 +61,11 @@ def test_waypoints_and_panoramas(follow):
     _, (record,) = follow("explorer.py")
     assert (record["status"], record["aids"]) == ("ok", ["navmesh_follower", "panorama"])
     assert record["actions"].count(Action.FORWARD) >= 5
+
+
+def test_batches(follow):
+    _, records = follow("batched.py")
+    assert [(r["status"], Action.FORWARD in r["actions"]) for r in records] == [("ok", True)] * 3
 
 
 def test_a_graph(follow, model):  # noqa: F811

@@ -64,6 +64,37 @@ def test_a_two_node_cluster_gives_what_one_worker_gives(cluster, random_run, tmp
     assert results(folder) == results(random_run)
 
 
+@pytest.fixture
+def two_gpus_a_node(monkeypatch):
+    monkeypatch.setenv("GPUS_PER_NODE", "2")
+
+
+def test_each_agent_is_given_a_gpu(two_gpus_a_node, cluster, tmp_path):
+    """Ray deals out the GPUs that a node claims, whether or not they exist."""
+    agent = ("--agent", f"{AGENTS.with_name('batching.py')}:Placed", "--agent-arg", f"folder={tmp_path}")
+    rest = ("--executor", "ray", "--workers", 4, "--limit", 4, "--out", tmp_path / "run")
+    with running("eval", *agent, *SAMPLE, *rest) as evaluator:
+        assert evaluator.wait(180) == 0, evaluator.stderr.read()
+    assert sorted(file.read_text() for file in tmp_path.glob("*.gpus")) == ["0", "0", "1", "1"]
+
+
+@pytest.mark.parametrize(
+    ("backend", "agent_gpus", "count", "expected"),
+    [
+        ("embedded", None, 2, (1, 1)),
+        ("embedded", None, 8, (0.5, 0.25)),
+        ("embedded", 0, 8, (1, 0)),
+        ("habitat", 0, 4, (1, 0.5)),
+        ("habitat", 2, 1, (1, 2)),
+    ],
+)
+def test_workers_ask_for_what_fits_on_the_nodes_with_gpus(backend, agent_gpus, count, expected):
+    from objnav.evaluation.ray_workers import shares
+
+    plan = SimpleNamespace(agent_gpus=agent_gpus, options=SimpleNamespace(backend=backend, gpu=None))
+    assert shares([{"CPU": 64}, {"CPU": 4, "GPU": 2}], plan, count) == expected
+
+
 def test_running_out_of_memory_is_an_infrastructure_error(shared_server, monkeypatch, tmp_path):
     """No cluster is starved for this: the actors are workers in this process, and Ray's error is raised."""
     import ray

@@ -11,14 +11,16 @@ import signal
 import sys
 import traceback
 from multiprocessing.connection import Connection
-from typing import Any, Callable, Iterator, Mapping, NoReturn, Sequence
+from typing import Any, Callable, Iterator, Mapping, NoReturn, Sequence, cast
 
 import numpy as np
 
-from objnav.agents.interface import Briefing
+from objnav.agents.interface import BatchAgent, Briefing
 from objnav.agents.player import AgentLog, Player
 from objnav.errors import ConflictError, InputError, ObjnavError, ServerError
+from objnav.evaluation.agent.batch import Batch, BatchError, Round
 from objnav.evaluation.agent.process import Address, AgentReport
+from objnav.evaluation.agent.resources import own_bytes
 from objnav.evaluation.agent.spec import AgentSpec, plain_json
 from objnav.evaluation.agent.supervisor import STOP_SIGNAL
 from objnav.evaluation.servers import WatchfulClient
@@ -48,6 +50,7 @@ class AgentHost:
     def __init__(self) -> None:
         self._modules = OwnModules()
         self._namespaces: Sequence[Mapping[str, Any]] = ()
+        self._batch: Batch | None = None
 
     def load(self, spec: AgentSpec, worker: int) -> AgentIdentity:
         self._spec = spec
@@ -77,24 +80,35 @@ class AgentHost:
     def reported(self, episode: Briefing, play: Callable[[AgentLog], object]) -> AgentReport:
         _seed_global_generators(episode.seed)
         agent_log = AgentLog(notebook=episode.notes._book)
-        status: Status = "ok"
-        error = None
         try:
             with agent_log.notebook.hearing_prints(), self._stoppable():
                 play(agent_log)
-        except (ServerError, ConflictError) as fault:
-            status, error = "infrastructure_error", str(fault)
         except BaseException as fault:
-            if self._spec.is_in_process and isinstance(fault, (KeyboardInterrupt, bdb.BdbQuit, SystemExit)):
-                raise KeyboardInterrupt from None  # as leaving a debugger is too
-            status, error = "agent_error", traceback.format_exc()
-        if agent_log.late_error:
-            self._warn("The agent's `finish` failed, which changes no score.", agent_log.late_error)
-        report = report_of(status, error, agent_log, self.redactor)
-        report.digests = self._modules.update()
-        return report
+            self._let_interruption_through(fault)
+            return self._report(agent_log, fault)
+        return self._report(agent_log, None)
+
+    def require_batches(self) -> None:
+        if not self.player.batch_agent:
+            raise InputError(
+                f"--envs is for an objnav.BatchAgent, which {self.player.name} is not. Use --workers."
+            )
+
+    def advance(self, newcomers: list[tuple[Address, Briefing]]) -> Round:
+        self._batch = self._batch or Batch(cast(BatchAgent, self.player.batch_agent), self._report)
+        try:
+            with self._stoppable():
+                return self._batch.advance(newcomers)
+        except BaseException as fault:
+            self._let_interruption_through(fault)
+            raise BatchError(_shortened(self.redactor().hide(traceback.format_exc()))) from None
+
+    def own_bytes(self) -> float:
+        return own_bytes()
 
     def close(self) -> None:
+        if self._batch:
+            self._batch.close()
         try:
             if hasattr(self, "player"):
                 self.player.close()
@@ -106,6 +120,24 @@ class AgentHost:
         self._modules.update()
         namespaces = (dict(space) for space in (*self._namespaces, *map(vars, self._modules.modules)))
         return Redactor(self._spec.settings, self._spec.credentials, *namespaces)
+
+    def _let_interruption_through(self, fault: BaseException) -> None:
+        if self._spec.is_in_process and isinstance(fault, (KeyboardInterrupt, bdb.BdbQuit, SystemExit)):
+            raise KeyboardInterrupt from None  # as leaving a debugger is too
+
+    def _report(self, agent_log: AgentLog, fault: BaseException | None) -> AgentReport:
+        status: Status = "ok"
+        error = None
+        if isinstance(fault, (ServerError, ConflictError)):
+            status, error = "infrastructure_error", str(fault)
+        elif fault is not None:
+            lines = traceback.format_exception(type(fault), fault, fault.__traceback__)
+            status, error = "agent_error", "".join(lines)
+        if agent_log.late_error:
+            self._warn("The agent's `finish` failed, which changes no score.", agent_log.late_error)
+        report = report_of(status, error, agent_log, self.redactor)
+        report.digests = self._modules.update()
+        return report
 
     def _warn(self, complaint: str, error: str) -> None:
         log.warning("%s\n%s", complaint, printable(_shortened(self.redactor().hide(error))))

@@ -14,7 +14,7 @@ import threading
 import time
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Mapping, NamedTuple
 
 from objnav.agents.interface import Briefing
 from objnav.agents.player import AgentLog
@@ -57,7 +57,7 @@ class AgentKilledError(AgentDiedError):
 
 
 class AgentProcess:
-    def __init__(self, cancelled: threading.Event) -> None:
+    def __init__(self, cancelled: threading.Event, environment: Mapping[str, str]) -> None:
         """Once `cancelled` is set, a call raises `CancelledError`."""
         self._cancelled = cancelled
         self._connection, theirs = multiprocessing.Pipe()
@@ -71,7 +71,7 @@ class AgentProcess:
                 stdin=subprocess.PIPE,
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
-                env={**os.environ, "PYTHONUNBUFFERED": "1"},
+                env={**os.environ, **environment, "PYTHONUNBUFFERED": "1"},
             )
 
     @property
