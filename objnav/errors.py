@@ -47,6 +47,12 @@ def needs_habitat(scene: object, feature: str) -> UnsupportedSceneError:
     return UnsupportedSceneError(f"The scene {scene} has {feature}, which only habitat handles. {remedy}")
 
 
+def needs_full_install(work: str) -> InputError:
+    return InputError(
+        f"{work} needs packages that objnav-client leaves out. Install objnav itself: pip install ."
+    )
+
+
 def unknown_name(kind: str, name: object, choices: Iterable[str]) -> InputError:
     """The error for a name that is not among `choices`, with the nearest one suggested."""
     valid = list(choices)

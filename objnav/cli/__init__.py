@@ -8,9 +8,11 @@ from typing import Any
 
 import click
 
-from objnav.errors import ObjnavError
+from objnav.errors import ObjnavError, needs_full_install
 from objnav.text import log_to_terminal, printable
 from objnav.version import __version__
+
+_NOT_IN_CLIENT = ("fastdtw", "gymnasium", "numba", "requests", "starlette", "uvicorn")
 
 
 class _Commands(click.Group):
@@ -31,6 +33,12 @@ class _Commands(click.Group):
         except ObjnavError as error:
             click.echo(printable(f"Error: {error}"), err=True)
             ctx.exit(error.exit_status)
+        except ModuleNotFoundError as error:
+            if error.name not in _NOT_IN_CLIENT:
+                raise
+            refusal = needs_full_install(f"This `objnav {ctx.invoked_subcommand}`")
+            click.echo(f"Error: {refusal}", err=True)
+            ctx.exit(refusal.exit_status)
 
 
 @click.group("objnav", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -32,7 +32,7 @@ def repeating(*actions):
 
 def stopping_within(metres):
     def policy(live):
-        while live.backend.distance_to_goal() >= metres:
+        while live.walk.distance >= metres:
             live.step(live.oracle_action())
         live.step(Action.STOP)
 

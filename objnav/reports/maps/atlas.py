@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import importlib.util
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from objnav.episodes import EpisodeKey, Goal
-from objnav.errors import DataError, InputError
+from objnav.errors import DataError, InputError, needs_full_install
 from objnav.geometry import vec3
 from objnav.replay.run_data import NO_NAVMESH, RunData
 from objnav.reports.maps.floors import Box, Layer
@@ -105,6 +106,8 @@ class Atlas:
 
     def _open_house(self, key: EpisodeKey) -> WalkableHouse | None:
         try:
+            if not importlib.util.find_spec("numba"):
+                raise needs_full_install("Drawing it")
             if isinstance(self.data, str):
                 raise DataError(self.data)
             episode = self.data.split.find(key)

@@ -7,6 +7,7 @@ McCaffrey's degrees of freedom.
 
 from __future__ import annotations
 
+import functools
 import math
 from dataclasses import dataclass
 from typing import Sequence
@@ -105,12 +106,26 @@ class Sample:
 
     def _t(self) -> float:
         """Equal scenes have one degree of freedom fewer than there are scenes; unequal ones have less."""
-        from scipy.special import stdtrit  # slow to load, and the viewer shows no interval
-
         shares = self._sizes / self._sizes.sum()
         leverage = shares**2 / (1 - shares)
         spread = np.sum(shares**2) + leverage.sum() ** 2 - np.sum(leverage**2)
-        return float(stdtrit(1 / spread, 0.975))
+        return student_quantile(float(1 / spread))
+
+
+@functools.lru_cache(maxsize=1024)
+def student_quantile(freedom: float) -> float:
+    """The t of a 95% interval, for at least one degree of freedom. It spares every install scipy's 140 MB.
+
+    Where t is sqrt(freedom) * tan(angle), the angle's density is a power of its cosine. That only
+    falls, so Newton's steps from below never overshoot.
+    """
+    nodes, weights = np.polynomial.legendre.leggauss(64)
+    half_area = math.exp(math.lgamma(freedom / 2) - math.lgamma((freedom + 1) / 2)) * math.sqrt(math.pi) / 2
+    angle = 0.0
+    for _ in range(20):
+        area = angle / 2 * float(weights @ np.cos(angle / 2 * (nodes + 1)) ** (freedom - 1))
+        angle += (0.95 * half_area - area) / math.cos(angle) ** (freedom - 1)
+    return math.sqrt(freedom) * math.tan(angle)
 
 
 def _wilson(mean: float, size: float, quantile: float) -> tuple[float, float]:

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, stats
 
-from objnav.reports.scoring.statistics import Sample
+from objnav.reports.scoring.statistics import Sample, student_quantile
 
 VALUES = np.array([1, 2, 1.5, 6, 7, 5, 8, 6.5, 3, 4, 12, 10, 11, 9])
 SCENES = np.repeat(list("abcd"), [3, 5, 2, 4])
@@ -139,3 +139,8 @@ def test_an_interval_holds_its_mean_and_stays_in_range(episodes):
     for estimate in (sample.share(), sample.mean(0, 1)):
         low, high = estimate.interval or (0, 1)
         assert 0 <= low <= estimate.mean <= high <= 1
+
+
+@pytest.mark.parametrize("freedom", [1, 1.01, 1.5, 2, 2.7, 9, 19.3, 35, 200, 1e4, 1e6])
+def test_students_quantile_is_scipys(freedom):
+    assert student_quantile(freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=1e-8)
