@@ -94,6 +94,8 @@ RUN echo /opt/habitat >"$(python -c 'import site; print(site.getsitepackages()[0
     && find /opt/habitat -type f -exec sha256sum {} + | LC_ALL=C sort >/etc/objnav/simulator.sha256
 # Without `graphics`, nvidia-smi works but EGL sees no GPU.
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility,graphics
+# The kernels are compiled with the image, for any server's processor and not only the builder's.
+ENV NUMBA_CACHE_DIR=/opt/kernels NUMBA_CPU_NAME=x86-64-v2 NUMBA_CPU_FEATURES=
 WORKDIR /runs
 EXPOSE 8000
 HEALTHCHECK --interval=5s --timeout=10s --start-period=5m CMD ["healthcheck", "http://127.0.0.1:8000/ready"]
@@ -124,7 +126,8 @@ FROM ${NAME}-runtime
 RUN --mount=from=package,target=/package --mount=from=record,source=/record,target=/record \
     python -m pip install --no-deps --no-index /package/wheels/* \
     && cd /package/source/images/common && install entrypoint healthcheck worker /usr/local/bin/ \
-    && cp /record/* /etc/objnav/
+    && cp /record/* /etc/objnav/ \
+    && if [ "$NUMBA_CACHE_DIR" = /opt/kernels ]; then sh compile-kernels; fi
 ARG NAME
 ARG VERSION=0.1.0
 ARG COMMIT

@@ -55,6 +55,14 @@ def test_it_has_its_python_and_what_egl_needs(docker_engine, service, python):
     }
 
 
+@pytest.mark.parametrize(("service", "dataset"), SERVERS)
+def test_its_kernels_are_compiled_already(docker_engine, service, dataset):
+    command = ("objnav", "doctor", "--dataset", dataset, "--backend", BACKEND)
+    script = f"{' '.join(command)} >&2 && find /opt/kernels /tmp -name '*.nb[ic]' -newer /tmp/start"
+    assert in_image(service, "sh", "-c", f"touch /tmp/start && {script}", options=("--user", "54321")) == ""
+    assert "raster" in in_image(service, "find", "/opt/kernels", "-name", "*.nbc")
+
+
 def test_staging_has_no_simulator_or_server(docker_engine):
     packages = {line.partition("==")[0] for line in in_image("staging", "pip", "freeze").split()}
     assert "requests" in packages
