@@ -59,26 +59,32 @@ class Rig(ExitStack):
         return scripts
 
     def stock_seconds(
-        self, scripts: Sequence[Script], part: str = "step", stock: subprocess.Popen[str] | None = None
+        self,
+        scripts: Sequence[Script],
+        part: str = "step",
+        stock: subprocess.Popen[str] | None = None,
+        thinking: float = 0,
     ) -> float:
-        stock, plays = stock or self.stock, [[*script.key, script.actions] for script in scripts]
+        stock, plays = stock or self.stock, [[*script.key, script.actions, thinking] for script in scripts]
         print(json.dumps(plays), file=stock.stdin, flush=True)
         answer = stock.stdout.readline() if stock.stdout else ""
         if not answer:
             raise ServerError(f"Stock habitat stopped. To see why, run: {stock.args}")
         return float(json.loads(answer)[part])
 
-    def side_by_side(self, scripts: Sequence[Script], ours: Callable[[Script], float]) -> tuple[float, float]:
+    def side_by_side(
+        self, scripts: Sequence[Script], ours: Callable[[Script], float], thinking: float = 0
+    ) -> tuple[float, float]:
         """Total seconds of stock's steps and of `ours`, which starts with the episode seated.
 
         They take turns episode by episode, so both meet the same noise. Of several rounds, the one with
-        the median ratio counts.
+        the median ratio counts. Stock waits `thinking` seconds after each step, which is not counted.
         """
         rounds = []
         for _ in range(REPEATS):
             stock_total = our_total = 0.0
             for script in scripts:
-                stock_total += self.stock_seconds([script])
+                stock_total += self.stock_seconds([script], thinking=thinking)
                 self.client.select(script.key)
                 our_total += ours(script)
             rounds.append((stock_total, our_total))

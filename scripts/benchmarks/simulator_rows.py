@@ -92,6 +92,7 @@ def embedded(rig: Rig, scripts: list[Script], house: str) -> Iterator[Row]:
     def step_and_observe(script: Script) -> None:
         for action in script.actions:
             backend.act(Action(action))
+            backend.measure(backend.pose().position)
             sensed_depth(backend.render().depth, OBJECTNAV, METRES)
 
     def play(script: Script) -> float:

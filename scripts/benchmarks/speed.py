@@ -13,11 +13,12 @@ import click
 
 from objnav.cli.options import gpu_option
 from objnav.errors import ObjnavError
-from scripts.benchmarks import command_rows, pip_rows, simulator_rows
+from scripts.benchmarks import command_rows, gpu_rows, pip_rows, simulator_rows
 from scripts.benchmarks.rig import Rig, Row
 
 PARTS = (
     "steps",
+    "free",
     "record",
     "walks",
     "views",
@@ -28,6 +29,7 @@ PARTS = (
     "verify",
     "audit",
     "workers",
+    "batches",
     "commands",
 )
 
@@ -63,12 +65,21 @@ def rows(parts: tuple[str, ...], large_index: Path | None, gpu: int | str, scrat
     if large_index and "steps" in parts:
         with Rig(str(large_index), gpu) as rig:
             yield from simulator_rows.steps(rig, rig.oracle_scripts(5, 20), "large house", speedup=2)
+    with gpu_rows.free_drawing(scratch):
+        houses = {"sample": ("sample", 10), **({"large house": (str(large_index), 3)} if large_index else {})}
+        for house, (dataset, episodes) in houses.items() if "free" in parts else ():
+            with Rig(dataset, gpu) as rig:
+                yield from gpu_rows.steps(rig, rig.oracle_scripts(episodes, max_steps=500), house)
+                yield from gpu_rows.resets(rig, house)
+        if "batches" in parts:
+            yield from gpu_rows.batches(scratch, gpu, "Free drawing")
     command_parts = {
         "builder": pip_rows.builder(large_index),
         "basis": pip_rows.heavy_house(scratch, gpu),
         "verify": command_rows.verify(scratch, stock_step_seconds),
         "audit": command_rows.audit(scratch, large_index),
         "workers": command_rows.workers(scratch, gpu),
+        "batches": gpu_rows.batches(scratch, gpu, "Real drawing"),
         "commands": command_rows.start_up(scratch),
     }
     yield from (row for part, found in command_parts.items() if part in parts for row in found)

@@ -2,8 +2,8 @@
 
     python stock_env.py INDEX_FILE DATA_ROOT DEVICE
 
-Each line of stdin is a JSON list of [scene, episode id, actions]. It plays them, and answers with a line
-that holds the seconds spent in `Env.step` and in `Env.reset`.
+Each line of stdin is a JSON list of [scene, episode id, actions, seconds to wait after each]. It plays
+them, and answers with a line that holds the seconds spent in `Env.step` and in `Env.reset`.
 """
 
 from __future__ import annotations
@@ -30,14 +30,17 @@ def main(index_file: str, data_root: str, device: str) -> None:
         episodes = {(Path(e.scene_id).name.partition(".")[0], e.episode_id): e for e in env.episodes}
         for line in sys.stdin:
             stepping = resetting = 0.0
-            for scene, episode_id, actions in json.loads(line):
+            for scene, episode_id, actions, thinking in json.loads(line):
                 env.current_episode = episodes[scene, episode_id]
                 before = time.perf_counter()
                 env.reset()
-                placed = time.perf_counter()
+                resetting += time.perf_counter() - before
                 for action in actions:
+                    before = time.perf_counter()
                     env.step(action)
-                resetting, stepping = resetting + placed - before, stepping + time.perf_counter() - placed
+                    stepping += time.perf_counter() - before
+                    if thinking:
+                        time.sleep(thinking)
             print(json.dumps({"step": stepping, "reset": resetting}), file=answers)
 
 
