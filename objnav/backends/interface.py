@@ -83,7 +83,7 @@ class Backend(ABC):
         """New arrays of the view `turn` radians to the left. Changes nothing."""
 
     def render_cameras(self, names: Sequence[str]) -> dict[str, np.ndarray]:
-        """These fields of the present `Frame`, and any others that cost nothing more."""
+        """These fields of the present `Frame`, and any that cost no more. The next may overwrite `depth`."""
         return self.render()._asdict()
 
     @abstractmethod

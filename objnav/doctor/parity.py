@@ -21,7 +21,7 @@ from objnav.errors import DataError
 from objnav.hosting import ServerOptions
 from objnav.navmesh.files import read_navmesh
 from objnav.simulation.live_episode import LiveEpisode
-from objnav.tasks import METRES, SHIPPED_BODY, TOLERANCE, Action, sensed_depth
+from objnav.tasks import METRES, SHIPPED_BODY, TOLERANCE, Action
 from objnav.text import one_line
 
 HEADINGS = ("Navmesh", "Steps", "Position (mm)", "Metrics", "Frames", "RGB (of 255)", "Depth off", "Result")
@@ -94,7 +94,7 @@ def _compare_walk(parity: Parity, client: Client, live: LiveEpisode) -> None:
     while not live.done:
         if len(live.actions) % _STEPS_PER_FRAME == 0:
             seen, (rgb, depth) = client.observe(), live.frame()
-            errors = frame_errors(rgb, seen.rgb, np.abs(sensed_depth(depth, live.task, METRES) - seen.depth))
+            errors = frame_errors(rgb, seen.rgb, np.abs(depth - seen.depth))
             parity.rgb, parity.depth_share = map(max, errors, (parity.rgb, parity.depth_share))
             parity.frames += 1
         action = chance.choice(moves) if len(live.actions) < _WANDERING_STEPS else client.oracle_action()

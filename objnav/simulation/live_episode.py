@@ -23,6 +23,7 @@ from objnav.record import Play, moves
 from objnav.storage import file_sha256
 from objnav.tasks import Action, Metrics
 from objnav.tasks.metrics import LEAST_START_DISTANCE, Walk, finite_distance, measured
+from objnav.tasks.sensors import METRES, sensed_depth
 
 OTHER_FLOOR_HEIGHT = 1.0  # metres between the start and every goal point
 _ON_GOAL_DISTANCE = 1e-4
@@ -118,12 +119,16 @@ class LiveEpisode:
         return Leg(steps, "max_nav_steps" if steps == max_steps else "no_path")
 
     def frame(self, cameras: Sequence[str] = Frame._fields) -> Frame:
-        """The current view, rendered once however often it is read. Other `cameras` may be None."""
+        """The current view, rendered once however often it is read, with its depth as sensed in metres.
+
+        Other `cameras` may be None.
+        """
         if self._view[0] != self.pose:
             self._view = (self.pose, {})
         images = self._view[1]
         if missing := [name for name in cameras if name not in images]:
-            images.update(self.backend.render_cameras(missing))
+            for name, image in self.backend.render_cameras(missing).items():
+                images[name] = sensed_depth(image, self.task, METRES) if name == "depth" else image
         return Frame._make(map(images.get, Frame._fields))
 
     def metrics(self) -> Metrics:

@@ -26,7 +26,7 @@ class Situation(NamedTuple):
     pose: Pose
     gps: tuple[float, float]
     compass: float
-    frame: Any  # a backend's `Frame`; None when the sensors that render are skipped
+    frame: Any  # `rgb`, and `depth` as sensed in metres; None when the sensors that render are skipped
     depth_units: str
     semantics: Callable[[], Any]  # gives a backend's `Semantics`, which it loads on the first call
 
@@ -62,8 +62,13 @@ def sensed_depth(raw: np.ndarray, task: Task, units: str) -> np.ndarray:
         depth /= task.max_depth - task.min_depth
     else:
         depth = np.minimum(raw, task.max_depth)
-        np.putmask(depth, raw <= task.min_depth, 0)
+        np.copyto(depth, 0, where=raw <= task.min_depth)
     return depth
+
+
+def _depth(now: Situation) -> Any:
+    metres = now.frame.depth
+    return metres if now.depth_units == METRES else sensed_depth(metres, now.task, now.depth_units)
 
 
 def _intrinsics(now: Situation) -> dict[str, float]:
@@ -90,7 +95,7 @@ CAMERA = (
     Sensor(
         "depth",
         "float32, (H, W); 0 for holes and anything too near",
-        lambda now: sensed_depth(now.frame.depth, now.task, now.depth_units),
+        _depth,
         lambda task, units: Space(
             0, task.max_depth if units == METRES else 1, (task.depth_height, task.depth_width)
         ),

@@ -93,13 +93,14 @@ class HabitatBackend(Backend):
         try:
             if turn:
                 self.turn(turn)
-            return Frame(**self.render_cameras(Frame._fields))
+            images = self.render_cameras(Frame._fields)
+            return Frame(images["rgb"], images["depth"].copy())
         finally:
             self._body.rotation = facing
 
     def render_cameras(self, names: Sequence[str]) -> dict[str, np.ndarray]:
         drawn = zip(names, self._draw(*names))
-        return {name: without_alpha(image) if name == "rgb" else image.copy() for name, image in drawn}
+        return {name: without_alpha(image) if name == "rgb" else image for name, image in drawn}
 
     def load_semantics(self) -> bool:
         """Habitat takes its sensors and its semantic mesh only as it starts, so this closes it."""

@@ -37,6 +37,8 @@ class DeferredSim(HabitatSim, BuildingOnce):
     measured_state: AgentState | None = None  # what the measures see, while they catch up with the body
 
     def create_sim_config(self, sensor_suite: SensorSuite) -> habitat_sim.Configuration:
+        if self.habitat_config.scene == getattr(self, "_current_scene", None):
+            return self.sim_config  # stock's spends half of each reset on one that it will not use
         config = super().create_sim_config(sensor_suite)
         config.sim_cfg.load_semantic_mesh = False  # habitat-sim turns it back on for a semantic sensor
         return config
