@@ -13,6 +13,7 @@ from objnav.geometry import Pose, Vec3
 from objnav.navmesh.files import NavmeshData
 from objnav.navmesh.pathfinder import Pathfinder
 from objnav.tasks import Action, Metric, Task
+from objnav.tasks.sensors import METRES, sensed_depth
 
 
 class Scene(NamedTuple):
@@ -82,9 +83,10 @@ class Backend(ABC):
     def render(self, turn: float = 0.0) -> Frame:
         """New arrays of the view `turn` radians to the left. Changes nothing."""
 
-    def render_cameras(self, names: Sequence[str]) -> dict[str, np.ndarray]:
-        """These fields of the present `Frame`, and any that cost no more. The next may overwrite `depth`."""
-        return self.render()._asdict()
+    def sense(self, cameras: Sequence[str]) -> dict[str, np.ndarray]:
+        """These fields of the present `Frame`, and any that cost no more, with depth as sensed in metres."""
+        rgb, depth = self.render()
+        return {"rgb": rgb, "depth": sensed_depth(depth, self.task, METRES)}
 
     @abstractmethod
     def load_semantics(self) -> bool:

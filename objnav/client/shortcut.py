@@ -7,18 +7,59 @@ import mmap
 import os
 import socket
 import struct
+import sys
+import weakref
 from typing import Any
 
+import numpy as np
+
 from objnav.wire.codecs import FRAMES
-from objnav.wire.shortcut import ANSWER_HEAD, OFFER, PACKET_BYTES, addresses
+from objnav.wire.shortcut import ANSWER_HEAD, OFFER, PACKET_BYTES, SLOTS, addresses
 
 _DESCRIPTOR = struct.Struct("i")
+_MOST_MAPPINGS = 64  # each holds a descriptor, for as long as anybody keeps a frame in it
+
+_mappings: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
+_unforked: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()  # a child may hold frames in any others, unseen
+if sys.platform == "linux":
+    os.register_at_fork(before=_unforked.clear)
+
+
+class _Slot:
+    """Shared memory that the server may write to, unless an array of its last message is still alive."""
+
+    def __init__(self) -> None:
+        self._mapping: mmap.mmap | None = None
+        self._lent: weakref.ref[np.ndarray] | None = None
+
+    @property
+    def room(self) -> int:
+        return len(self._mapping) if self._mapping and self._mapping in _unforked else 0
+
+    @property
+    def is_free(self) -> bool:
+        is_lent = self._lent is not None and self._lent() is not None
+        return not is_lent and (self.room > 0 or len(_mappings) < _MOST_MAPPINGS)
+
+    def map(self, descriptor: int) -> None:
+        try:
+            self._mapping = mmap.mmap(descriptor, 0)
+        finally:
+            os.close(descriptor)
+        _mappings.add(self._mapping)
+        _unforked.add(self._mapping)
+
+    def lend(self, size: int) -> memoryview:
+        assert self._mapping, "the server attaches it to the first answer"
+        message = np.frombuffer(self._mapping, np.uint8, size)
+        self._lent = weakref.ref(message)
+        return message.data
 
 
 class Shortcut:
     def __init__(self, connected: socket.socket, key: str) -> None:
         self.socket, self._key = connected, key
-        self._shared = memoryview(b"")
+        self._slots = [_Slot() for _ in range(SLOTS)]
 
     @classmethod
     def taking(cls, offer: str, timeout: float) -> Shortcut | None:
@@ -36,7 +77,11 @@ class Shortcut:
 
     def exchange(self, method: str, path: str, lease: str | None, body: bytes) -> tuple[int, Any] | None:
         """The answer's status and message. None if the request is too large to go this way."""
-        (request,) = FRAMES.encode([self._key, lease, method, path, body])
+        # The last slot's messages are copied out, so it is there however many frames the caller keeps.
+        last = SLOTS - 1
+        number = next((number for number in range(last) if self._slots[number].is_free), last)
+        slot = self._slots[number]
+        (request,) = FRAMES.encode([self._key, lease, method, path, body, number, slot.room])
         if len(request) > PACKET_BYTES:
             return None
         self.socket.send(request)
@@ -44,17 +89,12 @@ class Shortcut:
         if not packet:
             raise ConnectionResetError("the server hung up")
         for _, _, descriptor in attached:
-            self._map(*_DESCRIPTOR.unpack(descriptor))
+            slot.map(*_DESCRIPTOR.unpack(descriptor))
         status, size = ANSWER_HEAD.unpack_from(packet)
-        # A copy, so that a frame is the caller's own, to keep, to change or to fork with.
-        return status, FRAMES.decode(bytearray(self._shared[:size] if size else packet[ANSWER_HEAD.size :]))
+        if not size:
+            return status, FRAMES.decode(bytearray(packet[ANSWER_HEAD.size :]))
+        return status, FRAMES.decode(bytearray(slot.lend(size)) if number == last else slot.lend(size))
 
     def close(self) -> None:
         self.socket.close()
-        self._shared = memoryview(b"")
-
-    def _map(self, descriptor: int) -> None:
-        try:
-            self._shared = memoryview(mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ))
-        finally:
-            os.close(descriptor)
+        self._slots = [_Slot() for _ in range(SLOTS)]

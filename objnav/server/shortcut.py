@@ -19,7 +19,7 @@ from objnav.errors import InputError
 from objnav.server.replies import refusal_of
 from objnav.server.simulator_thread import SimulatorThread
 from objnav.wire.codecs import FRAMES, Buffer
-from objnav.wire.shortcut import ANSWER_HEAD, PACKET_BYTES, ROUTES, addresses
+from objnav.wire.shortcut import ANSWER_HEAD, PACKET_BYTES, ROUTES, SLOTS, addresses
 
 log = logging.getLogger(__name__)
 
@@ -68,11 +68,11 @@ class Shortcuts(contextlib.ExitStack):
 
     def _attend(self, client: _Connection) -> None:
         try:
-            key, lease, method, path, body = FRAMES.decode(client.socket.recv(PACKET_BYTES))
+            key, lease, method, path, body, slot, room = FRAMES.decode(client.socket.recv(PACKET_BYTES))
             if not hmac.compare_digest(key, self._key) or (method, path) not in ROUTES:
                 raise PermissionError
-            client.send(*self._outcome(method, path, lease, body))
-        except (OSError, InputError, ValueError, TypeError):  # it has gone, or is no client of ours
+            client.send(*self._outcome(method, path, lease, body), slot, room)
+        except (OSError, InputError, LookupError, ValueError, TypeError):  # gone, or no client of ours
             self._thread.unwatch(client.socket)
             self._clients.remove(client)
             client.close()
@@ -95,29 +95,30 @@ class _Connection:
     def __init__(self, connected: socket.socket) -> None:
         self.socket = connected
         connected.setblocking(False)  # a client that does not read must not hold up the simulator
-        self._shared = memoryview(b"")
+        self._slots = [memoryview(b"")] * SLOTS
 
-    def send(self, status: int, pieces: Sequence[Buffer]) -> None:
+    def send(self, status: int, pieces: Sequence[Buffer], slot: int, room: int) -> None:
+        """`room` is how much of that slot the client has mapped. If that is too little, it gets a new one."""
         size = sum(map(len, pieces))
         if ANSWER_HEAD.size + size <= PACKET_BYTES:
             self.socket.sendmsg([ANSWER_HEAD.pack(status, 0), *pieces])
             return
         with contextlib.ExitStack() as stack:
             attached = []
-            if size > len(self._shared):
+            if size > room:
                 descriptor = _anonymous_file(size + PACKET_BYTES)  # with room for a longer document
                 stack.callback(os.close, descriptor)
-                self._shared = memoryview(mmap.mmap(descriptor, 0))
+                self._slots[slot] = memoryview(mmap.mmap(descriptor, 0))
                 attached.append((socket.SOL_SOCKET, socket.SCM_RIGHTS, struct.pack("i", descriptor)))
             start = 0
             for piece in pieces:
-                self._shared[start : start + len(piece)] = piece
+                self._slots[slot][start : start + len(piece)] = piece
                 start += len(piece)
             self.socket.sendmsg([ANSWER_HEAD.pack(status, size)], attached)
 
     def close(self) -> None:
         self.socket.close()
-        self._shared = memoryview(b"")
+        self._slots.clear()
 
 
 def _anonymous_file(size: int) -> int:

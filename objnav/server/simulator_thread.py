@@ -5,13 +5,11 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import logging
-import math
 import os
 import queue
 import selectors
 import socket
 import threading
-import time
 from concurrent.futures import Future
 from typing import Callable, TypeVar
 
@@ -22,7 +20,6 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _PAUSE_SECONDS = 0.002  # a client that is silent for so long is thinking
-_TURNAROUND_SECONDS = 0.0005  # about what even the quickest client spends on an answer with frames
 
 
 class SimulatorThread:
@@ -77,32 +74,27 @@ class SimulatorThread:
 
     def _work(self) -> None:
         with self._selector, self._bell, self._ringer:
-            spare = 0.0  # seconds of measuring that would hold up no client; negative after an overrun
+            is_idle = False
             while self._is_open:
                 has_chores = self.is_ready and not self.started.result().live.is_measured
-                events = self._selector.select((0 if spare > 0 else _PAUSE_SECONDS) if has_chores else None)
+                events = self._selector.select((0 if is_idle else _PAUSE_SECONDS) if has_chores else None)
                 for source, _ in events:
                     if self._is_open:
                         source.data()
-                if events:
-                    spare = min(spare, 0) + _TURNAROUND_SECONDS
-                elif has_chores:
-                    spare = (spare if spare > 0 else math.inf) - self._measure()
+                if (is_idle := not events) and has_chores:
+                    self._measure()
 
     def _do_jobs(self) -> None:
         self._bell.recv(4096)
         for _ in range(self._jobs.qsize()):
             self._jobs.get()()
 
-    def _measure(self) -> float:
-        """Gives the seconds that it took."""
-        started = time.perf_counter()
+    def _measure(self) -> None:
         try:
             self.started.result().live.measure_next()
         except Exception:  # no request is there to fail, and a score without this measure would be wrong
             log.exception("The simulator could not measure a step, so the server exits.")
             os._exit(1)
-        return time.perf_counter() - started
 
     def _close_simulator(self) -> None:
         self._is_open = False

@@ -23,7 +23,6 @@ from objnav.record import Play, moves
 from objnav.storage import file_sha256
 from objnav.tasks import Action, Metrics
 from objnav.tasks.metrics import LEAST_START_DISTANCE, Walk, finite_distance, measured
-from objnav.tasks.sensors import METRES, sensed_depth
 
 OTHER_FLOOR_HEIGHT = 1.0  # metres between the start and every goal point
 _ON_GOAL_DISTANCE = 1e-4
@@ -127,8 +126,7 @@ class LiveEpisode:
             self._view = (self.pose, {})
         images = self._view[1]
         if missing := [name for name in cameras if name not in images]:
-            for name, image in self.backend.render_cameras(missing).items():
-                images[name] = sensed_depth(image, self.task, METRES) if name == "depth" else image
+            images.update(self.backend.sense(missing))
         return Frame._make(map(images.get, Frame._fields))
 
     def metrics(self) -> Metrics:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import contextlib
+import functools
 import io
 import json
 import math
@@ -48,9 +49,13 @@ class Codec(NamedTuple):
             ) from error
 
 
+@functools.lru_cache
+def _name_of(dtype: np.dtype) -> str:
+    return dtype.name if dtype.isnative else dtype.str  # which numpy works out anew each time
+
+
 def _describe(array: np.ndarray) -> dict[str, Any]:
-    dtype = array.dtype
-    return {"dtype": dtype.name if dtype.isnative else dtype.str, "shape": list(array.shape)}
+    return {"dtype": _name_of(array.dtype), "shape": list(array.shape)}
 
 
 def _bytes_of(array: np.ndarray) -> memoryview:

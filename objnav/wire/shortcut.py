@@ -2,6 +2,7 @@
 
 An HTTP answer offers a Unix socket's name and a key. Each request is then one packet, and so is each answer,
 whose message is in shared memory if it is large. That memory has no name, so it ends with the processes.
+It is in slots, and each request names one that the client has no more use for.
 """
 
 from __future__ import annotations
@@ -24,6 +25,7 @@ ROUTES = {
     ("GET", "/episode"),
 }
 PACKET_BYTES = 1 << 14
+SLOTS = 4  # for each connection
 ANSWER_HEAD = struct.Struct("=QQ")  # the HTTP status; the message's size in shared memory, or 0 if it follows
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import sys
 from pathlib import Path
-from typing import Iterator
+from typing import Callable, Iterator
 
 import psutil
 
@@ -25,14 +25,21 @@ def step_count(scripts: list[Script]) -> int:
     return sum(len(script.actions) for script in scripts)
 
 
+def _measured(rig: Rig, moves: Callable[[], object]) -> float:
+    """The seconds that `moves` take, with the measures that they put off."""
+    return seconds(moves) + seconds(rig.client.metrics)
+
+
 def steps(rig: Rig, scripts: list[Script], house: str, speedup: float) -> Iterator[Row]:
     def play(script: Script, observe: bool) -> float:
-        return seconds(lambda: [rig.client.step(action, observe=observe).done for action in script.actions])
+        return _measured(
+            rig, lambda: [rig.client.step(each, observe=observe).done for each in script.actions]
+        )
 
     times = rig.side_by_side(scripts, lambda script: play(script, False))
-    yield faster(f"Step over HTTP, unobserved, {house}", times, step_count(scripts), speedup)
+    yield faster(f"Step, unobserved, {house}", times, step_count(scripts), speedup)
     times = rig.side_by_side(scripts, lambda script: play(script, True))
-    yield no_longer(f"Step and observe over HTTP, {house}", times, step_count(scripts), 1.3)
+    yield no_longer(f"Step and observe, {house}", times, step_count(scripts), 1.3)
 
 
 def recording(rig: Rig, scripts: list[Script], out: Path) -> Iterator[Row]:
@@ -58,7 +65,7 @@ def walks(rig: Rig) -> Iterator[Row]:
         if rig.client.step_pose(targets[episode.key]).step_count == WALK_PRIMITIVES:
             scripts.append(Script(episode.key, rig.client.record()["actions"]))
     times = rig.side_by_side(
-        scripts, lambda script: seconds(lambda: rig.client.step_pose(targets[script.key]))
+        scripts, lambda script: _measured(rig, lambda: rig.client.step_pose(targets[script.key]))
     )
     yield faster(f"`step_pose` of {WALK_PRIMITIVES} primitives", times, len(scripts), 6)
 

@@ -1,5 +1,6 @@
 """A client on the server's host steps it through a Unix socket and shared memory."""
 
+import multiprocessing
 import signal
 import socket
 import sys
@@ -48,6 +49,54 @@ def test_it_gives_what_http_gives_and_kept_frames_stay(shared_server, backend, m
     ours, plain = ([step.snapshot for step in each] for each in (steps, plain_steps))
     for one, other in zip([*ours, *views], [*plain, *plain_views]):
         assert np.array_equal(one.rgb, other.rgb) and np.array_equal(one.depth, other.depth)
+
+
+def test_frames_that_are_dropped_make_room_for_the_next(without_http):
+    without_http.observe()
+    before = shared_frames(psutil.Process())
+    for _ in range(9):
+        without_http.step(Action.LEFT, observe=True)
+    assert shared_frames(psutil.Process()) <= before
+
+
+def test_a_corner_of_a_frame_keeps_it(without_http):
+    corner = without_http.observe().depth[200:, 300:].T
+    corner[0, 0] = -1
+    before = corner.copy()
+    for _ in range(5):
+        assert not np.array_equal(
+            without_http.step(Action.LEFT, observe=True).snapshot.depth[200:, 300:].T, before
+        )
+    assert np.array_equal(corner, before)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_keeps_a_frame_that_its_parent_drops(without_http):
+    def check():
+        moved.wait(60)
+        sys.exit(not np.array_equal(kept[0], before))
+
+    forking = multiprocessing.get_context("fork")
+    kept, moved = [without_http.observe().rgb], forking.Event()
+    before, child = kept[0].copy(), forking.Process(target=check)
+    child.start()
+    kept.clear()
+    without_http.step(Action.LEFT, observe=True)
+    moved.set()
+    child.join()
+    assert child.exitcode == 0
+
+
+def test_frames_kept_from_many_clients_do_not_use_up_descriptors(client):
+    def frame():
+        with Client(client.url) as other:
+            other.status()
+            return other.observe().rgb
+
+    before = psutil.Process().num_fds()
+    kept = [frame() for _ in range(100)]
+    assert all(np.array_equal(each, kept[0]) for each in kept)
+    assert psutil.Process().num_fds() - before < 70
 
 
 def test_errors_are_the_same(without_http):

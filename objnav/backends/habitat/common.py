@@ -18,7 +18,7 @@ from objnav.backends.glb import read_glb
 from objnav.backends.habitat import egl
 from objnav.backends.habitat.navmesh_cache import BuildingOnce
 from objnav.backends.habitat.pathfinder import HabitatPathfinder
-from objnav.backends.habitat.pixels import without_alpha
+from objnav.backends.habitat.pixels import in_range, without_alpha
 from objnav.backends.interface import Backend, Frame, Scene, Semantics
 from objnav.backends.navmeshes import shipped_file
 from objnav.backends.orientation import check_configs, stage_defaults
@@ -93,14 +93,16 @@ class HabitatBackend(Backend):
         try:
             if turn:
                 self.turn(turn)
-            images = self.render_cameras(Frame._fields)
-            return Frame(images["rgb"], images["depth"].copy())
+            rgba, depth = self._draw("rgb", "depth")
         finally:
             self._body.rotation = facing
+        return Frame(without_alpha(rgba), depth.copy())
 
-    def render_cameras(self, names: Sequence[str]) -> dict[str, np.ndarray]:
-        drawn = zip(names, self._draw(*names))
-        return {name: without_alpha(image) if name == "rgb" else image for name, image in drawn}
+    def sense(self, cameras: Sequence[str]) -> dict[str, np.ndarray]:
+        return {
+            name: without_alpha(image) if name == "rgb" else in_range(image, self.task)
+            for name, image in zip(cameras, self._draw(*cameras))
+        }
 
     def load_semantics(self) -> bool:
         """Habitat takes its sensors and its semantic mesh only as it starts, so this closes it."""
