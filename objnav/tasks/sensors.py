@@ -61,8 +61,9 @@ def sensed_depth(raw: np.ndarray, task: Task, units: str) -> np.ndarray:
         depth -= task.min_depth
         depth /= task.max_depth - task.min_depth
     else:
-        depth = np.minimum(raw, task.max_depth)
-        np.copyto(depth, 0, where=raw <= task.min_depth)
+        depth = raw.copy()  # first, since arithmetic is slow on habitat's upside-down views
+        np.copyto(depth, 0, where=depth <= task.min_depth)
+        np.minimum(depth, task.max_depth, out=depth)
     return depth
 
 

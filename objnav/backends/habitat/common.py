@@ -18,7 +18,7 @@ from objnav.backends.glb import read_glb
 from objnav.backends.habitat import egl
 from objnav.backends.habitat.navmesh_cache import BuildingOnce
 from objnav.backends.habitat.pathfinder import HabitatPathfinder
-from objnav.backends.habitat.pixels import in_range, without_alpha
+from objnav.backends.habitat.pixels import without_alpha
 from objnav.backends.interface import Backend, Frame, Scene, Semantics
 from objnav.backends.navmeshes import shipped_file
 from objnav.backends.orientation import check_configs, stage_defaults
@@ -27,6 +27,7 @@ from objnav.errors import DataError
 from objnav.geometry import Pose, heading_of, turn_rotation, vec3
 from objnav.navmesh.files import read_navmesh
 from objnav.tasks import Action, Task
+from objnav.tasks.sensors import METRES, sensed_depth
 from objnav.tasks.settings import HABITAT_017
 
 log = logging.getLogger(__name__)
@@ -100,7 +101,7 @@ class HabitatBackend(Backend):
 
     def sense(self, cameras: Sequence[str]) -> dict[str, np.ndarray]:
         return {
-            name: without_alpha(image) if name == "rgb" else in_range(image, self.task)
+            name: without_alpha(image) if name == "rgb" else sensed_depth(image, self.task, METRES)
             for name, image in zip(cameras, self._draw(*cameras))
         }
 
