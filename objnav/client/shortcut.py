@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from objnav.wire.codecs import FRAMES
-from objnav.wire.shortcut import ANSWER_HEAD, OFFER, PACKET_BYTES, SLOTS, addresses
+from objnav.wire.shortcut import ANSWER_HEAD, MOST_KEPT_BYTES, OFFER, PACKET_BYTES, SLOTS, addresses
 
 _DESCRIPTOR = struct.Struct("i")
 _MOST_MAPPINGS = 64  # each holds a descriptor, for as long as anybody keeps a frame in it
@@ -53,6 +53,8 @@ class _Slot:
         assert self._mapping, "the server attaches it to the first answer"
         message = np.frombuffer(self._mapping, np.uint8, size)
         self._lent = weakref.ref(message)
+        if len(self._mapping) > MOST_KEPT_BYTES:
+            self._mapping = None
         return message.data
 
 

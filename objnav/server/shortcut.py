@@ -19,7 +19,7 @@ from objnav.errors import InputError
 from objnav.server.replies import refusal_of
 from objnav.server.simulator_thread import SimulatorThread
 from objnav.wire.codecs import FRAMES, Buffer
-from objnav.wire.shortcut import ANSWER_HEAD, PACKET_BYTES, ROUTES, SLOTS, addresses
+from objnav.wire.shortcut import ANSWER_HEAD, MOST_KEPT_BYTES, PACKET_BYTES, ROUTES, SLOTS, addresses
 
 log = logging.getLogger(__name__)
 
@@ -115,6 +115,8 @@ class _Connection:
                 self._slots[slot][start : start + len(piece)] = piece
                 start += len(piece)
             self.socket.sendmsg([ANSWER_HEAD.pack(status, size)], attached)
+        if len(self._slots[slot]) > MOST_KEPT_BYTES:
+            self._slots[slot] = memoryview(b"")
 
     def close(self) -> None:
         self.socket.close()

@@ -26,6 +26,7 @@ ROUTES = {
 }
 PACKET_BYTES = 1 << 14
 SLOTS = 4  # for each connection
+MOST_KEPT_BYTES = 1 << 24  # a larger slot, as for a panorama, is used once
 ANSWER_HEAD = struct.Struct("=QQ")  # the HTTP status; the message's size in shared memory, or 0 if it follows
 
 

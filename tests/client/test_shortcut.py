@@ -59,6 +59,14 @@ def test_frames_that_are_dropped_make_room_for_the_next(without_http):
     assert shared_frames(psutil.Process()) <= before
 
 
+def test_a_panoramas_memory_is_given_back(without_http):
+    before = shared_frames(psutil.Process())
+    for _ in range(2):
+        assert len(without_http.panorama(12)) == 12
+    assert shared_frames(psutil.Process()) <= before
+    assert without_http.observe().rgb.any()
+
+
 def test_a_corner_of_a_frame_keeps_it(without_http):
     corner = without_http.observe().depth[200:, 300:].T
     corner[0, 0] = -1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import logging
 import math
 from typing import Any
@@ -137,9 +138,14 @@ def _config(task: Task, device: int, has_semantics: bool) -> Any:
     return config
 
 
+@functools.lru_cache(maxsize=6)  # as many as an HM3D scene has goals
+def _viewpoints(points: tuple[Vec3, ...]) -> list[ObjectViewLocation]:
+    """The measures read only their positions, pooled over all instances in this order."""
+    return [ObjectViewLocation(AgentState(position=point), iou=None) for point in points]
+
+
 def _habitat_episode(episode: Episode, goal: Goal, scene: Scene) -> ObjectGoalNavEpisode:
-    # The measures read only the viewpoints' positions, pooled over all instances in this order.
-    viewpoints = [ObjectViewLocation(AgentState(position=point), iou=None) for point in goal.points]
+    viewpoints = _viewpoints(goal.points)
     return ObjectGoalNavEpisode(
         episode_id=episode.episode_id,
         scene_id=str(scene.file),
