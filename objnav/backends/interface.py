@@ -13,7 +13,6 @@ from objnav.geometry import Pose, Vec3
 from objnav.navmesh.files import NavmeshData
 from objnav.navmesh.pathfinder import Pathfinder
 from objnav.tasks import Action, Metric, Task
-from objnav.tasks.sensors import METRES, sensed_depth
 
 
 class Scene(NamedTuple):
@@ -33,7 +32,9 @@ class Scene(NamedTuple):
 
 class Frame(NamedTuple):
     rgb: np.ndarray  # uint8, (height, width, 3)
-    depth: np.ndarray  # float32, (height, width): metres along the camera's axis, unclipped, 0 for holes
+    depth: (
+        np.ndarray
+    )  # float32, (height, width): metres along the camera's axis, as `sensed_depth` gives them
 
 
 class Semantics(NamedTuple):
@@ -80,13 +81,8 @@ class Backend(ABC):
         """The body's position and heading, and the camera's tilt."""
 
     @abstractmethod
-    def render(self, turn: float = 0.0) -> Frame:
-        """New arrays of the view `turn` radians to the left. Changes nothing."""
-
-    def sense(self, cameras: Sequence[str]) -> dict[str, np.ndarray]:
-        """These fields of the present `Frame`, and any that cost no more, with depth as sensed in metres."""
-        rgb, depth = self.render()
-        return {"rgb": rgb, "depth": sensed_depth(depth, self.task, METRES)}
+    def render(self, turn: float = 0.0, cameras: Sequence[str] = Frame._fields) -> Frame:
+        """New arrays of the view `turn` radians to the left. Changes nothing. Other `cameras` may be None."""
 
     @abstractmethod
     def load_semantics(self) -> bool:

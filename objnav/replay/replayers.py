@@ -24,7 +24,7 @@ from objnav.record import Play, Record, moves
 from objnav.replay.run_data import NO_NAVMESH, RunData
 from objnav.simulation.live_episode import LiveEpisode
 from objnav.storage import file_sha256
-from objnav.tasks import METRES, Action, Task, sensed_depth
+from objnav.tasks import METRES, Action, Task
 
 
 class Moment(NamedTuple):
@@ -135,8 +135,7 @@ class EmbeddedReplayer(Replayer):
     def view(self, pose: Pose | None = None) -> Frame:
         """It can also look from any other `pose` in the episode's scene."""
         assert self._backend, "a replay comes first"
-        rgb, depth = self._backend.render_from(pose or self._live.pose)
-        return Frame(rgb, sensed_depth(depth, self._live.task, METRES))
+        return self._backend.render_from(pose or self._live.pose)
 
     def play(self) -> Play:
         return self._live.record()

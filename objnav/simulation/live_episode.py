@@ -52,7 +52,7 @@ class LiveEpisode:
         self.turns: list[tuple[int, float]] = []
         self.aids: set[Aid] = set()
         self.pose = backend.pose()
-        self.actions: list[Action] = []
+        self.actions: list[Action] = []  # ahead of the walk's, by those that are not measured yet
         self._walk = Walk(self.task, goal, self.pose.position, backend.distance_to_goal())
         self._unmeasured: deque[_Move] = deque()
         self._view: tuple[Pose, dict[str, np.ndarray]] = (self.pose, {})
@@ -118,15 +118,14 @@ class LiveEpisode:
         return Leg(steps, "max_nav_steps" if steps == max_steps else "no_path")
 
     def frame(self, cameras: Sequence[str] = Frame._fields) -> Frame:
-        """The current view, rendered once however often it is read, with its depth as sensed in metres.
-
-        Other `cameras` may be None.
-        """
+        """The current view, rendered once however often it is read. Other `cameras` may be None."""
         if self._view[0] != self.pose:
             self._view = (self.pose, {})
         images = self._view[1]
         if missing := [name for name in cameras if name not in images]:
-            images.update(self.backend.sense(missing))
+            for name, image in zip(Frame._fields, self.backend.render(cameras=missing)):
+                if image is not None:
+                    images[name] = image
         return Frame._make(map(images.get, Frame._fields))
 
     def metrics(self) -> Metrics:

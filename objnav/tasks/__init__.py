@@ -9,7 +9,7 @@ from objnav.tasks.definition import DEFINITIONS, Definition, definition_for, def
 from objnav.tasks.goals import Goal
 from objnav.tasks.metrics import LEAST_START_DISTANCE, SPL, SUCCESS, TOLERANCE, Metric, Metrics, on_error
 from objnav.tasks.presets import PRESETS
-from objnav.tasks.sensors import EGOCENTRIC, METRES, NORMALIZED, Sensor, sensed_depth
+from objnav.tasks.sensors import EGOCENTRIC, METRES, NORMALIZED, Sensor, depth_in, sensed_depth
 from objnav.tasks.settings import PRESET, SETTINGS, SHIPPED_BODY, Action, Body, Camera, Task
 
 for _module in pkgutil.iter_modules(__path__):  # a task's module registers it

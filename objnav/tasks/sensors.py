@@ -26,7 +26,7 @@ class Situation(NamedTuple):
     pose: Pose
     gps: tuple[float, float]
     compass: float
-    frame: Any  # `rgb`, and `depth` as sensed in metres; None when the sensors that render are skipped
+    frame: Any  # a backend's `Frame`; None when the sensors that render are skipped
     depth_units: str
     semantics: Callable[[], Any]  # gives a backend's `Semantics`, which it loads on the first call
 
@@ -52,24 +52,20 @@ class Sensor(NamedTuple):
     node: str = EGOCENTRIC  # give a costly sensor its own, so that it is read only on request
 
 
-def sensed_depth(raw: np.ndarray, task: Task, units: str) -> np.ndarray:
-    """Capped at the far limit. Holes, and anything at or under the near limit, read 0."""
-    import numpy as np
+def sensed_depth(raw: np.ndarray, task: Task) -> np.ndarray:
+    """In metres, capped at the far limit. Holes, and anything at or under the near limit, read 0."""
+    depth = raw.copy()  # first, since arithmetic is slow on habitat's upside-down views
+    depth[depth <= task.min_depth] = 0
+    return depth.clip(max=task.max_depth, out=depth)
 
-    if units == NORMALIZED:
-        depth = np.clip(raw, task.min_depth, task.max_depth)
-        depth -= task.min_depth
-        depth /= task.max_depth - task.min_depth
-    else:
-        depth = raw.copy()  # first, since arithmetic is slow on habitat's upside-down views
-        np.copyto(depth, 0, where=depth <= task.min_depth)
-        np.minimum(depth, task.max_depth, out=depth)
+
+def depth_in(units: str, metres: np.ndarray, task: Task) -> np.ndarray:
+    if units == METRES:
+        return metres
+    depth = metres.clip(min=task.min_depth)
+    depth -= task.min_depth
+    depth /= task.max_depth - task.min_depth
     return depth
-
-
-def _depth(now: Situation) -> Any:
-    metres = now.frame.depth
-    return metres if now.depth_units == METRES else sensed_depth(metres, now.task, now.depth_units)
 
 
 def _intrinsics(now: Situation) -> dict[str, float]:
@@ -96,7 +92,7 @@ CAMERA = (
     Sensor(
         "depth",
         "float32, (H, W); 0 for holes and anything too near",
-        _depth,
+        lambda now: depth_in(now.depth_units, now.frame.depth, now.task),
         lambda task, units: Space(
             0, task.max_depth if units == METRES else 1, (task.depth_height, task.depth_width)
         ),

@@ -14,7 +14,7 @@ from objnav.tasks.goals import Brief, Goal, Json, points, stored_id, text
 from objnav.tasks.leaderboards import r2r_submission, rxr_submission
 from objnav.tasks.metrics import COMMON, LOWER, Metric, Metrics, Walk
 from objnav.tasks.objectnav import OBJECTNAV
-from objnav.tasks.sensors import CAMERA, NORMALIZED, ODOMETRY, SEMANTICS, Sensor, Situation, sensed_depth
+from objnav.tasks.sensors import CAMERA, NORMALIZED, ODOMETRY, SEMANTICS, Sensor, Situation, depth_in
 from objnav.tasks.settings import HABITAT_017, HABITAT_024, Task
 from objnav.tasks.warping import ndtw, ndtw_of_each_build
 
@@ -54,7 +54,7 @@ def _was_near(walk: Walk) -> bool:
 
 
 def _raw_obs(now: Situation) -> dict[str, Any]:
-    return {"rgb": now.frame.rgb, "depth": sensed_depth(now.frame.depth, now.task, NORMALIZED)[..., None]}
+    return {"rgb": now.frame.rgb, "depth": depth_in(NORMALIZED, now.frame.depth, now.task)[..., None]}
 
 
 _effort = partial(Metric, better=LOWER, needs_goal=False)

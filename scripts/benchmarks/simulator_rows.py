@@ -14,7 +14,6 @@ from objnav.backends.embedded.backend import EmbeddedBackend
 from objnav.backends.interface import Scene
 from objnav.storage import cache_folder
 from objnav.tasks.objectnav import OBJECTNAV
-from objnav.tasks.sensors import METRES, sensed_depth
 from scripts.benchmarks.rig import Rig, Row, Script, faster, milliseconds, no_longer, seconds
 
 WALK_PRIMITIVES = 50
@@ -100,7 +99,7 @@ def embedded(rig: Rig, scripts: list[Script], house: str) -> Iterator[Row]:
         for action in script.actions:
             backend.act(Action(action))
             backend.measure(backend.pose().position)
-            sensed_depth(backend.render().depth, OBJECTNAV, METRES)
+            backend.render()
 
     def play(script: Script) -> float:
         episode = rig.split.find(script.key)

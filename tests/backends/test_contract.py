@@ -13,7 +13,7 @@ from objnav.episodes import open_split
 from objnav.geometry import wrap_angle
 from objnav.simulation.live_episode import LiveEpisode
 from objnav.tasks import TASKS, definition_of
-from objnav.tasks.sensors import METRES, sensed_depth
+from objnav.tasks.sensors import METRES
 from tests.support import BACKENDS
 
 STOP, FORWARD, LEFT, RIGHT, LOOK_UP, LOOK_DOWN = Action
@@ -32,8 +32,7 @@ class InProcess:
         self.act, self.metrics = live.step, live.metrics
 
     def view(self, quarter_turns=0):
-        frame = self.backend.render(quarter_turns * math.pi / 2)
-        return frame.rgb, sensed_depth(frame.depth, self.task, METRES)
+        return self.backend.render(quarter_turns * math.pi / 2)
 
 
 class OverHttp:

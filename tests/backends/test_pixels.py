@@ -3,7 +3,7 @@ import pytest
 
 from objnav.backends.habitat.pixels import without_alpha
 from objnav.tasks.objectnav import OBJECTNAV
-from objnav.tasks.sensors import METRES, NORMALIZED, sensed_depth
+from objnav.tasks.sensors import NORMALIZED, depth_in, sensed_depth
 
 
 @pytest.mark.parametrize("size", [(1, 1), (5, 1), (1, 7), (5, 7), (480, 640)])
@@ -16,6 +16,7 @@ def test_depth_in_metres_can_still_be_normalized():
     task = OBJECTNAV.with_overrides({"min_depth": 0.3, "max_depth": 4.9})
     raw = np.random.default_rng(0).uniform(0, 7, (9, 37)).astype(np.float32)[::-1]
     raw[0, :5] = 0, 0.3, np.nextafter(np.float32(0.3), np.float32(1)), 4.9, np.inf
-    metres = sensed_depth(raw, task, METRES)
+    metres = sensed_depth(raw, task)
     assert metres[0, :5].tolist() == [0, 0, raw[0, 2], raw[0, 3], raw[0, 3]]
-    assert np.array_equal(sensed_depth(metres, task, NORMALIZED), sensed_depth(raw, task, NORMALIZED))
+    as_habitat_does = (np.clip(raw, 0.3, 4.9) - 0.3) / (4.9 - 0.3)
+    assert np.array_equal(depth_in(NORMALIZED, metres, task), as_habitat_does)

@@ -24,7 +24,7 @@ def embedded(dataset):
 def test_only_a_new_view_is_rendered(monkeypatch):
     live = embedded("sample").live
     render, renders = live.backend.render, []
-    monkeypatch.setattr(live.backend, "render", lambda: renders.append(1) or render())
+    monkeypatch.setattr(live.backend, "render", lambda **view: renders.append(1) or render(**view))
     for _ in range(3):
         live.step(Action.LEFT)
     assert not renders

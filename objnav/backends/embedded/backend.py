@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Sequence
 
 from objnav.backends.annotations import read_annotations
 from objnav.backends.embedded.body import Body
@@ -14,7 +14,7 @@ from objnav.backends.orientation import stage_rotation
 from objnav.episodes import Episode, Goal
 from objnav.geometry import Pose, Vec3
 from objnav.navmesh.mesh import Navmesh
-from objnav.tasks import Action, Task
+from objnav.tasks import Action, Task, sensed_depth
 from objnav.version import __version__
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ class EmbeddedBackend(Backend):
     def pose(self) -> Pose:
         return Pose(self._body.position, self._body.heading, self.task.tilt_after(self._tilts))
 
-    def render(self, turn: float = 0.0) -> Frame:
+    def render(self, turn: float = 0.0, cameras: Sequence[str] = Frame._fields) -> Frame:
         pose = self.pose()
         return self.render_from(pose._replace(heading=pose.heading + turn))
 
@@ -73,7 +73,8 @@ class EmbeddedBackend(Backend):
 
             self._renderer = Renderer(self._drawn_scene.file, stage_rotation(self._drawn_scene))
         eye = pose.raised(self.task.camera_height)
-        return Frame(*self._renderer.render(eye, self.task.rgb_camera, self.task.depth_camera))
+        rgb, depth = self._renderer.render(eye, self.task.rgb_camera, self.task.depth_camera)
+        return Frame(rgb, sensed_depth(depth, self.task))
 
     def load_semantics(self) -> bool:
         if self._labeller is None:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import logging
 import tempfile
 from abc import abstractmethod
 from pathlib import Path
-from typing import NamedTuple, Sequence
+from typing import Any, Iterator, NamedTuple, Sequence
 
 import habitat_sim
 import magnum
@@ -26,8 +27,7 @@ from objnav.episodes import Episode, Goal
 from objnav.errors import DataError
 from objnav.geometry import Pose, heading_of, turn_rotation, vec3
 from objnav.navmesh.files import read_navmesh
-from objnav.tasks import Action, Task
-from objnav.tasks.sensors import METRES, sensed_depth
+from objnav.tasks import Action, Task, sensed_depth
 from objnav.tasks.settings import HABITAT_017
 
 log = logging.getLogger(__name__)
@@ -88,22 +88,12 @@ class HabitatBackend(Backend):
         tilt = self.task.tilt_after(self._tilts)
         return Pose(vec3((position.x, position.y, position.z)), heading, tilt)
 
-    def render(self, turn: float = 0.0) -> Frame:
-        # Restoring the very same rotation leaves the rest of the episode bit for bit as it would have been.
-        facing = self._body.rotation
-        try:
-            if turn:
-                self.turn(turn)
-            rgba, depth = self._draw("rgb", "depth")
-        finally:
-            self._body.rotation = facing
-        return Frame(without_alpha(rgba), depth.copy())
-
-    def sense(self, cameras: Sequence[str]) -> dict[str, np.ndarray]:
-        return {
-            name: without_alpha(image) if name == "rgb" else sensed_depth(image, self.task, METRES)
-            for name, image in zip(cameras, self._draw(*cameras))
-        }
+    def render(self, turn: float = 0.0, cameras: Sequence[str] = Frame._fields) -> Frame:
+        with self._turned(turn) if turn else contextlib.nullcontext():
+            drawn = dict(zip(cameras, self._draw(*cameras)))
+        rgb: Any = without_alpha(drawn["rgb"]) if "rgb" in drawn else None
+        depth: Any = sensed_depth(drawn["depth"], self.task) if "depth" in drawn else None
+        return Frame(rgb, depth)
 
     def load_semantics(self) -> bool:
         """Habitat takes its sensors and its semantic mesh only as it starts, so this closes it."""
@@ -143,11 +133,20 @@ class HabitatBackend(Backend):
     def _body(self) -> habitat_sim.SceneNode:
         return self._sim.agents[0].scene_node
 
+    @contextlib.contextmanager
+    def _turned(self, radians: float) -> Iterator[None]:
+        # Restoring the very same rotation leaves the rest of the episode bit for bit as it would have been.
+        facing = self._body.rotation
+        self.turn(radians)
+        try:
+            yield
+        finally:
+            self._body.rotation = facing
+
     def _draw(self, *names: str) -> list[np.ndarray]:
         """Views of habitat's own buffers, which hold until it draws again."""
         sensors = [self._sim._sensors[name] for name in names]
         for sensor in sensors:
-            sensor._noise_model = np.asarray  # stock's adds no noise either, but makes a copy
             sensor.draw_observation()
         return [sensor.get_observation() for sensor in sensors]
 
@@ -175,6 +174,8 @@ class HabitatBackend(Backend):
             self.close()
             raise
         self.navmesh, self.pathfinder, self._scene = navmesh, HabitatPathfinder(self._sim.pathfinder), scene
+        for sensor in self._sim._sensors.values():
+            sensor._noise_model = np.asarray  # stock's adds no noise either, but makes a copy
 
     def close(self) -> None:
         self._unload()

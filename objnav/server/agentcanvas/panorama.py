@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from objnav.simulation.live_episode import LiveEpisode
-from objnav.tasks import sensed_depth
+from objnav.tasks import depth_in
 from objnav.wire.images import encode_png
 
 _ENCODER_THREADS = 2
@@ -23,7 +23,7 @@ def directions(count: int) -> list[dict[str, Any]]:
 def array_views(live: LiveEpisode, count: int, units: str) -> Iterator[dict[str, Any]]:
     for i, direction in enumerate(directions(count)):
         frame = live.backend.render(i * math.tau / count) if i else live.frame()
-        yield {**direction, "rgb": frame.rgb, "depth": sensed_depth(frame.depth, live.task, units)}
+        yield {**direction, "rgb": frame.rgb, "depth": depth_in(units, frame.depth, live.task)}
 
 
 def as_pngs(views: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
