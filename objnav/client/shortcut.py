@@ -6,7 +6,6 @@ import contextlib
 import mmap
 import os
 import socket
-import struct
 import sys
 import weakref
 from typing import Any
@@ -14,9 +13,16 @@ from typing import Any
 import numpy as np
 
 from objnav.wire.codecs import FRAMES
-from objnav.wire.shortcut import ANSWER_HEAD, MOST_KEPT_BYTES, OFFER, PACKET_BYTES, SLOTS, addresses
+from objnav.wire.shortcut import (
+    ANSWER_HEAD,
+    MOST_KEPT_BYTES,
+    OFFER,
+    PACKET_BYTES,
+    SLOTS,
+    addresses,
+    receive_answer,
+)
 
-_DESCRIPTOR = struct.Struct("i")
 _MOST_MAPPINGS = 64  # each holds a descriptor, for as long as anybody keeps a frame in it
 
 _mappings: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
@@ -87,11 +93,9 @@ class Shortcut:
         if len(request) > PACKET_BYTES:
             return None
         self.socket.send(request)
-        packet, attached, _, _ = self.socket.recvmsg(PACKET_BYTES, socket.CMSG_SPACE(_DESCRIPTOR.size))
-        if not packet:
-            raise ConnectionResetError("the server hung up")
-        for _, _, descriptor in attached:
-            slot.map(*_DESCRIPTOR.unpack(descriptor))
+        packet, memory = receive_answer(self.socket)
+        if memory is not None:
+            slot.map(memory)
         status, size = ANSWER_HEAD.unpack_from(packet)
         if not size:
             return status, FRAMES.decode(bytearray(packet[ANSWER_HEAD.size :]))

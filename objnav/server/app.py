@@ -48,22 +48,9 @@ def create_app(api: Api, token: str | None = None, allowed_hosts: Iterable[str] 
         Route("/ready", api.ready),
         Route("/manifest", api.constant(nodeset.manifest())),
         Route("/env-panel/info", api.constant(panel.info(nodeset))),
-        api.get("/env-panel/state", panel.state),
-        api.get("/env-panel/options/{field}", panel.options),
-        api.post("/env-panel/field/{field}", panel.set_field),
-        api.post("/env-panel/action/{action}", panel.act),
         Route("/containers/evict", api.evict, methods=["POST"]),
-        api.get("/episodes", lambda simulator: simulator.split.listings()),
-        api.get("/episodes/starts", lambda simulator: simulator.split.listings(with_starts=True)),
-        api.get("/episode", Simulator.status),
-        api.post("/episode", _seat),
-        api.get("/episode/record", inspection.record),
-        api.get("/episode/map", inspection.map_geometry),
-        api.get("/episode/navmesh", inspection.navmesh_file),
-        api.post("/episode/oracle", _ask_oracle),
-        api.post("/configure", _configure),
-        api.get("/provenance", inspection.provenance),
         Route("/lease", api.lease, methods=["GET", "POST", "DELETE"]),
+        *(api.route(method, path) for method, path in _WORK),
     ]
     guard = Middleware(Guard, token=token, allowed_hosts=allowed_hosts)
     return Starlette(routes=routes, middleware=[guard], exception_handlers=ERROR_HANDLERS)
@@ -93,6 +80,34 @@ def _configure(simulator: Simulator, body: Values) -> EpisodeStatus:
     return simulator.status()
 
 
+# Each takes the simulator and its path's parameters. A POST takes the `body` too, and needs the lease.
+_WORK: dict[tuple[str, str], Callable[..., Any]] = {
+    ("GET", "/env-panel/state"): panel.state,
+    ("GET", "/env-panel/options/{field}"): panel.options,
+    ("POST", "/env-panel/field/{field}"): panel.set_field,
+    ("POST", "/env-panel/action/{action}"): panel.act,
+    ("GET", "/episodes"): lambda simulator: simulator.split.listings(),
+    ("GET", "/episodes/starts"): lambda simulator: simulator.split.listings(with_starts=True),
+    ("GET", "/episode"): Simulator.status,
+    ("POST", "/episode"): _seat,
+    ("GET", "/episode/record"): inspection.record,
+    ("GET", "/episode/map"): inspection.map_geometry,
+    ("GET", "/episode/navmesh"): inspection.navmesh_file,
+    ("POST", "/episode/oracle"): _ask_oracle,
+    ("POST", "/configure"): _configure,
+    ("GET", "/provenance"): inspection.provenance,
+}
+
+
+def _job_for(method: str, path: str, body: Values, **parameters: str) -> _Job:
+    work = partial(_WORK[method, path], **parameters)
+    return (
+        _Job(work, changes_state=False)
+        if method == "GET"
+        else _Job(partial(work, body=body), changes_state=True)
+    )
+
+
 class Api:
     def __init__(self, nodeset: Nodeset, thread: SimulatorThread) -> None:
         self.nodeset = nodeset
@@ -107,24 +122,12 @@ class Api:
 
         return endpoint
 
-    def get(self, path: str, job: Callable[..., Any]) -> Route:
-        """`job` takes the simulator and the path's parameters, and changes nothing."""
-
+    def route(self, method: str, path: str) -> Route:
         async def endpoint(request: Request) -> Response:
-            return await self._simulate(
-                request, _Job(partial(job, **request.path_params), changes_state=False)
-            )
+            body = {} if method == "GET" else await read_body(request)
+            return await self._simulate(request, _job_for(method, path, body, **request.path_params))
 
-        return Route(path, endpoint)
-
-    def post(self, path: str, job: Callable[..., Any]) -> Route:
-        """`job` takes the simulator, the `body` and the path's parameters."""
-
-        async def endpoint(request: Request) -> Response:
-            bound = partial(job, body=await read_body(request), **request.path_params)
-            return await self._simulate(request, _Job(bound, changes_state=True))
-
-        return Route(path, endpoint, methods=["POST"])
+        return Route(path, endpoint, methods=[method])
 
     async def ready(self, request: Request) -> Response:
         if not self._thread.is_ready:
@@ -144,10 +147,8 @@ class Api:
         body = inputs.mapping("The body", body)
         if path == "/calls":
             job = self._running(self._calls_in(body), FRAMES, list)
-        elif method == "GET":
-            job = _Job(Simulator.status, changes_state=False)
         else:
-            job = _Job(partial(_seat if path == "/episode" else _ask_oracle, body=body), changes_state=True)
+            job = _job_for(method, path, body)
         run = self._admitted(job, key)
         with self._lease.paused_for(key):
             return run(self._thread.started.result())

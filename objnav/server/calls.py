@@ -11,7 +11,6 @@ from objnav.server import inputs
 from objnav.server.agentcanvas.node import Node, Outputs, Values
 from objnav.server.agentcanvas.nodeset import Nodeset
 from objnav.simulation.simulator import Simulator
-from objnav.tasks import Task
 from objnav.wire.images import encode_png
 
 MAX_REPLY_PIXELS = 64_000_000  # of colour and depth together; one view at the highest resolution fits
@@ -22,6 +21,7 @@ class Call(NamedTuple):
     node: Node
     inputs: Values
     config: Values
+    views: int
     sequence: int | None
     placement: str | None
 
@@ -29,31 +29,32 @@ class Call(NamedTuple):
     def parse(cls, nodeset: Nodeset, name: object, body: Values) -> Call:
         if not isinstance(name, str) or name not in nodeset.nodes:
             raise HTTPException(404, str(unknown_name("node", name, nodeset.nodes)))
-        sequence, placement = body.get("sequence"), body.get("placement")
+        node, sequence, placement = nodeset.nodes[name], body.get("sequence"), body.get("placement")
+        config = node.settled(inputs.mapping("config", body.get("config")))
         return cls(
-            nodeset.nodes[name],
+            node,
             inputs.mapping("inputs", body.get("inputs")),
-            inputs.mapping("config", body.get("config")),
+            config,
+            node.views(config),
             None if sequence is None else inputs.number("sequence", sequence, _SEQUENCES),
             None if placement is None else inputs.text("placement", placement),
         )
 
-    def pixels(self, task: Task) -> int:
-        views = self.node.views(self.node.settled(self.config))
-        return views * (task.rgb_width * task.rgb_height + task.depth_width * task.depth_height)
-
 
 def within_pixel_limit(simulator: Simulator, calls: Sequence[Call]) -> Iterator[Call]:
     """Each call in turn. They are counted again before each, since a reset can enlarge the cameras."""
-    rendered = 0
-    for index, call in enumerate(calls):
-        total = rendered + sum(later.pixels(simulator.task) for later in calls[index:])
+    rendered, views_left = 0, sum(call.views for call in calls)
+    for call in calls:
+        task = simulator.task
+        per_view = task.rgb_width * task.rgb_height + task.depth_width * task.depth_height
+        total = rendered + views_left * per_view
         if total > MAX_REPLY_PIXELS:
             raise InputError(
                 f"This reply would hold {total:,} pixels of colour and depth, and {MAX_REPLY_PIXELS:,} is "
                 "the most. Ask for fewer views in one request, or lower the cameras' resolution."
             )
-        rendered += call.pixels(simulator.task)
+        rendered += call.views * per_view
+        views_left -= call.views
         yield call
 
 
@@ -69,10 +70,10 @@ class CallRunner:
                 "client seated one. Select the episode again."
             )
         if call.sequence is None or not call.node.moves:
-            return call.node.call(simulator, call.inputs, call.config)
+            return call.node.run(simulator, call.inputs, call.config)
         step = repr((call.node.name, [call.inputs.get(port.name) for port in call.node.inputs]))
         if call.sequence > live.sequence:
-            self._last_step = (step, call.node.call(simulator, call.inputs, call.config))
+            self._last_step = (step, call.node.run(simulator, call.inputs, call.config))
             live.sequence = call.sequence
         elif call.sequence < live.sequence or step != self._last_step[0]:
             raise ConflictError(

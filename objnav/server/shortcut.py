@@ -11,7 +11,6 @@ import mmap
 import os
 import secrets
 import socket
-import struct
 from pathlib import Path
 from typing import Any, Callable, Optional, Sequence
 
@@ -19,7 +18,15 @@ from objnav.errors import InputError
 from objnav.server.replies import refusal_of
 from objnav.server.simulator_thread import SimulatorThread
 from objnav.wire.codecs import FRAMES, Buffer
-from objnav.wire.shortcut import ANSWER_HEAD, MOST_KEPT_BYTES, PACKET_BYTES, ROUTES, SLOTS, addresses
+from objnav.wire.shortcut import (
+    ANSWER_HEAD,
+    MOST_KEPT_BYTES,
+    PACKET_BYTES,
+    ROUTES,
+    SLOTS,
+    addresses,
+    send_answer,
+)
 
 log = logging.getLogger(__name__)
 
@@ -101,20 +108,19 @@ class _Connection:
         """`room` is how much of that slot the client has mapped. If that is too little, it gets a new one."""
         size = sum(map(len, pieces))
         if ANSWER_HEAD.size + size <= PACKET_BYTES:
-            self.socket.sendmsg([ANSWER_HEAD.pack(status, 0), *pieces])
+            send_answer(self.socket, [ANSWER_HEAD.pack(status, 0), *pieces])
             return
         with contextlib.ExitStack() as stack:
-            attached = []
+            memory = None
             if size > room:
-                descriptor = _anonymous_file(size + PACKET_BYTES)  # with room for a longer document
-                stack.callback(os.close, descriptor)
-                self._slots[slot] = memoryview(mmap.mmap(descriptor, 0))
-                attached.append((socket.SOL_SOCKET, socket.SCM_RIGHTS, struct.pack("i", descriptor)))
+                memory = _anonymous_file(size + PACKET_BYTES)  # with room for a longer document
+                stack.callback(os.close, memory)
+                self._slots[slot] = memoryview(mmap.mmap(memory, 0))
             start = 0
             for piece in pieces:
                 self._slots[slot][start : start + len(piece)] = piece
                 start += len(piece)
-            self.socket.sendmsg([ANSWER_HEAD.pack(status, size)], attached)
+            send_answer(self.socket, [ANSWER_HEAD.pack(status, size)], memory)
         if len(self._slots[slot]) > MOST_KEPT_BYTES:
             self._slots[slot] = memoryview(b"")
 

@@ -9,9 +9,13 @@ from __future__ import annotations
 
 import os
 import re
+import socket
 import struct
 import sys
 from pathlib import Path
+from typing import Sequence
+
+from objnav.wire.codecs import Buffer
 
 OFFER_HEADER = "X-Objnav-Shortcut"
 OFFER = re.compile(r"(objnav-[0-9a-f-]{1,60}) ([0-9a-f]{32})")  # so a server can name no other socket
@@ -28,6 +32,20 @@ PACKET_BYTES = 1 << 14
 SLOTS = 4  # for each connection
 MOST_KEPT_BYTES = 1 << 24  # a larger slot, as for a panorama, is used once
 ANSWER_HEAD = struct.Struct("=QQ")  # the HTTP status; the message's size in shared memory, or 0 if it follows
+_DESCRIPTOR = struct.Struct("i")
+
+
+def send_answer(connected: socket.socket, pieces: Sequence[Buffer], memory: int | None = None) -> None:
+    """`memory` is the descriptor of a new slot. Python 3.8, where a server may run, has no `send_fds`."""
+    attached = [] if memory is None else [(socket.SOL_SOCKET, socket.SCM_RIGHTS, _DESCRIPTOR.pack(memory))]
+    connected.sendmsg(pieces, attached)
+
+
+def receive_answer(connected: socket.socket) -> tuple[bytes, int | None]:
+    packet, attached, _, _ = connected.recvmsg(PACKET_BYTES, socket.CMSG_SPACE(_DESCRIPTOR.size))
+    if not packet:
+        raise ConnectionResetError("the server hung up")
+    return packet, _DESCRIPTOR.unpack(attached[0][2])[0] if attached else None
 
 
 def addresses(name: str) -> list[str]:

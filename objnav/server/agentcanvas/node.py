@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Callable, Dict, Mapping
 
 from objnav.simulation.simulator import Simulator
@@ -18,19 +19,16 @@ TRIGGER = Port("trigger", "ANY", "Orders this node after another; the value is i
 class Node:
     name: str
     description: str
-    run: Callable[[Simulator, Values, Values], Outputs]  # takes the inputs and the config
+    run: Callable[[Simulator, Values, Values], Outputs]  # takes the inputs and the `settled` config
     outputs: tuple[Port, ...]
     inputs: tuple[Port, ...] = (TRIGGER,)
     config: tuple[ConfigField, ...] = ()
     resets: bool = False
     views: Callable[[Values], int] = lambda _config: 0  # how many it renders
 
-    @property
+    @cached_property
     def moves(self) -> bool:
         return moves_agent(self.outputs)
-
-    def call(self, simulator: Simulator, inputs: Values, config: Values) -> Outputs:
-        return self.run(simulator, inputs, self.settled(config))
 
     def settled(self, config: Values) -> Values:
         """Config that is missing or blank takes its default, and unknown keys are ignored."""

@@ -43,9 +43,9 @@ def _view_count(config: Values) -> int:
 
 def _situation(simulator: Simulator, frame: Frame | None, units: str) -> Situation:
     live = simulator.live
-    moved, semantics = odometry(live.episode.start, live.pose), functools.lru_cache(simulator.semantics)
+    moved = odometry(live.episode.start, live.pose)
     return Situation(
-        live.task, live.goal, live.episode.instruction, live.pose, *moved, frame, units, semantics
+        live.task, live.goal, live.episode.instruction, live.pose, *moved, frame, units, simulator.semantics
     )
 
 
@@ -128,6 +128,7 @@ def on_request_nodes(definition: Definition) -> Iterator[Node]:
 def _read(sensors: list[Sensor], simulator: Simulator, _inputs: Values, _config: Values) -> Outputs:
     frame = simulator.live.frame() if any(sensor.renders for sensor in sensors) else None
     now = _situation(simulator, frame, simulator.task.definition.depth_units)
+    now = now._replace(semantics=functools.lru_cache(now.semantics))  # one drawing serves all its sensors
     readings = {sensor.name: sensor.read(now) for sensor in sensors}
     simulator.live.aids.update(sensor.aid for sensor in sensors if sensor.aid)
     return readings
