@@ -32,9 +32,7 @@ class Scene(NamedTuple):
 
 class Frame(NamedTuple):
     rgb: np.ndarray  # uint8, (height, width, 3)
-    depth: (
-        np.ndarray
-    )  # float32, (height, width): metres along the camera's axis, as `sensed_depth` gives them
+    depth: np.ndarray  # float32, (height, width): metres along the camera's axis, after `sensed_depth`
 
 
 class Semantics(NamedTuple):
