@@ -93,7 +93,7 @@ def test_the_workflows_pass_actionlint():
 def test_the_shell_scripts_pass_shellcheck():
     folders = ("images/common", "scripts/images", "scripts/reference", "agents/template")
     files = [file for folder in folders for file in (REPOSITORY / folder).iterdir() if file.is_file()]
-    run("shellcheck", *(file for file in files if re.match(r"#!.*sh\n", file.read_text())))
+    run("shellcheck", *(file for file in files if re.match(rb"#!.*sh\n", file.read_bytes())))
 
 
 def test_pull_requests_reach_neither_the_gpu_runner_nor_a_secret():

@@ -6,6 +6,7 @@ import pytest
 
 from objnav import Client
 from objnav.version import __version__
+from scripts.reference.basis_encoder import random_texture
 from tests.containers.helpers import (
     MODE,
     REPOSITORY,
@@ -57,9 +58,14 @@ def test_it_has_its_python_and_what_egl_needs(docker_engine, service, python):
 
 @pytest.mark.parametrize(("service", "dataset"), SERVERS)
 def test_its_kernels_are_compiled_already(docker_engine, service, dataset):
-    command = ("objnav", "doctor", "--dataset", dataset, "--backend", BACKEND)
-    script = f"{' '.join(command)} >&2 && find /opt/kernels /tmp -name '*.nb[ic]' -newer /tmp/start"
-    assert in_image(service, "sh", "-c", f"touch /tmp/start && {script}", options=("--user", "54321")) == ""
+    texture = f"bytes({list(random_texture(21, 10, seed=1, choices=9))})"
+    script = f"""
+        touch /tmp/start
+        objnav doctor --dataset {dataset} --backend {BACKEND} >&2
+        python -c 'from objnav.backends.embedded import textures; textures.decode_texture({texture}, {{}})'
+        find /opt/kernels /tmp -name '*.nb[ic]' -newer /tmp/start
+    """
+    assert in_image(service, "sh", "-ec", script, options=("--user", "54321")) == ""
     assert "raster" in in_image(service, "find", "/opt/kernels", "-name", "*.nbc")
 
 
