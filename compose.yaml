@@ -35,8 +35,11 @@ x-mounts:
     source: ${OBJNAV_MOUNT_3:-/dev/null}
     target: ${OBJNAV_MOUNT_3_AT:-${OBJNAV_MOUNT_3:-/run/unused3}}
 
-# Frames reach the other containers through shared memory, which a socket in this folder hands over.
-x-server-environment: &server-environment {OBJNAV_GROUPS: null, OBJNAV_TOKEN: null, OBJNAV_SOCKETS: /cache/sockets}
+x-environment: &environment
+  OBJNAV_GROUPS:
+  OBJNAV_TOKEN:
+  # Frames reach the other containers through shared memory, which a socket in this folder hands over.
+  OBJNAV_SOCKETS: /cache/sockets
 
 x-server: &server
   <<: *service
@@ -49,14 +52,12 @@ x-server: &server
 x-client: &client
   <<: *service
   environment:
-    - OBJNAV_GROUPS
-    - OBJNAV_TOKEN
-    - OBJNAV_SOCKETS=/cache/sockets
-    - OBJNAV_MODEL
-    - OBJNAV_MODEL_RETRIES
-    - OBJNAV_MODEL_TIMEOUT
-    - OPENAI_API_KEY
-    - OPENAI_BASE_URL
+    <<: *environment
+    OBJNAV_MODEL:
+    OBJNAV_MODEL_RETRIES:
+    OBJNAV_MODEL_TIMEOUT:
+    OPENAI_API_KEY:
+    OPENAI_BASE_URL:
   extra_hosts: [host.docker.internal:host-gateway] # for a model served on the host
   volumes: [*host-file, *data, *cache, *runs, *mount1, *mount2, *mount3]
 
@@ -104,7 +105,7 @@ services:
     command: &objnav-command >-
       worker --host 0.0.0.0 --backend ${OBJNAV_BACKEND:-habitat} ${OBJNAV_SERVE_ARGS:-}
     # `objnav doctor` checks the choices that the server's command makes.
-    environment: {<<: *server-environment, OBJNAV_SERVE_COMMAND: *objnav-command}
+    environment: {<<: *environment, OBJNAV_SERVE_COMMAND: *objnav-command}
 
   vlnce:
     <<: *server
@@ -113,7 +114,7 @@ services:
     image: ${VLNCE_IMAGE:-objnav/vlnce:${OBJNAV_TAG:-${COMPOSE_PROJECT_NAME}}}
     command: &vlnce-command >-
       worker --host 0.0.0.0 --backend ${OBJNAV_BACKEND:-habitat} ${VLNCE_SERVE_ARGS:---dataset sample_vln}
-    environment: {<<: *server-environment, OBJNAV_SERVE_COMMAND: *vlnce-command}
+    environment: {<<: *environment, OBJNAV_SERVE_COMMAND: *vlnce-command}
 
   ui:
     <<: *client

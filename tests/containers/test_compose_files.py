@@ -67,7 +67,7 @@ def test_the_example_settings_are_valid_and_complete(engine, tmp_path):
     (tmp_path / "env").write_text(example)
     assert config(env_file=tmp_path / "env")["services"]["vlnce"]["command"][-2:] == ["--split", "val_unseen"]
     text = "".join(file.read_text() for file in REPOSITORY.glob("compose*.yaml"))
-    used = set(re.findall(r"\b(?:OBJNAV|VLNCE|STAGING|MATTERPORT|OPENAI)_\w+\b(?!: \S|=/)", text))
+    used = set(re.findall(r"\b(?:OBJNAV|VLNCE|STAGING|MATTERPORT|OPENAI)_\w+\b(?!: \S)", text))
     assert [name for name in used if f"\n{name}=" not in example] == []
 
 
