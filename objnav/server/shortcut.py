@@ -115,11 +115,15 @@ class _Connection:
             if size > room:
                 memory = _anonymous_file(size + PACKET_BYTES)  # with room for a longer document
                 stack.callback(os.close, memory)
+                # Through a mapping, each new page would cost a fault.
+                with open(memory, "wb", closefd=False) as file:
+                    file.writelines(pieces)
                 self._slots[slot] = memoryview(mmap.mmap(memory, 0))
-            start = 0
-            for piece in pieces:
-                self._slots[slot][start : start + len(piece)] = piece
-                start += len(piece)
+            else:
+                start = 0
+                for piece in pieces:
+                    self._slots[slot][start : start + len(piece)] = piece
+                    start += len(piece)
             send_answer(self.socket, [ANSWER_HEAD.pack(status, size)], memory)
         if len(self._slots[slot]) > MOST_KEPT_BYTES:
             self._slots[slot] = memoryview(b"")
