@@ -53,6 +53,7 @@ x-client: &client
   <<: *service
   environment:
     <<: *environment
+    OBJNAV_HOST_RUNS: ${OBJNAV_RUNS:-./runs} # so that messages give paths that exist on the host
     OBJNAV_MODEL:
     OBJNAV_MODEL_RETRIES:
     OBJNAV_MODEL_TIMEOUT:

@@ -1,4 +1,4 @@
-"""What this process runs on, as a run records it."""
+"""The container and the packages that this process runs on."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from objnav.storage import file_sha256
 
 _RECORD = Path("/etc/objnav")  # written by images/Dockerfile
 _DEBIAN_PACKAGES = Path("/var/lib/dpkg/status")
+_RUNS = Path("/runs")  # where compose.yaml mounts the host's folder of runs
 
 
 def image_identity() -> dict[str, str] | None:
@@ -36,6 +37,21 @@ def image_identity() -> dict[str, str] | None:
         "uncommitted": _recorded("uncommitted"),
         "content": _content(),
     }
+
+
+def host_path(path: Path) -> Path:
+    """The path at which the user finds a file, for use in messages.
+
+    In a container that Compose started, a path under /runs is mapped into the host's folder, written as the
+    user wrote it in $OBJNAV_RUNS. Every other path is returned unchanged.
+    """
+    host_runs = os.environ.get("OBJNAV_HOST_RUNS")
+    if not host_runs:
+        return path
+    try:
+        return host_runs / path.resolve().relative_to(_RUNS)
+    except ValueError:  # the path is outside /runs
+        return path
 
 
 def installed_packages(import_path: list[str] | None = None) -> dict[str, str]:
