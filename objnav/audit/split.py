@@ -21,6 +21,10 @@ from objnav.text import counted, one_line
 log = logging.getLogger(__name__)
 
 _NAMED = 3  # of the episodes or scenes on each line of the text
+_MISSING_GOALS_ADVICE = (
+    "  Their own info.geodesic_distance is shorter than the straight line to every goal in the file.\n"
+    "  If the file is a subset, play the full split and select the subset with --episodes FILE."
+)
 _TITLES = {
     Trouble.CANNOT_BE_WON: "Cannot be won",
     Trouble.NO_PATH: "  with no path to the goal",
@@ -40,9 +44,12 @@ def audit(options: ServerOptions) -> dict[str, Any]:
     task = TASKS[split.task].with_overrides(options.overrides)
     found: dict[str, list[str]] = {trouble.value: [] for trouble in Trouble}
     missing, without_navmesh, examined = {}, {}, 0
+    missing_goals: list[str] = []
     with tqdm(total=len(split), unit="episode", disable=None, leave=False) as progress:
         for scene, grouped in itertools.groupby(split.episodes, lambda episode: episode.scene):
             episodes = list(grouped)
+            # This needs only the episode file, so it is checked even where the scene is missing.
+            missing_goals += [str(episode.key) for episode in episodes if split.has_missing_goals(episode)]
             if not split.locate_scene(episodes[0]):
                 missing[scene] = str(split.expected_scene(episodes[0]))
             try:
@@ -69,6 +76,7 @@ def audit(options: ServerOptions) -> dict[str, Any]:
         "scenes": len({episode.scene for episode in split.episodes}),
         "missing_scenes": missing,
         "scenes_without_navmesh": without_navmesh,
+        "missing_goals": missing_goals,
         "examined": examined,
         **found,
         "success_ceiling": (scored - len(found[Trouble.CANNOT_BE_WON])) / scored if scored else None,
@@ -82,10 +90,13 @@ def as_text(found: dict[str, Any]) -> str:
         "Identity: {standing}: {reason}".format(**found["identity"]),
         f"Size: {counted(found['episodes'], 'episode')} in {counted(found['scenes'], 'scene')}",
         f"Missing scenes: {_some(list(found['missing_scenes']))}",
+        f"Episodes that have lost goals: {_some(found['missing_goals'])}",
     ]
     lines = list(map(one_line, lines))
+    if found["missing_goals"]:
+        lines.append(_MISSING_GOALS_ADVICE)
     if unexamined := found["episodes"] - found["examined"]:
-        lines.append(f"Not examined, for want of a navmesh: {counted(unexamined, 'episode')}")
+        lines.append(f"Not examined, because there is no navmesh: {counted(unexamined, 'episode')}")
         lines += (f"  {one_line(f'{name}: {why}')}" for name, why in found["scenes_without_navmesh"].items())
     if found["examined"]:
         width = max(map(len, _TITLES.values()))

@@ -67,10 +67,23 @@ def _episode(path: Path, position: int, definition: Definition, document: dict[s
         file=path,
         position_in_file=position,
         looks_like=definition.standard.name,
+        stated_distance=_stated_distance(entry),
         **brief._replace(
             episode_id=str(position) if brief.episode_id is None else brief.episode_id
         )._asdict(),
     )
+
+
+def _stated_distance(entry: dict[str, Any]) -> float | None:
+    """Habitat does not check this field, so it may hold anything. 0 and -1 are taken for placeholders."""
+    try:
+        value = entry["info"]["geodesic_distance"]
+        distance = float(value)
+    except (KeyError, TypeError, ValueError, OverflowError):
+        return None
+    if isinstance(value, bool) or not 0 < distance < math.inf:
+        return None
+    return distance
 
 
 def _rotation(values: Any) -> Quaternion:

@@ -38,6 +38,7 @@ class Episode:
     instruction_id: str | None = None  # RxR
     instruction_tokens: Sequence[Any] = ()
     category_id: int | None = None  # what habitat's `objectgoal` sensor gives
+    stated_distance: float | None = None  # the file's own `info.geodesic_distance`; no score uses it
 
     @property
     def key(self) -> EpisodeKey:

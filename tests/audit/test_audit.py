@@ -12,7 +12,7 @@ from objnav.reports.page.render import score_table
 from objnav.reports.scoring.outcomes import Outcome
 from objnav.reports.scoring.scores import Scores
 from objnav.runs.reader import load_run
-from tests.support import SAMPLE_INDEX, copy_sample, run_objnav, skip_without_habitat, write_gz
+from tests.support import SAMPLE_INDEX, copy_sample, edited_sample, run_objnav, skip_without_habitat, write_gz
 
 START, NEAR, FAR = (5.97, 0.1, 7.15), (6.28, 0.1, 6.41), (6.06, 0.1, 1.33)
 DOWNSTAIRS, UPSTAIRS = (10.7, 0.1, 0.7), (10.7, 2.9, 7.2)
@@ -111,3 +111,12 @@ def test_the_navmeshes_that_are_missing_are_built(tmp_path, empty_cache):
         SAMPLE_ROOT, tmp_path / "data", ignore=shutil.ignore_patterns("*.objectnav.navmesh")
     )
     assert audit(ServerOptions(str(root / SAMPLE_INDEX), gpu="cpu"))["examined"] == 30
+
+
+def test_episodes_that_have_lost_goals_are_counted_even_without_their_scenes(tmp_path):
+    def shorten(document):
+        document["episodes"][2]["info"]["geodesic_distance"] = 0.1
+
+    found = audit(ServerOptions(str(edited_sample(tmp_path, shorten)), data_root=tmp_path))
+    assert (found["missing_goals"], found["examined"]) == (["flat/2"], 0)
+    assert "Episodes that have lost goals: 1 (flat/2)" in as_text(found)
