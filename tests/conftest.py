@@ -7,6 +7,8 @@ from hypothesis import settings
 from objnav import Client, LocalServer
 from tests.support import BACKENDS, skip_without_habitat
 
+pytest_plugins = ["tests.habitat_plugin"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
 

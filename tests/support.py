@@ -26,8 +26,18 @@ SAMPLE_VLN_INDEX = "datasets/vlnce/reference/val/val.json.gz"
 def skip_without_habitat(backend="habitat", dataset="sample"):
     task = TASKS[CORPORA[dataset].task]
     needed = task.habitat
-    if backend == "habitat" and habitat_python(task) is None:
+    if backend != "habitat":
+        return
+    python = habitat_python(task)
+    # Without the variable, `python` is this interpreter, whose habitat may be the other task's.
+    if python is None or (not os.environ.get(needed.variable) and _own_habitat_version() != needed.version):
         pytest.skip(f"needs habitat-sim {needed.version}: set ${needed.variable}")
+
+
+def _own_habitat_version():
+    import habitat_sim
+
+    return habitat_sim.__version__
 
 
 def real_episodes_root():

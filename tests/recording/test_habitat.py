@@ -20,9 +20,10 @@ from objnav.tasks import TASKS
 from tests.agents.helpers import play
 from tests.support import run_objnav
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.habitat]
 
 THEIR_CODE = Path(__file__).with_name("their_code.py")
+_HAS_LAB = "import importlib.util as u; print(bool(u.find_spec('habitat')))"
 _ABOUT = (
     "import habitat, importlib.util as u; print(habitat.__version__, bool(u.find_spec('habitat_baselines')))"
 )
@@ -33,6 +34,8 @@ def labs():
     pythons = [habitat_python(TASKS["objectnav"]), *os.environ.get("OBJNAV_TEST_LABS", "").split(os.pathsep)]
     found = {}
     for python in filter(None, pythons):
+        if subprocess.check_output([python, "-c", _HAS_LAB], text=True).strip() == "False":
+            continue
         version, has_baselines = subprocess.check_output([python, "-c", _ABOUT], text=True).split()[-2:]
         found.setdefault(version[:3], python)
         if has_baselines == "True":
@@ -98,7 +101,10 @@ def test_the_evaluation_of_habitat_baselines(tmp_path):
         "habitat.simulator.habitat_sim_v0.gpu_device_id": -1,
         "habitat_baselines.num_environments": 2,
     }
-    command = [lab("0.2 with habitat-baselines"), "-m", "habitat_baselines.run"]
+    python = labs().get("0.2 with habitat-baselines")
+    if not python:
+        pytest.skip("needs habitat-baselines 0.2: see $OBJNAV_TEST_LABS")
+    command = [python, "-m", "habitat_baselines.run"]
     command += [
         "--config-name=objectnav/ddppo_objectnav_hm3d.yaml",
         *(f"{k}={v}" for k, v in settings.items()),
