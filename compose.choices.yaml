@@ -4,6 +4,14 @@
 
 x-reservation: &reservation {driver: nvidia, capabilities: [gpu]}
 
+# CDI wants one list item for each GPU, and Compose cannot split a setting such as "2,3". So a container
+# gets every GPU, and CUDA_VISIBLE_DEVICES chooses among them, in the order that nvidia-smi shows.
+x-cdi: &cdi
+  deploy:
+    resources:
+      reservations:
+        devices: [{driver: cdi, capabilities: [gpu], device_ids: [nvidia.com/gpu=all]}]
+
 x-build: &build {context: ., dockerfile: images/Dockerfile}
 
 x-arguments: &arguments
@@ -21,12 +29,20 @@ services:
       resources:
         reservations:
           devices: [{<<: *reservation, device_ids: ["${OBJNAV_GPU:-0}"]}]
+  server-on-cdi:
+    <<: *cdi
+    environment: {CUDA_DEVICE_ORDER: PCI_BUS_ID, CUDA_VISIBLE_DEVICES: "${OBJNAV_GPU:-0}"}
   agent-on-cpu: {}
   agent-on-gpu:
     deploy:
       resources:
         reservations:
           devices: [{<<: *reservation, device_ids: ["${OBJNAV_AGENT_GPU:-${OBJNAV_GPU:-0}}"]}]
+  agent-on-cdi:
+    <<: *cdi
+    environment:
+      CUDA_DEVICE_ORDER: PCI_BUS_ID
+      CUDA_VISIBLE_DEVICES: ${OBJNAV_AGENT_GPU:-${OBJNAV_GPU:-0}}
 
   # --- OBJNAV_IMAGE, VLNCE_IMAGE and STAGING_IMAGE. What is built here is never pulled, since a registry's
   # namesake is a stranger's. What is pulled is never built, since Compose would build it when a pull fails.

@@ -6,6 +6,7 @@ import shutil
 from typing import Iterator
 
 from objnav.doctor.findings import Finding, Status, ask
+from objnav.doctor.gpu_runtime import check_gpu_runtime
 from objnav.doctor.versions import numbers
 
 _PLUGINS = {"compose": "2.29", "buildx": "0.17"}  # with the oldest release that can run compose.yaml
@@ -31,7 +32,7 @@ def check_docker() -> Iterator[Finding]:
     yield Finding("docker", Status.OK, f"engine {version}")
     for plugin, oldest in _PLUGINS.items():
         yield _check_plugin(plugin, oldest)
-    yield _check_runtime(runtimes)
+    yield check_gpu_runtime(runtimes)
 
 
 def _check_plugin(plugin: str, oldest: str) -> Finding:
@@ -45,16 +46,3 @@ def _check_plugin(plugin: str, oldest: str) -> Finding:
     if numbers(version) < numbers(oldest):
         return Finding(plugin, Status.WARN, f"{version} is too old for compose.yaml. {remedy}")
     return Finding(plugin, Status.OK, version)
-
-
-def _check_runtime(runtimes: list[str]) -> Finding:
-    # Docker hands out GPUs through the toolkit's hook even where no runtime is registered.
-    if "nvidia" in runtimes or shutil.which("nvidia-container-runtime-hook"):
-        return Finding("runtime", Status.OK, "Docker has the NVIDIA Container Toolkit")
-    return Finding(
-        "runtime",
-        Status.WARN,
-        'Docker cannot hand out GPUs, so `up` ends in "could not select device driver". Install the NVIDIA '
-        "Container Toolkit, run `sudo nvidia-ctk runtime configure --runtime=docker` and restart Docker. "
-        "Without a GPU, put OBJNAV_DEVICE=cpu in .env.",
-    )

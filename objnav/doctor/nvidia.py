@@ -18,12 +18,28 @@ def check_nvidia(root: Path = Path("/")) -> Finding:
         return Finding("nvidia", Status.SKIP, "No NVIDIA driver is visible here, so rendering is on the CPU.")
     answer = ask("nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader")
     if not answer.succeeded:
-        remedy = "Reboot if the driver was just updated, or install it again."
+        if "insufficient permissions" in answer.text.lower():
+            remedy = _permission_remedy(root)
+        else:
+            remedy = "Reboot if the driver was just updated, or install it again."
         return Finding("nvidia", Status.WARN, f"nvidia-smi fails: {answer.text.rstrip('.')}. {remedy}")
     gpus = "; ".join(answer.text.splitlines())
     if fault := _egl_fault(root):
         return Finding("nvidia", Status.WARN, f"{gpus}. {fault}")
     return Finding("nvidia", Status.OK, gpus)
+
+
+def _permission_remedy(root: Path) -> str:
+    """Some hosts, such as openSUSE's, let only one group open the GPUs' device files."""
+    devices = (root / "dev").glob("nvidia*")
+    groups = sorted({device.stat().st_gid for device in devices} - {0})
+    cause = "This user may not open /dev/nvidia*."
+    if not groups:
+        return f"{cause} Ask the administrator to check those files' permissions and SELinux labels."
+    return (
+        f"{cause} Their group's id is {', '.join(map(str, groups))}. On the host, join that group and log in "
+        "again. For a container, add it with Compose's `group_add` or `docker run --group-add`."
+    )
 
 
 def _egl_fault(root: Path) -> str | None:

@@ -1,5 +1,7 @@
 """The checks of Docker and the NVIDIA driver, against stand-ins for their programs."""
 
+import os
+
 import pytest
 
 from objnav.doctor.docker import check_docker
@@ -69,6 +71,46 @@ def test_the_toolkit_s_hook_serves_in_place_of_its_runtime(install):
     assert warnings(check_docker()) == {}
 
 
+@pytest.fixture
+def cdi_host(install, tmp_path):
+    """Sets up a host without the toolkit's hook. Gives the `runtime` finding."""
+
+    def runtime(specification, stack="exit 1"):
+        (tmp_path / "cdi").mkdir()
+        (tmp_path / "cdi/devices.yaml").write_text(specification)
+        folders = f"echo {tmp_path}/absent; echo {tmp_path}/cdi"
+        info = f"case $3 in *CDISpecDirs*) {folders};; *) echo 29.2.0 runc;; esac"
+        install("docker", docker(info, f"if [ $2 = config ]; then {stack}; else echo v5.0.0; fi"))
+        return list(check_docker())[-1]
+
+    return runtime
+
+
+@pytest.mark.parametrize(
+    ("stack", "status", "has_advice"),
+    [
+        ("echo '- driver: nvidia'", Status.WARN, True),
+        ("echo '- driver: cdi'", Status.OK, False),
+        ("echo 'no configuration file provided' >&2; exit 1", Status.OK, True),
+    ],
+)
+def test_a_host_with_only_cdi_is_recognised(cdi_host, stack, status, has_advice):
+    finding = cdi_host("kind: nvidia.com/gpu", stack)
+    assert "only through CDI" in finding.detail
+    assert (finding.status, "OBJNAV_DEVICE=cdi" in finding.detail) == (status, has_advice)
+
+
+def test_a_host_with_the_hook_and_cdi_needs_no_setting(cdi_host, install):
+    install("nvidia-container-runtime-hook", "")
+    assert cdi_host("kind: nvidia.com/gpu")[1:] == (Status.OK, "Docker has the NVIDIA Container Toolkit")
+
+
+def test_a_missing_cdi_specification_has_its_remedy(cdi_host, install):
+    install("nvidia-cdi-hook", "")
+    finding = cdi_host("kind: another.example/device")
+    assert (finding.status, "nvidia-ctk cdi generate" in finding.detail) == (Status.WARN, True)
+
+
 @pytest.mark.parametrize(
     ("files", "capabilities", "status", "said"),
     [
@@ -97,6 +139,19 @@ def test_the_causes_of_a_missing_egl_device_are_told_apart(
 def test_a_broken_driver_is_quoted(install):
     install("nvidia-smi", "echo 'Player/library version mismatch'; exit 18")
     assert "version mismatch. Reboot" in warnings([check_nvidia()])["nvidia"]
+
+
+def test_gpus_that_the_user_may_not_open_are_explained(install, tmp_path):
+    install("nvidia-smi", "echo 'Failed to initialize NVML: Insufficient Permissions'; exit 4")
+    assert "permissions and SELinux labels" in warnings([check_nvidia(tmp_path)])["nvidia"]
+
+    group = os.getgid() or 485  # any group but root's
+    (tmp_path / "dev").mkdir()
+    (tmp_path / "dev/nvidiactl").touch()
+    os.chown(tmp_path / "dev/nvidiactl", -1, group)
+    detail = warnings([check_nvidia(tmp_path)])["nvidia"]
+    assert f"id is {group}. On the host, join that group" in detail
+    assert "Reboot" not in detail
 
 
 def test_a_program_that_hangs_is_given_up_on():
