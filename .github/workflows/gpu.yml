@@ -36,6 +36,15 @@ jobs:
           scripts/test -m containers -rA tests/containers
           docker compose build staging objnav vlnce # the tests' images are of a commit of their own
 
+      - name: Fetch habitat-lab 0.1.7, for the recorder's tests
+        uses: actions/checkout@v4
+        with: {repository: facebookresearch/habitat-lab, ref: v0.1.7, path: habitat-lab, persist-credentials: false}
+
+      - name: Run the habitat tests inside the images
+        env:
+          OBJNAV_TEST_LAB_017: habitat-lab
+        run: scripts/images/test-habitat
+
       - name: Stage and score val_mini
         if: env.HAS_TOKEN == 'true'
         env:

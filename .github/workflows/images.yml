@@ -16,9 +16,9 @@ concurrency:
 
 jobs:
   images:
-    name: Build, and replay the reference recordings
+    name: Build, and run the container tests and the habitat tests
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 90
     env:
       OBJNAV_TEST_CONTAINERS: cpu
     steps:
@@ -31,3 +31,13 @@ jobs:
           go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
           echo "$(go env GOPATH)/bin" >>"$GITHUB_PATH"
       - run: scripts/test -m containers -rA tests/containers
+
+      - name: Fetch habitat-lab 0.1.7, for the recorder's tests
+        uses: actions/checkout@v4
+        with: {repository: facebookresearch/habitat-lab, ref: v0.1.7, path: habitat-lab, persist-credentials: false}
+
+      - name: Run the habitat tests inside the images
+        env:
+          OBJNAV_TEST_LAB_017: habitat-lab
+          OBJNAV_DEVICE: cpu
+        run: scripts/images/test-habitat

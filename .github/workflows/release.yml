@@ -13,7 +13,7 @@ jobs:
     name: Test, publish and describe the images
     runs-on: ubuntu-24.04
     environment: release
-    timeout-minutes: 90
+    timeout-minutes: 120
     permissions:
       contents: write
       packages: write
@@ -38,6 +38,16 @@ jobs:
 
       - name: Replay the reference recordings
         run: scripts/test -m containers tests/containers
+
+      - name: Fetch habitat-lab 0.1.7, for the recorder's tests
+        uses: actions/checkout@v4
+        with: {repository: facebookresearch/habitat-lab, ref: v0.1.7, path: habitat-lab, persist-credentials: false}
+
+      - name: Run the habitat tests inside the images
+        env:
+          OBJNAV_TEST_LAB_017: habitat-lab
+          OBJNAV_DEVICE: cpu
+        run: scripts/images/test-habitat
 
       - name: Build, and publish
         env:
