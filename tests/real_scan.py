@@ -1,4 +1,4 @@
-"""A real scanned room with Basis textures, packed as hm3d_v2 val_mini, and an agent that looks at it."""
+"""A real scanned room with Basis textures, packed as hm3d_v2 val_mini."""
 
 import gzip
 import hashlib
@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from objnav import Action
 from objnav.episodes import SAMPLE_ROOT
+from tests.looker import count_colours
 from tests.staging.helpers import CONFIG, tar_of, zip_of
 from tests.support import real_scans, write_gz
 
@@ -85,22 +85,4 @@ def _episodes():
 
 def is_textured(frame):
     """A texture that habitat cannot decode is drawn white."""
-    return len(np.unique(np.array(Image.open(frame)).reshape(-1, 3), axis=0)) > 1000
-
-
-class Looker:
-    """Walks while the depth ahead is clear, and saves each episode's first view in `frames`."""
-
-    def __init__(self, frames):
-        self._frames = Path(frames)
-
-    def reset(self, episode):
-        self._name = episode.episode_id
-
-    def act(self, observation):
-        if observation.step_count == 0:
-            Image.fromarray(observation.rgb).save(self._frames / f"{self._name}.png")
-        if observation.step_count == 25:
-            return Action.STOP
-        is_clear = np.median(observation.depth[200:280, 280:360]) > 0.7 and not observation.collided
-        return Action.FORWARD if is_clear else Action.LEFT
+    return count_colours(np.array(Image.open(frame))) > 1000

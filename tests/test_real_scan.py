@@ -8,12 +8,13 @@ import pytest
 
 from objnav import LocalServer, evaluate
 from tests import real_scan
+from tests.looker import Looker
 from tests.staging.server import ArchiveServer
 from tests.support import run_objnav, skip_without_habitat
 
 
 def test_a_real_scan_is_scored_and_verified_without_habitat(tmp_path, empty_cache):
-    agent = {"agent": real_scan.Looker, "agent_args": {"frames": str(tmp_path)}}
+    agent = {"agent": Looker, "agent_args": {"frames": str(tmp_path)}}
     evaluate(**agent, dataset=real_scan.lay_out(tmp_path / "data"), backend="embedded", out=tmp_path / "run")
     done = run_objnav("verify", tmp_path / "run", "--strict", env={"OBJNAV_CACHE": str(tmp_path / "another")})
     assert (done.returncode, "4 episodes, 0 errors" in done.stdout) == (0, True)
@@ -39,7 +40,7 @@ def test_a_run_on_a_real_scan_verifies_with_an_empty_cache(tmp_path, monkeypatch
         subprocess.run([sys.executable, "-m", "staging", *arguments], check=True)
     with LocalServer("hm3d_v2", data_root=root, backend="habitat", gpu="cpu") as server:
         monkeypatch.setenv("OBJNAV_CACHE", str(tmp_path / "empty"))
-        agent = {"agent": real_scan.Looker, "agent_args": {"frames": str(tmp_path)}}
+        agent = {"agent": Looker, "agent_args": {"frames": str(tmp_path)}}
         evaluate(**agent, servers=[server.url], out=tmp_path / "run")
     done = run_objnav("verify", tmp_path / "run", "--data-root", root, "--strict", "--json")
     verdict = json.loads(done.stdout)

@@ -10,10 +10,10 @@ services:
         from pathlib import Path
         from tests.staging.helpers import ArchiveServer, served_path
         files = {served_path(file.name): file.read_bytes() for file in Path("archives").iterdir()}
-        ArchiveServer(files, "0.0.0.0", 8000).serve_forever()
+        ArchiveServer(files, "127.0.0.1", 8000).serve_forever()
     working_dir: /source
     volumes: [./tests:/source/tests:ro, ./archives:/source/archives:ro]
-    networks: [downloads]
+    network_mode: none
     healthcheck:
       test: [CMD, python, -c, "import socket; socket.create_connection(('127.0.0.1', 8000))"]
       interval: 1s
@@ -23,7 +23,4 @@ services:
       archives: {condition: service_healthy}
     environment: {OBJNAV_SOURCES: /sources.json}
     volumes: [./sources.json:/sources.json:ro]
-    networks: [downloads]
-
-networks:
-  downloads: {internal: true}
+    network_mode: service:archives

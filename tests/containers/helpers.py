@@ -1,4 +1,4 @@
-"""compose.yaml, run in a fresh clone of this working tree."""
+"""The settings of the container tests, and running single containers and commands."""
 
 import json
 import os
@@ -9,11 +9,13 @@ import uuid
 from pathlib import Path
 
 import pytest
+from testcontainers.core.container import DockerContainer
 
 REPOSITORY = Path(__file__).parents[2]
 # "embedded" leaves habitat out of the images. "cpu" and "gpu" say where real habitat renders.
 MODE = os.environ.get("OBJNAV_TEST_CONTAINERS", "")
-TAG = f"test-{MODE}"
+# In the name of everything that this session makes, so that it removes only its own.
+TAG = f"test-{uuid.uuid4().hex[:8]}"
 SERVICES = ("staging", "objnav", "vlnce")
 # Neither root nor the images' own user, where the tests may choose.
 HOST_USER = (4321, 4322) if os.getuid() == 0 else (os.getuid(), os.getgid())
@@ -32,6 +34,19 @@ def run(*command, check=True, **options):
     if check and done.returncode:
         pytest.fail(f"{command} gave {done.returncode}:\n{done.stdout[-4000:]}\n{done.stderr[-4000:]}")
     return done
+
+
+def run_container(image_name, *command, **options):
+    """Runs a command in a new container with no network, and gives its standard output.
+
+    `options` are those of Testcontainers' DockerContainer, which passes on to Docker the ones it lacks.
+    """
+    with DockerContainer(image_name, command=list(command), network_mode="none", **options) as container:
+        status = container.get_wrapped_container().wait(timeout=600)["StatusCode"]
+        stdout, stderr = (log.decode() for log in container.get_logs())
+    if status:
+        pytest.fail(f"{command} gave {status}:\n{stdout[-4000:]}\n{stderr[-4000:]}")
+    return stdout
 
 
 def git(folder, *arguments):
@@ -66,7 +81,7 @@ def owners(folder):
 
 def identity_of(name):
     program = "import json, objnav.image; print(json.dumps(objnav.image.image_identity()))"
-    return json.loads(run("docker", "run", "--rm", "--network", "none", name, "python", "-c", program).stdout)
+    return json.loads(run_container(name, "python", "-c", program))
 
 
 def environment():
@@ -91,64 +106,3 @@ def environment():
         empty = image("no-simulator")
         settings.update(OBJNAV_BACKEND="embedded", OBJNAV_SIMULATOR_IMAGE=empty, VLNCE_SIMULATOR_IMAGE=empty)
     return {**kept, **settings}
-
-
-class Stack:
-    """One user's clone. Staging reaches only a local archive server. `settings` go into .env."""
-
-    def __init__(self, engine, origin, folder, **settings):
-        from tests.staging.helpers import write_archives, write_sources
-
-        user = f"test-{uuid.uuid4().hex[:8]}"
-        self.engine, self.folder, self.name = engine, folder, f"objnav-{user}"
-        self.environment = {**environment(), "USER": user}
-        # As git for Windows clones.
-        git(origin, "clone", "--config", "core.autocrlf=true", "--no-hardlinks", ".", folder)
-        shutil.copy(Path(__file__).with_name("compose.test.yaml"), folder / "compose.override.yaml")
-        write_archives(folder / "archives")
-        write_sources(folder / "sources.json", "http://archives:8000")
-        if (REPOSITORY / "packages").is_dir():
-            shutil.copytree(REPOSITORY / "packages", folder / "packages")
-        if settings:
-            self.write_env(**settings)
-        self.hand_over()
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.compose("--profile", "*", "down", "--timeout", "5", "--volumes", "--remove-orphans")
-        for service in SERVICES:
-            run("docker", "rmi", f"objnav/{service}:{self.name}", check=False)
-
-    def hand_over(self):
-        for path in (self.folder, *self.folder.rglob("*")):
-            os.lchown(path, *HOST_USER)
-
-    def write_env(self, **settings):
-        (self.folder / ".env").write_text("".join(f"{name}='{value}'\n" for name, value in settings.items()))
-
-    def up(self, *services):
-        done = self.compose("up", "--wait", *services, check=False)
-        assert done.returncode == 0, f"{done.stderr[-4000:]}\n{self.logs()}"
-
-    def run(self, *command, check=True, **settings):
-        return run(*command, check=check, cwd=self.folder, env={**self.environment, **settings})
-
-    def compose(self, *arguments, **options):
-        return self.run("docker", "compose", *arguments, **options)
-
-    def logs(self, *services):
-        return self.compose("logs", *services).stdout
-
-    def replicas(self, service=None):
-        labels = [f"project={self.name}", "oneoff=False", *[f"service={service}"] * bool(service)]
-        filters = {"label": [f"com.docker.compose.{label}" for label in labels]}
-        return self.engine.containers.list(all=True, filters=filters)
-
-    def containers(self):
-        """By service."""
-        return {container.labels["com.docker.compose.service"]: container for container in self.replicas()}
-
-    def url(self, service, port=8000):
-        return f"http://{self.compose('port', service, port).stdout.strip()}"

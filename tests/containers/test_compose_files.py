@@ -37,6 +37,37 @@ def test_every_profile_is_valid_on_a_gpu_and_on_the_cpu(engine, profiles, cpu):
     assert services["objnav"]["scale"] == 3
 
 
+def gpu_choices(**settings):
+    """For each service with GPUs: the driver, the devices that it is given, and those that CUDA shows."""
+    services = config("--profile=*", **settings)["services"]
+    choices = {}
+    for name in ("objnav", "vlnce", "agent"):
+        (request,) = services[name]["deploy"]["resources"]["reservations"]["devices"]
+        visible = services[name]["environment"].get("CUDA_VISIBLE_DEVICES")
+        choices[name] = (request["driver"], request["device_ids"], visible)
+    return choices
+
+
+def test_the_toolkit_s_hook_is_asked_for_the_chosen_gpus(engine):
+    assert list(gpu_choices(OBJNAV_GPU="2,3").values()) == [("nvidia", ["2,3"], None)] * 3
+
+
+@pytest.mark.parametrize(
+    ("settings", "servers", "agent"),
+    [
+        ({}, "0", "0"),
+        ({"OBJNAV_GPU": "2,3", "OBJNAV_WORKERS": "4"}, "2,3", "2,3"),
+        ({"OBJNAV_GPU": "2,3", "OBJNAV_AGENT_GPU": "4,5,6"}, "2,3", "4,5,6"),
+    ],
+)
+def test_cdi_is_asked_for_a_device_that_it_has_and_cuda_chooses(engine, settings, servers, agent):
+    assert gpu_choices(OBJNAV_DEVICE="cdi", **settings) == {
+        "objnav": ("cdi", ["nvidia.com/gpu=all"], servers),
+        "vlnce": ("cdi", ["nvidia.com/gpu=all"], servers),
+        "agent": ("cdi", ["nvidia.com/gpu=all"], agent),
+    }
+
+
 def test_no_two_users_share_a_name_of_a_stack_or_an_image(engine):
     users = [
         {"USER": "alice"},
@@ -89,9 +120,16 @@ def test_the_workflows_pass_actionlint():
     run("actionlint", *workflows(), cwd=REPOSITORY)
 
 
+@pytest.mark.parametrize("name", ["images", "gpu", "release"])
+def test_the_workflow_runs_the_habitat_tests_in_the_images(name):
+    (job,) = yaml.safe_load((REPOSITORY / f".github/workflows/{name}.yml").read_text())["jobs"].values()
+    commands = [line for step in job["steps"] for line in step.get("run", "").splitlines()]
+    assert "scripts/images/test-habitat" in commands
+
+
 @pytest.mark.skipif(not shutil.which("shellcheck"), reason="needs shellcheck")
 def test_the_shell_scripts_pass_shellcheck():
-    folders = ("images/common", "scripts/images", "scripts/reference", "agents/template")
+    folders = ("images/common", "images/tests", "scripts/images", "scripts/reference", "agents/template")
     files = [file for folder in folders for file in (REPOSITORY / folder).iterdir() if file.is_file()]
     run("shellcheck", *(file for file in files if re.match(rb"#!.*sh\n", file.read_bytes())))
 

@@ -61,7 +61,9 @@ def test_the_server_runs_as_the_host_user_and_cannot_write_to_the_data(stack):
 
 def test_the_evaluator_leaves_a_run_that_the_host_user_owns(stack):
     server = stack.containers()["objnav"]
-    stack.compose("run", "--rm", "evaluator", OBJNAV_EVAL_ARGS="--agent oracle --limit 2 --out two")
+    done = stack.compose("run", "--rm", "evaluator", OBJNAV_EVAL_ARGS="--agent oracle --limit 2 --out two")
+    assert "Report: runs/two/report.html\n" in done.stdout
+    assert (stack.folder / "runs/two/report.html").is_file()
     assert stack.containers()["objnav"].attrs["State"]["StartedAt"] == server.attrs["State"]["StartedAt"]
     summary = json.loads((stack.folder / "runs/two/summary.json").read_bytes())
     assert (summary["episodes"], summary["metrics"]["success"]) == (2, 1)

@@ -2,6 +2,7 @@
 
 import bz2
 import json
+import os
 import re
 import shutil
 import sys
@@ -37,6 +38,20 @@ def test_the_dockerfile_has_the_package_s_version():
 def test_every_package_is_locked_with_its_hashes(service):
     assert locked(REPOSITORY / f"images/{service}/build.lock").keys() & {"hatchling", "setuptools"}
     assert "requests" in locked(REPOSITORY / f"images/{service}/requirements.lock")
+
+
+@pytest.mark.parametrize("service", ["objnav", "vlnce"])
+def test_the_test_tools_replace_no_package_of_an_image(service):
+    tools = locked(REPOSITORY / f"images/tests/{service}.lock")
+    in_image = locked(REPOSITORY / f"images/{service}/requirements.lock")
+    assert "pytest" in tools.keys() - in_image.keys()
+    assert [name for name, version in tools.items() if in_image.get(name, version) != version] == []
+
+
+def test_the_habitat_tests_ask_for_the_habitat_lab_that_the_vlnce_image_lacks(tmp_path):
+    script = REPOSITORY / "scripts/images/test-habitat"
+    done = run(script, check=False, env={**os.environ, "OBJNAV_TEST_LAB_017": str(tmp_path)})
+    assert (done.returncode, "Set OBJNAV_TEST_LAB_017" in done.stderr) == (2, True)
 
 
 @pytest.mark.parametrize(

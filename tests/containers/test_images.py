@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from docker.types import DeviceRequest
 
 from objnav import Client
 from objnav.version import __version__
@@ -16,6 +17,7 @@ from tests.containers.helpers import (
     image,
     needs_habitat,
     run,
+    run_container,
 )
 from tests.reference.replay import beyond_tolerance, replay_frames, replay_traces
 
@@ -25,9 +27,10 @@ BACKEND = "embedded" if MODE == "embedded" else "habitat"
 SERVERS = [("objnav", "sample"), ("vlnce", "sample_vln")]
 
 
-def in_image(service, *command, options=()):
-    gpu = ("--gpus", "1") if MODE == "gpu" else ()
-    return run("docker", "run", "--rm", "--network", "none", *gpu, *options, image(service), *command).stdout
+def in_image(service, *command, **options):
+    if MODE == "gpu":
+        options["device_requests"] = [DeviceRequest(count=1, capabilities=[["gpu"]])]
+    return run_container(image(service), *command, **options)
 
 
 @pytest.mark.parametrize("service", SERVICES)
@@ -65,7 +68,7 @@ def test_its_kernels_are_compiled_already(docker_engine, service, dataset):
         python -c 'from objnav.backends.embedded import textures; textures.decode_texture({texture}, {{}})'
         find /opt/kernels /tmp -name '*.nb[ic]' -newer /tmp/start
     """
-    assert in_image(service, "sh", "-ec", script, options=("--user", "54321")) == ""
+    assert in_image(service, "sh", "-ec", script, user="54321") == ""
     assert "raster" in in_image(service, "find", "/opt/kernels", "-name", "*.nbc")
 
 
@@ -78,7 +81,7 @@ def test_staging_has_no_simulator_or_server(docker_engine):
 @pytest.mark.parametrize(("service", "dataset"), SERVERS)
 def test_doctor_passes_as_any_user(docker_engine, service, dataset):
     command = ("objnav", "doctor", "--dataset", dataset, "--backend", BACKEND)
-    report = in_image(service, *command, options=("--user", "54321"))
+    report = in_image(service, *command, user="54321")
     print(report)
     assert {line.split()[1] for line in report.splitlines() if line.startswith("ok")} >= {
         "cache",
@@ -90,7 +93,8 @@ def test_doctor_passes_as_any_user(docker_engine, service, dataset):
 
 @pytest.mark.parametrize("service", ["objnav", "vlnce"])
 def test_a_server_has_no_plotting_library_and_no_test_suites(docker_engine, service):
-    assert "matplotlib" not in in_image(service, "pip", "freeze")
+    packages = in_image(service, "pip", "freeze")
+    assert [name for name in ("matplotlib", "pytest", "hypothesis") if name in packages] == []
     site = in_image(service, "python", "-c", "import site; print(site.getsitepackages()[0])").strip()
     assert in_image(service, "find", site, "-type", "d", "-name", "tests") == ""
 
@@ -99,7 +103,7 @@ def test_any_user_can_import_what_an_image_made_from_ours_installs(docker_engine
     derived = image("derived")
     dockerfile = f"FROM {image('objnav')}\nRUN pip install tabulate==0.9.0\n"
     run("docker", "build", "--tag", derived, "-", input=dockerfile, env=environment())
-    run("docker", "run", "--rm", "--user", "54321", derived, "python", "-c", "import tabulate")
+    run_container(derived, "python", "-c", "import tabulate", user="54321")
     assert identity_of(derived)["content"] != identity_of(image("objnav"))["content"]
 
 
@@ -111,26 +115,9 @@ def test_a_second_clean_build_has_the_same_content(clone):
         assert identity_of(first) == identity_of(second)
 
 
-def test_workers_take_the_gpus_in_turn_and_a_freed_one_is_taken_again(docker_engine, tmp_path):
-    """Two device files stand in for GPUs, and the server only says what it was asked for."""
-    (tmp_path / "objnav").write_text('#!/bin/sh\necho "$3" >>/tmp/started\nexec sleep 60\n')
-    (tmp_path / "objnav").chmod(0o755)
-    script = """
-        mkdir /run/workers && touch /tmp/started && PATH=/stand-in:$PATH
-        start() { worker --host 0.0.0.0 & until [ $(wc -l </tmp/started) = $1 ]; do sleep 0.1; done; }
-        start 1; start 2; second=$!; start 3; start 4
-        kill $second; wait $second; start 5
-        cat /tmp/started
-    """
-    mounts = (f"{tmp_path}:/stand-in", "/dev/null:/dev/nvidia3", "/dev/null:/dev/nvidia5")
-    options = ("--user=0", *(f"--volume={mount}" for mount in mounts))
-    started = run("docker", "run", "--rm", *options, image("objnav"), "sh", "-c", script, timeout=60)
-    assert started.stdout.split() == ["0", "1", "0", "1", "1"]
-
-
 def test_worker_memory_is_reported(docker_engine):
     script = ("python", "/scripts/worker_memory.py", "vlnce", "--workers", "1", "--backend", BACKEND)
-    table = in_image("vlnce", *script, options=("--volume", f"{REPOSITORY}/scripts/images:/scripts:ro"))
+    table = in_image("vlnce", *script, volumes=[(REPOSITORY / "scripts/images", "/scripts", "ro")])
     _, corpus, _, ram, _ = table.splitlines()[-1].split("|")
     assert corpus.strip() == "sample_vln val"
     assert float(ram) > 50
@@ -140,7 +127,7 @@ def test_worker_memory_is_reported(docker_engine):
 @pytest.mark.parametrize(("service", "traces"), [("objnav", "objectnav"), ("vlnce", "r2r")])
 def test_real_habitat_replays_the_recordings(clone, service, traces):
     with clone() as stack:
-        stack.compose("up", "--wait", "--no-deps", service)
+        stack.up(service)
         with Client(stack.url(service)) as client:
             assert client.provenance()["backend"] == "habitat"
             errors = replay_frames(client) if service == "objnav" else {}

@@ -65,10 +65,12 @@ def test_a_linked_tree_is_served_once_it_is_mounted(linked):
         "OBJNAV_MOUNT_2": str(tree / "scene_datasets"),
         "OBJNAV_MOUNT_2_AT": "/scenes",
         "OBJNAV_EVAL_ARGS": "--agent oracle --limit 2 --out linked",
+        "OBJNAV_RUNS": str(stack.folder / "my runs"),
     }
     if os.getuid() == 0:  # only a group may read it
         os.chown(tree, 0, 4400)
         tree.chmod(0o750)
         settings["OBJNAV_GROUPS"] = "4400"
-    stack.compose("run", "--rm", "evaluator", **settings)
-    assert '"hm3d_v1"' in (stack.folder / "runs/linked/run.json").read_text()
+    done = stack.compose("run", "--rm", "evaluator", **settings)
+    assert '"hm3d_v1"' in (stack.folder / "my runs/linked/run.json").read_text()
+    assert f"Report: {stack.folder}/my runs/linked/report.html\n" in done.stdout

@@ -4,13 +4,14 @@ import json
 
 import pytest
 
-from tests.containers.helpers import HOST_USER, SERVICES, image, owners
+from tests.containers.helpers import HOST_USER, SERVICES, image, owners, run_container
+from tests.containers.stack import ARCHIVES_URL
 from tests.staging.server import AUTHORIZATION, TOKEN
 from tests.support import run_objnav
 
 pytestmark = pytest.mark.containers
 
-MP3D_URL = "http://archives:8000/files/mp3d_habitat.zip"
+MP3D_URL = f"{ARCHIVES_URL}/files/mp3d_habitat.zip"
 MODEL_KEY = "test-model-key"
 SECRETS = (*TOKEN.values(), AUTHORIZATION.split()[1], MP3D_URL)
 
@@ -63,10 +64,7 @@ def test_the_token_is_in_no_image(stack, service):
     assert not any(secret in json.dumps([built.attrs, built.history()]) for secret in SECRETS)
     patterns = [option for secret in SECRETS for option in ("-e", secret)]
     search = "grep -rlF \"$@\" $(ls -d /* | grep -vxE '/(proc|sys|dev)'); echo $?"
-    found = stack.engine.containers.run(
-        built.id, ["sh", "-c", search, "sh", *patterns], user="0", network_mode="none", remove=True
-    )
-    assert found == b"1\n"
+    assert run_container(image(service), "sh", "-c", search, "sh", *patterns, user="0") == "1\n"
 
 
 def test_only_staging_has_the_token_and_only_clients_have_the_model_key(stack):
@@ -91,6 +89,6 @@ def test_a_token_that_fails_is_an_error_until_it_is_corrected(clone):
         assert "mistyped" not in log
 
         stack.write_env(**TOKEN)
-        stack.compose("down")
+        stack.down()
         stack.compose("up", "--detach", "objnav")
         assert (stack.folder / "data/datasets/objectnav/hm3d/v1/val/val.json.gz").is_file()

@@ -10,7 +10,7 @@ import requests
 
 from objnav import Client
 from objnav.runs.reader import load_run
-from tests.containers.helpers import HOST_USER, TAG, identity_of, owners, run, wait_for
+from tests.containers.helpers import HOST_USER, TAG, identity_of, owners, wait_for
 
 pytestmark = pytest.mark.containers
 
@@ -76,7 +76,8 @@ def test_the_run_names_the_agent_s_image_and_packages(stack):
 
 def test_the_template_runs_as_it_is_and_leaves_the_workers_alone(stack):
     before = {worker.id for worker in stack.replicas("objnav")}
-    stack.compose("run", "--rm", "agent", OBJNAV_AGENT="template", OBJNAV_AGENT_ARGS="--limit 2")
+    done = stack.compose("run", "--rm", "agent", OBJNAV_AGENT="template", OBJNAV_AGENT_ARGS="--limit 2")
+    assert "Report: runs/template/report.html\n" in done.stdout
     assert len(results(stack.folder / "runs/template")) == 2
     assert {worker.id for worker in stack.replicas("objnav")} == before
 
@@ -107,11 +108,12 @@ def test_a_worker_that_is_killed_for_good_costs_seconds_and_no_result(stack):
     def recorded():
         return records.read_text().count("\n") if records.exists() else 0
 
+    worker = stack.replicas("objnav")[0]
     with ThreadPoolExecutor() as pool:
         scoring = pool.submit(stack.compose, "run", "--rm", "agent", OBJNAV_AGENT_ARGS="--out killed")
         wait_for(lambda: recorded() >= 22 or scoring.done())
         assert not scoring.done(), scoring.result().stderr
-        run("docker", "kill", stack.replicas("objnav")[0].id)
+        worker.kill()
         killed = time.monotonic()
         wait_for(lambda: recorded() == 30 or scoring.done())
         to_last_record = time.monotonic() - killed
