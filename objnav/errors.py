@@ -23,7 +23,7 @@ class DataError(InputError):
 
 
 class UnsupportedSceneError(DataError):
-    """A sound scene needs something that only the habitat backend has."""
+    """A sound scene has a feature that this backend cannot load or render."""
 
 
 class ConflictError(ObjnavError):
@@ -43,6 +43,7 @@ class ServerError(ObjnavError):
 
 
 def needs_habitat(scene: object, feature: str) -> UnsupportedSceneError:
+    """Only for a feature that habitat does handle. `backends.habitat_limits` refuses the others."""
     remedy = "Use the habitat backend (--backend habitat)."
     return UnsupportedSceneError(f"The scene {scene} has {feature}, which only habitat handles. {remedy}")
 

@@ -1,17 +1,21 @@
-"""Reads a binary glTF file, and checks that its structure is sound."""
+"""Reads a glTF scene (.glb or .gltf), and checks that its structure is sound."""
 
 from __future__ import annotations
 
+import base64
+import contextlib
 import json
 import struct
 from pathlib import Path
 from typing import Any, BinaryIO, Iterator, NamedTuple
+from urllib.parse import unquote
 
 import numpy as np
 
 from objnav.errors import DataError
 
 MAX_JSON_BYTES = 64 << 20
+MAX_GLTF_BYTES = 1 << 30  # a .gltf may hold its buffers and images as text
 COMPONENT_FORMATS = {5120: "<b", 5121: "<B", 5122: "<h", 5123: "<H", 5125: "<I", 5126: "<f"}
 COMPONENT_COUNTS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT2": 4, "MAT3": 9, "MAT4": 16}
 # What walking a document of the wrong shape raises.
@@ -29,6 +33,7 @@ _REFERENCES = {
     "meshes.*.primitives.*.indices": "accessors",
     "meshes.*.primitives.*.material": "materials",
     "materials.*.pbrMetallicRoughness.baseColorTexture.index": "textures",
+    "materials.*.extensions.KHR_materials_pbrSpecularGlossiness.diffuseTexture.index": "textures",
     "textures.*.sampler": "samplers",
     "textures.*.source": "images",
     "textures.*.extensions.*.source": "images",
@@ -40,19 +45,24 @@ _REFERENCES = {
 
 class Glb(NamedTuple):
     document: dict[str, Any]
-    binary_offset: int  # where the first buffer starts in the file
+    binary_offset: int  # where the binary chunk starts in the file, if it has one
 
 
 class Binary:
-    """The binary chunk, read through the document's views and accessors."""
+    """A scene's buffers and images, wherever they are stored. Use it inside `reading_scene`."""
 
-    def __init__(self, document: dict[str, Any], content: memoryview) -> None:
-        self._document = document
-        self._bytes = content
+    def __init__(self, path: Path, glb: Glb) -> None:
+        self._path = path
+        self._document, self._binary_offset = glb
+        self._buffers: dict[int, memoryview] = {}
 
     def view(self, index: int) -> memoryview:
         view = self._document["bufferViews"][index]
-        return self._bytes[view.get("byteOffset", 0) :][: view["byteLength"]]
+        return self._buffer(view["buffer"])[view.get("byteOffset", 0) :][: view["byteLength"]]
+
+    def image(self, index: int) -> memoryview:
+        image = self._document["images"][index]
+        return self._read_uri(image) if "uri" in image else self.view(image["bufferView"])
 
     def accessor(self, index: int, *types: str) -> np.ndarray:
         accessor = self._document["accessors"][index]
@@ -68,33 +78,76 @@ class Binary:
             offset=accessor.get("byteOffset", 0),
             strides=(stride or width * dtype.itemsize, dtype.itemsize),
         )
-        return values / np.iinfo(dtype).max if accessor.get("normalized") else values
+        return np.maximum(values / np.iinfo(dtype).max, -1) if accessor.get("normalized") else values
+
+    def _buffer(self, index: int) -> memoryview:
+        if index not in self._buffers:
+            buffer = self._document["buffers"][index]
+            if index == 0 and "uri" not in buffer:
+                content = memoryview(self._path.read_bytes())[self._binary_offset :]
+            else:
+                content = self._read_uri(buffer)
+            if len(content) < buffer["byteLength"]:
+                raise ValueError(f"buffers[{index}] is cut short")
+            self._buffers[index] = content
+        return self._buffers[index]
+
+    def _read_uri(self, entry: dict[str, Any]) -> memoryview:
+        file = linked_file(self._path, entry)
+        if file is None:
+            return memoryview(base64.b64decode(entry["uri"].partition(",")[2]))
+        if not file.is_file():
+            raise ValueError(f"it needs the file {entry['uri']!r}, which is missing")
+        return memoryview(file.read_bytes())
+
+
+def linked_file(scene: Path, entry: dict[str, Any]) -> Path | None:
+    """The file that holds a buffer or an image, or None if the scene's own file holds it."""
+    if "uri" not in entry or entry["uri"].startswith("data:"):
+        return None
+    return scene.parent / unquote(str(entry["uri"]))
+
+
+def primitives_of(document: dict[str, Any]) -> list[dict[str, Any]]:
+    return [primitive for mesh in document["meshes"] for primitive in mesh["primitives"]]
 
 
 def read_glb(path: Path) -> Glb:
-    """The file's JSON chunk, in which every index exists and every accessor lies within its buffer."""
-    try:
-        with path.open("rb") as file:
-            document = _read_document(file, path.stat().st_size)
-            binary_length = _read_binary_length(file, path.stat().st_size)
-            binary_offset = file.tell()
+    """The file's JSON, in which every index exists and every accessor lies within its buffer."""
+    with reading_scene(path), path.open("rb") as file:
+        size = path.stat().st_size
+        if path.suffix.lower() == ".gltf" and not file.peek().startswith(b"glTF"):
+            document, binary_length = _read_text_document(file, size), 0
+        else:
+            document = _read_document(file, size)
+            binary_length = _read_binary_length(file, size)
+        if not document.get("meshes") or not all(mesh["primitives"] for mesh in document["meshes"]):
+            raise ValueError("it has no meshes, or an empty one")
         _check_references(document)
         _check_hierarchy(document)
         _check_ranges(document, binary_length)
+        return Glb(document, file.tell())
+
+
+@contextlib.contextmanager
+def reading_scene(path: Path) -> Iterator[None]:
+    """Turns what goes wrong inside the block into a `DataError` that names the scene."""
+    try:
+        with np.errstate(all="ignore"):  # numbers that overflow are refused by name instead
+            yield
     except OSError as error:
-        raise unreadable_scene(path, error) from error
+        raise _unreadable_scene(path, error) from error
     except SHAPE_ERRORS as error:
-        raise damaged_scene(path, error) from error
-    return Glb(document, binary_offset)
+        raise _damaged_scene(path, error) from error
 
 
-def unreadable_scene(path: Path, error: OSError) -> DataError:
+def _unreadable_scene(path: Path, error: OSError) -> DataError:
     return DataError(
         f"Cannot read the scene {path}: {error.strerror}. Check the path, or stage it with objnav-stage."
     )
 
 
-def damaged_scene(path: Path, error: Exception) -> DataError:
+def _damaged_scene(path: Path, error: Exception) -> DataError:
     cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
     return DataError(f"Cannot load the scene {path}: {cause[:200]}. Stage or export the file again.")
 
@@ -113,12 +166,18 @@ def _read_document(file: BinaryIO, size: int) -> dict[str, Any]:
     if json_length > MAX_JSON_BYTES:
         raise ValueError(f"its JSON chunk is over the limit of {MAX_JSON_BYTES >> 20} MiB")
     try:
-        document = json.loads(file.read(json_length))
+        return json.loads(file.read(json_length))
     except ValueError as error:
         raise ValueError(f"its JSON chunk does not parse ({error})") from error
-    if not document.get("meshes") or not all(mesh["primitives"] for mesh in document["meshes"]):
-        raise ValueError("it has no meshes, or an empty one")
-    return document
+
+
+def _read_text_document(file: BinaryIO, size: int) -> dict[str, Any]:
+    if size > MAX_GLTF_BYTES:
+        raise ValueError(f"it is over the limit of {MAX_GLTF_BYTES >> 30} GiB for a .gltf file")
+    try:
+        return json.load(file)
+    except ValueError as error:
+        raise ValueError(f"its JSON does not parse ({error})") from error
 
 
 def _read_binary_length(file: BinaryIO, size: int) -> int:

@@ -3,22 +3,29 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import logging
 import re
-from functools import lru_cache
 from pathlib import Path
 from typing import Iterable, Iterator
 
 from objnav.backends.interface import Scene
+from objnav.backends.navmesh_store import (
+    MissingChecksumError,
+    geometry_sha256,
+    navmesh_folder,
+    read_entry,
+    write_entry,
+)
 from objnav.backends.orientation import stage_rotation, turn_key
 from objnav.backends.scene_check import check_scene
+from objnav.backends.scene_files import content_sha256
 from objnav.backends.stage import Stage
 from objnav.caveats import OWN_BUILDER
-from objnav.errors import DataError
+from objnav.errors import DataError, UnsupportedSceneError
 from objnav.navmesh.files import NavmeshData, decode_navmesh, read_navmesh
-from objnav.storage import cache_folder, file_sha256, replacing
+from objnav.storage import file_sha256
 from objnav.tasks import SHIPPED_BODY, Body, Task
+from objnav.tasks.settings import HABITAT_017
 from objnav.version import __version__
 
 log = logging.getLogger(__name__)
@@ -32,7 +39,7 @@ _CACHED = re.compile(r"-(?P<maker>habitat|objnav)(?P<version>\d[^-]*)(-\w{8})?(-
 def cache_file(scene: Scene, body: Body, version: str, maker: str = "habitat") -> Path:
     config = f"-{file_sha256(scene.dataset_config)[:8]}" if scene.dataset_config else ""
     turn = f"-turned-{key}" if (key := turn_key(scene)) else ""
-    return _cache() / f"{_cache_prefix(scene.file, body)}-{maker}{version}{config}{turn}.navmesh"
+    return navmesh_folder() / f"{_cache_prefix(scene.file, body)}-{maker}{version}{config}{turn}.navmesh"
 
 
 def builder_of(navmesh: NavmeshData) -> str:
@@ -41,18 +48,23 @@ def builder_of(navmesh: NavmeshData) -> str:
     return "{maker} {version}".format_map(named.groupdict()) if named else SHIPPED
 
 
+def is_cache_entry(file: Path) -> bool:
+    """Whether the file's name is that of a navmesh that was built from a scene and cached."""
+    return _CACHED.search(file.stem) is not None
+
+
 def keep_served(content: bytes) -> None:
     """Keep a server's navmesh for replays, under the hash that runs know it by."""
     try:
         sha256 = geometry_sha256(decode_navmesh(content, Path("from the server")))
-        _keep(content, _cache() / f"{sha256}.navmesh")
+        write_entry(navmesh_folder() / f"{sha256}.navmesh", content)
     except (OSError, DataError) as error:
         log.warning("Cannot keep the server's navmesh for `objnav verify`: %s. Check OBJNAV_CACHE.", error)
 
 
 def served_files(sha256: str) -> list[Path]:
     """What `keep_served` kept under this hash: here, or in a Compose stack that was run from this folder."""
-    folders = (_cache(), Path("cache/navmeshes"))
+    folders = (navmesh_folder(), Path("cache/navmeshes"))
     return [file for folder in folders for file in folder.glob("*.navmesh") if file.stem == sha256]
 
 
@@ -69,7 +81,7 @@ def files_for(scene: Path, task: Task) -> Iterator[Path]:
     beside = [scene.with_name(f"{name}.objectnav.navmesh") for name in (scene.stem, _short_name(scene))]
     beside.insert(0 if task.body == SHIPPED_BODY else len(beside), shipped_file(scene))
     prefix = f"{_cache_prefix(scene, task.body)}-" if scene.is_file() else f"{_short_name(scene)}-"
-    cached = [file for file in _cache().glob("*.navmesh") if file.name.startswith(prefix)]
+    cached = [file for file in navmesh_folder().glob("*.navmesh") if file.name.startswith(prefix)]
     simulator = f"-habitat{task.habitat.version}"
     cached.sort(key=lambda file: (simulator not in file.name, file))
     # A file does not say how high its cells are, so for other cells only a cached one's name will do.
@@ -86,11 +98,13 @@ def find_navmesh(scene: Scene, task: Task) -> NavmeshData | None:
         ):
             continue
         try:
-            navmesh = read_navmesh(file)
+            navmesh = read_entry(file) if cached else read_navmesh(file)
+        except MissingChecksumError:
+            continue
         except DataError as error:
             if not cached:
                 raise
-            log.warning("Passing over a cached navmesh. %s", error)
+            log.warning("%s It is skipped.", error)
         else:
             if navmesh.fits(task.body_height, task.body_radius):
                 return navmesh
@@ -109,15 +123,23 @@ def own_navmesh(scene: Scene, task: Task) -> NavmeshData:
     check_scene(scene.file)
     file = cache_file(scene, task.body, __version__, OWN_BUILDER)
     with contextlib.suppress(DataError):
-        return read_navmesh(file)
+        return read_entry(file)
     log.info("Building the navmesh of %s.", scene.file.name)
-    triangles, bounds = Stage(scene.file, stage_rotation(scene)).geometry()
+    try:
+        triangles, bounds = Stage(scene.file, stage_rotation(scene), task.habitat).geometry()
+    except UnsupportedSceneError as error:
+        if task.habitat == HABITAT_017 and task.body == SHIPPED_BODY:
+            raise UnsupportedSceneError(
+                f"{error} habitat-sim 0.1.7 builds no navmesh for this task, so it also needs "
+                f"{shipped_file(scene.file)}."
+            ) from None
+        raise
     try:
         content = build_navmesh(triangles, bounds, task.body)
     except UnbuildableError as error:
         raise unbuildable(scene, bounds[1] - bounds[0], str(error)) from None
     try:
-        _keep(content, file)
+        write_entry(file, content)
     except OSError as error:
         log.warning("Cannot cache the navmesh (%s). Set OBJNAV_CACHE to a writable folder.", error)
     return decode_navmesh(content, file)
@@ -127,33 +149,14 @@ def unbuildable(scene: Scene, size: Iterable[float], reason: str) -> DataError:
     width, height, length = size
     return DataError(
         f"Cannot build a navmesh for {scene.file}: {reason}. It reads as {width:,.1f} m by {length:,.1f} m, "
-        f"and {height:,.1f} m high. Check its up axis, and that it is in metres. A .glb is taken as Z-up, "
-        f"unless `up` and `front` are set in {scene.file.stem}.stage_config.json or, for habitat-lab's "
-        "tasks, in the scene dataset config."
+        f"and {height:,.1f} m high. Check its up axis, and that it is in metres. A .glb is taken as Z-up "
+        "and any other format as Y-up, unless `up` and `front` are set in "
+        f"{scene.file.stem}.stage_config.json or, for habitat-lab's tasks, in the scene dataset config."
     )
 
 
-@lru_cache(maxsize=1)
-def geometry_sha256(navmesh: NavmeshData) -> str:
-    """Identifies a navmesh across files, whose bytes also hold a version and uninitialised padding."""
-    digest = hashlib.sha256()
-    digest.update(navmesh.polygons.corners.astype("<f4").tobytes())
-    digest.update(navmesh.polygons.neighbours.astype("<i4").tobytes())
-    digest.update(navmesh.triangles().astype("<f4").tobytes())
-    return digest.hexdigest()
-
-
-def _keep(content: bytes, file: Path) -> None:
-    with replacing(file) as temporary:
-        temporary.write_bytes(content)
-
-
-def _cache() -> Path:
-    return cache_folder() / "navmeshes"
-
-
 def _cache_prefix(scene: Path, body: Body) -> str:
-    return f"{_short_name(scene)}-{file_sha256(scene)[:16]}-{_body_key(body)}"
+    return f"{_short_name(scene)}-{content_sha256(scene)[:16]}-{_body_key(body)}"
 
 
 def _body_key(body: Body) -> str:

@@ -34,7 +34,7 @@ def stage_rotation(scene: Scene) -> np.ndarray:
     """The float32 matrix from the file's axes to habitat's. A stage's `origin` and `scale` have no effect."""
     layers = _settings(scene)
     if not layers:
-        return Z_UP
+        return Z_UP if _is_z_up_by_name(scene) else np.eye(3, dtype=np.float32)
     axes = {"up": [0, 1, 0], "front": [0, 0, -1]}  # any settings at all switch off the guess that Z is up
     for layer in layers:
         axes.update({name: layer[name] for name in axes if _is_direction(layer.get(name))})
@@ -46,9 +46,21 @@ def stage_rotation(scene: Scene) -> np.ndarray:
     return standing_rotation(*axes.values())
 
 
+def check_unlit(scene: Scene) -> None:
+    """Raises `UnsupportedSceneError` if the scene's configs make habitat light it."""
+    settings = stage_defaults(scene)
+    is_flat = str(settings.get("shader_type")).lower() == "flat"
+    if settings.get("requires_lighting") is True or (
+        settings.get("force_flat_shading") is False and not is_flat
+    ):
+        raise needs_habitat(scene.file, "a config that turns lighting on")
+
+
 def stage_defaults(scene: Scene) -> dict[str, Any]:
     """The settings of a dataset config that would stand and shade the scene as its own configs do."""
-    layers = _settings(scene) or [{"up": [0, 0, 1], "front": [0, 1, 0]}]
+    layers = _settings(scene)
+    if not layers and _is_z_up_by_name(scene):
+        layers = [{"up": [0, 0, 1], "front": [0, 1, 0]}]
     return {name: value for layer in layers for name, value in layer.items() if name != "render_asset"}
 
 
@@ -60,6 +72,11 @@ def turn_key(scene: Scene) -> str:
     except UnsupportedSceneError:
         pass
     return hashlib.sha256("".join(map(file_sha256, _configs(scene))).encode()).hexdigest()[:8]
+
+
+def _is_z_up_by_name(scene: Scene) -> bool:
+    """Habitat's guess for a scene without settings. It takes every other format as Y-up."""
+    return scene.file.name.endswith((".glb", "mesh.ply"))
 
 
 def _configs(scene: Scene) -> list[Path]:

@@ -11,45 +11,54 @@ from typing import Any
 
 import numpy as np
 
-from objnav.backends.glb import SHAPE_ERRORS, Binary, damaged_scene, read_glb, unreadable_scene
-from objnav.storage import file_sha256
-
-_IMAGE_SIGNATURES = (b"\x89PNG", b"\xff\xd8", b"sB", b"\xabKTX", b"DDS ", b"RIFF", b"BM", b"GIF8")
+from objnav.backends.glb import Binary, primitives_of, read_glb, reading_scene
+from objnav.backends.habitat_limits import check_geometry, check_textures, image_format, undecodable_textures
+from objnav.backends.scene_files import content_sha256, is_gltf
+from objnav.tasks.settings import Habitat
 
 
 def check_scene(path: Path) -> None:
     """Raises `DataError` for a damaged file. Images are not decoded, so any kind of them passes."""
-    try:
-        _check_content(path, file_sha256(path))
-    except OSError as error:
-        raise unreadable_scene(path, error) from error
+    with reading_scene(path):
+        _check_content(path, content_sha256(path))
+
+
+def check_for_habitat(path: Path, habitat: Habitat) -> int:
+    """Raises `UnsupportedSceneError` for a scene that this habitat cannot load or would render white.
+
+    Returns the number of textures that habitat will skip harmlessly, because no frame shows them.
+    """
+    if not is_gltf(path):
+        return 0
+    with reading_scene(path):
+        glb = read_glb(path)
+        binary = Binary(path, glb)
+        check_geometry(path, glb.document, habitat)
+        check_textures(path, glb.document, binary, habitat)
+        return len(undecodable_textures(glb.document, binary, habitat))
 
 
 @lru_cache(maxsize=256)
 def _check_content(path: Path, _sha256: str) -> None:
-    document, binary_offset = read_glb(path)
-    buffers = document.get("buffers", [])
-    if len(buffers) != 1 or "uri" in buffers[0]:
+    if not is_gltf(path):  # only habitat can read the rest
+        if path.stat().st_size == 0:
+            raise ValueError("it is empty")
         return
-    binary = Binary(document, memoryview(path.read_bytes())[binary_offset:])
-    try:
-        for index, image in enumerate(document.get("images", [])):
-            if "bufferView" in image and not bytes(binary.view(image["bufferView"])[:4]).startswith(
-                _IMAGE_SIGNATURES
-            ):
-                raise ValueError(f"images[{index}] is not an image")
-        primitives = [primitive for mesh in document["meshes"] for primitive in mesh["primitives"]]
-        shaped = [_has_shape(document, binary, primitive) for primitive in primitives]
-        if not any(shaped):
-            raise ValueError("its geometry is blank")
-    except SHAPE_ERRORS as error:
-        raise damaged_scene(path, error) from error
+    glb = read_glb(path)
+    document, binary = glb.document, Binary(path, glb)
+    for index, image in enumerate(document.get("images", [])):
+        if "bufferView" in image and image_format(binary.image(index)) is None:
+            raise ValueError(f"images[{index}] is not an image")
+    shaped = [_has_shape(document, binary, primitive) for primitive in primitives_of(document)]
+    if not any(shaped):
+        raise ValueError("its geometry is blank")
 
 
 def _has_shape(document: dict[str, Any], binary: Binary, primitive: dict[str, Any]) -> bool:
     position = primitive["attributes"]["POSITION"]
-    if "bufferView" not in document["accessors"][position]:
-        return True  # compressed, so only the simulator can tell
+    view = document["accessors"][position].get("bufferView")
+    if view is None or document["bufferViews"][view].get("extensions"):
+        return True  # compressed, which a backend refuses by name
     vertices = binary.accessor(position, "VEC3")
     if "indices" in primitive and binary.accessor(primitive["indices"], "SCALAR").max(initial=0) >= len(
         vertices

@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-import contextlib
 from pathlib import Path
 from typing import Any, Iterator, NamedTuple
 
 import numpy as np
 
-from objnav.backends.glb import SHAPE_ERRORS, Binary, damaged_scene, read_glb, unreadable_scene
+from objnav.backends.glb import Binary, primitives_of, read_glb, reading_scene
+from objnav.backends.habitat_limits import check_geometry
+from objnav.backends.scene_files import is_gltf
 from objnav.backends.transforms import node_transform, product, transformed
 from objnav.errors import needs_habitat
+from objnav.tasks.settings import HABITAT_024, Habitat
 
 MAX_TRIANGLES = 20_000_000
 
 _TRIANGLE_LIST = 4
-_COMPRESSIONS = {
-    "KHR_draco_mesh_compression": "Draco-compressed geometry",
-    "EXT_meshopt_compression": "meshopt-compressed geometry",
-    "KHR_meshopt_compression": "meshopt-compressed geometry",
-}
 
 
 class Part(NamedTuple):
@@ -29,37 +26,30 @@ class Part(NamedTuple):
 
 
 class Stage:
-    """Raises `DataError` for a damaged scene, and `UnsupportedSceneError` for one that needs habitat."""
+    """Raises `DataError` for a damaged scene, and `UnsupportedSceneError` for one that is not read here."""
 
-    def __init__(self, path: Path, rotation: np.ndarray) -> None:
+    def __init__(self, path: Path, rotation: np.ndarray, habitat: Habitat = HABITAT_024) -> None:
         self.path, self._rotation = path, rotation
-        self.document, binary_offset = read_glb(path)
-        with self.reading():
-            if needed := next(self._unsupported_features(), None):
-                raise needs_habitat(path, needed)
-            self.binary = Binary(self.document, memoryview(path.read_bytes())[binary_offset:])
-
-    @contextlib.contextmanager
-    def reading(self) -> Iterator[None]:
-        """Blames the file for what goes wrong inside."""
-        try:
-            with np.errstate(all="ignore"):  # numbers that overflow are refused by name instead
-                yield
-        except OSError as error:
-            raise unreadable_scene(self.path, error) from error
-        except SHAPE_ERRORS as error:
-            raise damaged_scene(self.path, error) from error
+        if not is_gltf(path):
+            raise needs_habitat(path, f"the {path.suffix} format")
+        glb = read_glb(path)
+        self.document, self.binary = glb.document, Binary(path, glb)
+        with reading_scene(path):
+            check_geometry(path, self.document, habitat)
+            modes = {primitive.get("mode", _TRIANGLE_LIST) for primitive in primitives_of(self.document)}
+        if modes != {_TRIANGLE_LIST}:
+            raise needs_habitat(path, "points, lines, strips or fans")
 
     def geometry(self) -> tuple[np.ndarray, np.ndarray]:
         """All the triangles, and the low and high corner of all the vertices, used or not."""
-        with self.reading():
+        with reading_scene(self.path):
             parts = list(self.parts())
         vertices = np.concatenate([part.vertices for part in parts]).T.copy()  # by axis, for speed
         triangles = np.concatenate([part.vertices.take(part.indices, axis=0) for part in parts])
         return triangles, np.array([vertices.min(axis=1), vertices.max(axis=1)])
 
     def parts(self) -> Iterator[Part]:
-        """Call it while `reading`."""
+        """Call it inside `reading_scene`."""
         placed, accessors = list(self._placed_primitives()), self.document["accessors"]
         count = sum(accessors[p.get("indices", p["attributes"]["POSITION"])]["count"] for p, _ in placed) // 3
         if not 0 < count <= MAX_TRIANGLES:
@@ -95,16 +85,3 @@ class Stage:
             if "mesh" in node:
                 for primitive in self.document["meshes"][node["mesh"]]["primitives"]:
                     yield primitive, transform
-
-    def _unsupported_features(self) -> Iterator[str]:
-        document, buffers = self.document, self.document.get("buffers", [])
-        yield from (
-            _COMPRESSIONS[name] for name in document.get("extensionsUsed", ()) if name in _COMPRESSIONS
-        )
-        if len(buffers) > 1 or any("uri" in buffer for buffer in buffers):
-            yield "data outside its binary chunk"
-        if any("sparse" in accessor for accessor in document["accessors"]):
-            yield "sparse accessors"
-        for mesh in document["meshes"]:
-            if any(part.get("mode", _TRIANGLE_LIST) != _TRIANGLE_LIST for part in mesh["primitives"]):
-                yield "points, lines, strips or fans"

@@ -14,17 +14,20 @@ import msgspec
 from objnav.backends.embedded.backend import EmbeddedBackend
 from objnav.backends.interface import Frame, Scene
 from objnav.backends.navmeshes import SHIPPED, builder_of, navmesh_for
+from objnav.backends.scene_files import scene_sha256
 from objnav.caveats import OWN_BUILDER
 from objnav.client import Client, local_client
 from objnav.episodes import Episode
-from objnav.errors import DataError
+from objnav.errors import DataError, UnsupportedSceneError
 from objnav.geometry import Pose, pose_from_json
 from objnav.hosting import Gpu, ServerOptions
 from objnav.record import Play, Record, moves
 from objnav.replay.run_data import NO_NAVMESH, RunData
 from objnav.simulation.live_episode import LiveEpisode
-from objnav.storage import file_sha256
 from objnav.tasks import METRES, Action, Task
+
+# A replay's `navmesh_builder` where the navmesh is a copy that could not be derived from the scene.
+UNCONFIRMED = "unconfirmed"
 
 
 class Moment(NamedTuple):
@@ -72,7 +75,7 @@ class Replayer(contextlib.ExitStack, ABC):
 
     def require_scene(self, record: Record) -> None:
         key, split = record.key, self.data.split
-        if file_sha256(file := split.scene_file(split.find(key))) != record.scene_sha256:
+        if scene_sha256(file := split.scene_file(split.find(key))) != record.scene_sha256:
             raise DataError(
                 f"{file} is not the scene that {key} was played in. Name its folder with --data-root."
             )
@@ -120,17 +123,34 @@ class EmbeddedReplayer(Replayer):
 
     def absence(self, episode: Episode, builder: str | None) -> str | None:
         if self.data.scene(episode):
+            self._check_copy(episode, builder)
             return None
-        scene, other = Scene.of(self.data.split, episode), None
+        scene = Scene.of(self.data.split, episode)
         if not scene.file.is_file():
             return "no navmesh here has the hash in run.json"
-        with contextlib.suppress(DataError):
+        try:
             other = navmesh_for(scene, self._task)
-        if other is None:
+        except UnsupportedSceneError as error:
+            return f"no navmesh here has the hash in run.json, and objnav cannot build one. {error}"
+        except DataError:
             return "no navmesh here has the hash in run.json, and objnav cannot build one"
         if disagreement := _disagreement(builder_of(other), builder):
             return disagreement
         raise DataError(f"its navmesh here, {other.path}, is not the one in run.json")
+
+    def _check_copy(self, episode: Episode, builder: str | None) -> None:
+        """Raises `DataError` if the run's navmesh is here only as a copy that its own builder contradicts."""
+        if episode.scene not in self.data.unconfirmed or self.data.declares_other_navmesh(episode):
+            return
+        try:
+            derived = navmesh_for(Scene.of(self.data.split, episode), self._task)
+        except DataError:
+            return  # there is nothing to compare it with
+        if builder_of(derived) == builder:
+            raise DataError(
+                f"its navmesh here, {derived.path}, is not the one in run.json, although both have the "
+                f"same origin ({builder}). The run's navmesh may have been damaged. Play its episodes again"
+            )
 
     def view(self, pose: Pose | None = None) -> Frame:
         """It can also look from any other `pose` in the episode's scene."""
@@ -138,7 +158,10 @@ class EmbeddedReplayer(Replayer):
         return self._backend.render_from(pose or self._live.pose)
 
     def play(self) -> Play:
-        return self._live.record()
+        play, episode = self._live.record(), self._live.episode
+        if episode.scene in self.data.unconfirmed:
+            play.navmesh_builder = UNCONFIRMED
+        return play
 
     def _start(self, record: Record, task: Task) -> Pose:
         episode = self.data.split.find(record.key)

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
 from dataclasses import replace
 from pathlib import Path
 from typing import Iterator
 
 from objnav.backends.interface import Scene
-from objnav.backends.navmeshes import files_for, geometry_sha256, own_navmesh, served_files, shipped_file
+from objnav.backends.navmesh_store import geometry_sha256, read_copy, read_entry
+from objnav.backends.navmeshes import files_for, is_cache_entry, own_navmesh, served_files, shipped_file
+from objnav.backends.scene_files import scene_sha256
+from objnav.caveats import OWN_BUILDER
 from objnav.episodes import CORPORA, Episode, Split, SplitSource, absolute, default_data_root, resolve_source
 from objnav.errors import DataError
 from objnav.navmesh.files import NavmeshData, read_navmesh
+from objnav.record import Record
 from objnav.runs import Run
 from objnav.storage import file_sha256
 from objnav.tasks import SHIPPED_BODY
@@ -40,6 +45,8 @@ class RunData:
         self.run = run
         self.split = Split(find_source(run, data_root, dataset, ground_truth))
         self._scenes: dict[str, Scene | None] = {}
+        # The scenes whose navmesh is only a copy: the scene is here, but nothing here derives it again.
+        self.unconfirmed: set[str] = set()
 
     def scene(self, episode: Episode) -> Scene | None:
         """None when no navmesh here has the hash in run.json, and none that can be built here does."""
@@ -62,24 +69,57 @@ class RunData:
         if hashes is None:
             return None
         scene, wanted = Scene.of(self.split, episode), hashes["navmesh_sha256"]
-        navmeshes = self._navmeshes(scene, hashes["scene_sha256"], wanted)
-        return next(
-            (scene._replace(navmesh=each) for each in navmeshes if geometry_sha256(each) == wanted), None
-        )
+        has_scene = scene.file.is_file() and scene_sha256(scene.file) == hashes["scene_sha256"]
+        # These come before any copy, since the hash does not cover a navmesh's search tree.
+        for navmesh in self._derived_navmeshes(scene, episode, has_scene):
+            if geometry_sha256(navmesh) == wanted:
+                return scene._replace(navmesh=navmesh)
+        for navmesh in self._copied_navmeshes(scene, wanted):
+            if geometry_sha256(navmesh) == wanted:
+                if has_scene:
+                    self.unconfirmed.add(episode.scene)
+                return scene._replace(navmesh=navmesh)
+        return None
 
-    def _navmeshes(self, scene: Scene, scene_sha256: str, wanted: str) -> Iterator[NavmeshData]:
+    def _derived_navmeshes(self, scene: Scene, episode: Episode, has_scene: bool) -> Iterator[NavmeshData]:
+        """Those that lie beside the scene, that were built from it and have a checksum, or are built now."""
         task = self.run.task
-        for file in (*files_for(scene.file, task), *served_files(wanted)):
+        for file in files_for(scene.file, task):
+            if is_cache_entry(file):
+                with contextlib.suppress(DataError):  # `_copied_navmeshes` reports damage
+                    yield read_entry(file)
+                continue
             try:
                 yield read_navmesh(file)
             except DataError as error:
                 log.warning("%s", error)
         is_shipped = task.body == SHIPPED_BODY and shipped_file(scene.file).is_file()
-        if scene.file.is_file() and file_sha256(scene.file) == scene_sha256 and not is_shipped:
+        if has_scene and (not is_shipped or self._was_built_by_objnav(episode)):
             try:
                 yield own_navmesh(scene, task)
             except DataError as error:
                 log.warning("%s", error)
+
+    def _copied_navmeshes(self, scene: Scene, wanted: str) -> Iterator[NavmeshData]:
+        """Those that a server sent, and cache entries that may lack a checksum."""
+        cached = filter(is_cache_entry, files_for(scene.file, self.run.task))
+        for file in (*cached, *served_files(wanted)):
+            try:
+                yield read_copy(file)
+            except DataError as error:
+                log.warning("%s", error)
+
+    def _was_built_by_objnav(self, episode: Episode) -> bool:
+        return any(
+            (record.navmesh_builder or "").startswith(OWN_BUILDER) for record in self._records(episode)
+        )
+
+    def declares_other_navmesh(self, episode: Episode) -> bool:
+        """Whether the run says that its navmesh in this scene is not the one that its settings give."""
+        return any("navmesh" in record.deviations for record in self._records(episode))
+
+    def _records(self, episode: Episode) -> Iterator[Record]:
+        return (record for record in self.run.episodes() if record.scene == episode.scene)
 
 
 def find_source(

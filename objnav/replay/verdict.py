@@ -7,6 +7,7 @@ from typing import Any
 
 from objnav.episodes import RULES, Split
 from objnav.record import Play, Record
+from objnav.replay.replayers import UNCONFIRMED
 from objnav.runs import Run, RunHeader, Tally, aids_in_words, listed
 from objnav.runs.header import joined_data
 from objnav.text import counted, one_line
@@ -22,6 +23,7 @@ class Verdict:
         self.steps = 0
         self.unchecked: dict[str, str] = {}  # what each absent scene lacks
         self.unchecked_episodes = 0
+        self._unconfirmed_scenes: set[str] = set()
         data = run.header["data"]
         here = joined_data({**data, "caveats": split.caveats}, data)
         # A replay tells what the first rules did not record.
@@ -33,6 +35,8 @@ class Verdict:
         if replayed is not None:
             self.replayed += 1
             self.steps += len(record.actions)
+            if replayed.navmesh_builder == UNCONFIRMED and "navmesh" not in record.deviations:
+                self._unconfirmed_scenes.add(record.scene)
             record = dataclasses.replace(record, flags=replayed.flags)
             if record.status == "ok":
                 record.metrics = replayed.metrics
@@ -75,8 +79,16 @@ class Verdict:
             "absent_scenes": self.unchecked,
             "scores": scores if self.passed else None,
             "aids": stated["aids"],
-            "labels": list(map(str, caveats)),
+            "labels": [*map(str, caveats), *self._navmesh_labels()],
         }
+
+    def _navmesh_labels(self) -> list[str]:
+        if not self._unconfirmed_scenes:
+            return []
+        scenes = counted(len(self._unconfirmed_scenes), "scene")
+        return [
+            f"navmesh not reproduced: {scenes} replayed on a copy that objnav does not get from the scene"
+        ]
 
     def to_text(self) -> str:
         facts = self.to_json()

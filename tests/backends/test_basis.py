@@ -125,7 +125,6 @@ def test_a_damaged_texture_is_named(tmp_path, content, cause):
     ("content", "feature"),
     [
         (edited(20, "B", 1), "UASTC"),
-        (edited(21, "B", 9), "global codebook"),
         (edited(struct.unpack_from("<I", SOUND, 50)[0], "B", 1), "global codebook"),
         (edited(23, "B", 3), "video"),
         (b"\xabKTX 20\xbb", "KTX2"),
@@ -135,6 +134,11 @@ def test_a_damaged_texture_is_named(tmp_path, content, cause):
 def test_another_kind_of_texture_is_refused_by_name(tmp_path, content, feature):
     with pytest.raises(UnsupportedSceneError, match=rf"wall\.glb has .*{feature}.*--backend habitat"):
         draw(basis_wall(content), tmp_path)
+
+
+def test_a_codebook_in_another_file_is_beyond_habitat_too(tmp_path):
+    with pytest.raises(UnsupportedSceneError, match=r"wall\.glb has .*global codebook.*PNG or JPEG"):
+        draw(basis_wall(edited(21, "B", 9)), tmp_path)
 
 
 @settings(max_examples=1000)

@@ -4,18 +4,23 @@ import pytest
 
 from objnav import Client, LocalServer
 from objnav.backends.interface import Scene
+from objnav.backends.navmesh_store import read_copy, read_entry
 from objnav.backends.navmeshes import (
     builder_of,
     cache_file,
     find_navmesh,
     geometry_sha256,
+    keep_served,
     navmesh_for,
     own_navmesh,
+    served_files,
 )
 from objnav.errors import DataError
+from objnav.navmesh.files import read_navmesh
 from objnav.tasks.objectnav import OBJECTNAV
 from objnav.tasks.vln import R2R
 from objnav.version import __version__
+from tests.backends.cache_files import move_to_cache, zero_bytes
 from tests.backends.glb_files import Wall
 from tests.support import SAMPLE_INDEX, copy_sample, skip_without_habitat
 
@@ -48,9 +53,39 @@ def test_a_navmesh_for_another_body_is_passed_over_and_the_right_one_is_built_on
     assert geometry_sha256(navmesh_for(Scene(scene), OBJECTNAV)) == expected
 
 
+@pytest.mark.parametrize("offset", [300, -700], ids=["vertices", "search tree"])
+def test_damage_that_still_parses_is_rebuilt(scene, offset, caplog):
+    scene.with_suffix(".objectnav.navmesh").unlink()
+    sound = navmesh_for(Scene(scene), OBJECTNAV)
+    zero_bytes(sound.path, offset)
+    assert read_navmesh(sound.path).content != sound.content
+    assert navmesh_for(Scene(scene), OBJECTNAV).content == sound.content
+    assert "does not match its checksum" in caplog.text
+    assert read_entry(sound.path).content == sound.content
+
+
+def test_an_entry_without_a_checksum_is_rebuilt_and_kept_for_stored_runs(scene):
+    scene.with_suffix(".objectnav.navmesh").unlink()
+    sound = navmesh_for(Scene(scene), OBJECTNAV)
+    other = read_navmesh(scene.parents[1] / "storeys/storeys.objectnav.navmesh")
+    sound.path.write_bytes(other.content)
+    assert navmesh_for(Scene(scene), OBJECTNAV).content == sound.content
+    assert [read_copy(file).content for file in served_files(geometry_sha256(other))] == [other.content]
+
+
+def test_a_served_navmesh_has_a_checksum(scene):
+    navmesh = read_navmesh(scene.with_suffix(".navmesh"))
+    keep_served(navmesh.content)
+    (file,) = served_files(geometry_sha256(navmesh))
+    assert read_copy(file).content == navmesh.content
+    zero_bytes(file, -700)
+    with pytest.raises(DataError, match="checksum"):
+        read_copy(file)
+
+
 def test_habitats_navmesh_is_preferred_to_objnavs(scene):
     own_navmesh(Scene(scene), OBJECTNAV)
-    scene.with_suffix(".objectnav.navmesh").rename(cache_file(Scene(scene), OBJECTNAV.body, "0.2.4"))
+    move_to_cache(scene.with_suffix(".objectnav.navmesh"), cache_file(Scene(scene), OBJECTNAV.body, "0.2.4"))
     assert builder_of(navmesh_for(Scene(scene), OBJECTNAV)) == "habitat 0.2.4"
 
 
@@ -67,8 +102,7 @@ def test_a_scene_without_a_floor_is_named_with_its_size(tmp_path, empty_cache):
 
 def test_the_cache_is_keyed_by_the_scenes_content(scene):
     cached = cache_file(Scene(scene), OBJECTNAV.body, "0.2.4")
-    cached.parent.mkdir(parents=True)
-    scene.with_suffix(".objectnav.navmesh").rename(cached)
+    move_to_cache(scene.with_suffix(".objectnav.navmesh"), cached)
     assert find_navmesh(Scene(scene), OBJECTNAV).path == cached
     scene.write_bytes(scene.read_bytes() + b" ")
     assert find_navmesh(Scene(scene), OBJECTNAV) is None
@@ -86,9 +120,10 @@ def test_habitat_builds_each_navmesh_once_and_never_writes_to_the_data(scene, tm
         client.select(15)
         client.select(0)
         assert built.path.stat().st_ino == first_write.st_ino
-        built.path.write_bytes(b"damaged")
-        client.select(15)
-        client.select(0)
-        assert client.record()["navmesh_sha256"] == geometry_sha256(built) == expected
+        for damage in (lambda file: file.write_bytes(b"damaged"), lambda file: zero_bytes(file, 300)):
+            damage(built.path)
+            client.select(15)
+            client.select(0)
+            assert client.record()["navmesh_sha256"] == geometry_sha256(built) == expected
     assert geometry_sha256(find_navmesh(Scene(scene), OBJECTNAV)) == expected
     assert sorted((tmp_path / "data").rglob("*")) == data_before

@@ -17,6 +17,7 @@ from objnav.episodes import open_split
 from objnav.errors import DataError, UnsupportedSceneError
 from objnav.tasks import TASKS
 from objnav.tasks.objectnav import OBJECTNAV
+from tests.backends.cache_files import move_to_cache
 from tests.backends.glb_files import Wall
 from tests.support import copy_sample, read_gz, run_objnav, skip_without_habitat, write_gz
 
@@ -106,8 +107,7 @@ def test_only_objectnav_draws_by_the_dataset_config(flat, dataset, is_turned):
 def test_a_navmesh_built_for_another_up_axis_is_not_walked_on(flat):
     turned = scene_with(flat, defaults(**Y_UP))
     cached = cache_file(turned, OBJECTNAV.body, "0.2.4")
-    cached.parent.mkdir(parents=True)
-    flat.with_suffix(".objectnav.navmesh").rename(cached)
+    move_to_cache(flat.with_suffix(".objectnav.navmesh"), cached)
     assert find_navmesh(turned, OBJECTNAV).path == cached
     assert find_navmesh(Scene(flat), OBJECTNAV) is None
 

@@ -193,17 +193,16 @@ def test_distant_texels_are_averaged_unless_the_sampler_says_otherwise(draw, sam
 
 
 @pytest.mark.parametrize(
-    ("place", "value", "feature"),
+    ("place", "value", "feature", "remedy"),
     [
-        ("extensionsUsed", ["KHR_draco_mesh_compression"], "Draco"),
-        ("extensionsUsed", ["EXT_meshopt_compression"], "meshopt"),
-        ("images.0", {"uri": "beside.png"}, "outside"),
-        ("accessors.0.sparse", {}, "sparse"),
-        ("meshes.0.primitives.0.mode", 5, "strips"),
+        ("extensionsRequired", ["KHR_draco_mesh_compression"], "Draco", "Export the scene again"),
+        ("extensionsRequired", ["EXT_meshopt_compression"], "meshopt", "Export the scene again"),
+        ("accessors.0.sparse", {}, "sparse", "Export the scene again"),
+        ("meshes.0.primitives.0.mode", 5, "strips", "--backend habitat"),
     ],
 )
-def test_unsupported_scene_points_to_habitat(draw, place, value, feature):
-    with pytest.raises(UnsupportedSceneError, match=rf"wall\.glb has .*{feature}.*--backend habitat"):
+def test_an_unsupported_scene_gets_a_remedy_that_works(draw, place, value, feature, remedy):
+    with pytest.raises(UnsupportedSceneError, match=rf"wall\.glb has .*{feature}.*{remedy}"):
         draw(Wall().set(place, value))
 
 
@@ -221,6 +220,8 @@ def with_accessor(place, values):
         (with_accessor("indices", np.uint16([0, 1, 4])), "vertex that does not exist"),
         (with_accessor("attributes.POSITION", np.full((4, 3), np.nan, np.float32)), "not a finite number"),
         (with_accessor("attributes.POSITION", np.zeros((4, 2), np.float32)), "VEC3 is needed"),
+        (Wall().set("images.0", {"uri": "beside.png"}), "'beside.png', which is missing"),
+        (Wall().set("samplers.0.wrapS", 7), "sampler"),
         (Wall().set("scenes.0.nodes", []), "0 triangles"),
         (Wall().set("accessors.0.count", 99), "does not fit"),
     ],

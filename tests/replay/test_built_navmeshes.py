@@ -3,13 +3,17 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 
 from objnav import evaluate
 from objnav.backends import navmeshes
+from objnav.backends.interface import Scene
+from objnav.backends.navmesh_store import write_entry
 from objnav.episodes import SAMPLE_ROOT
 from objnav.replay.verify import verify
 from objnav.runs.reader import load_run
+from objnav.tasks.objectnav import OBJECTNAV
 from objnav.version import __version__
 from tests.evaluation.helpers import editing, records
 from tests.support import SAMPLE_INDEX, SAMPLE_VLN_INDEX, run_objnav, skip_without_habitat
@@ -68,6 +72,61 @@ def test_builders_that_disagree_do_not_fail_a_run(root, builder, backend):
     said = json.loads(done.stdout)
     assert (done.returncode, said["verdict"], said["faults"]) == (1, "NOT VERIFIED", [])
     assert "builds here does not have the hash of the run's" in said["absent_scenes"]["flat"]
+
+
+def run_on_a_cached(root, content, builder):
+    """A run as an objnav without checksums made it, on whatever its cache held."""
+    flat = Scene(root / "scene_datasets/reference/flat/flat.glb")
+    maker, version = builder.split()
+    file = navmeshes.cache_file(flat, OBJECTNAV.body, version, maker)
+    write_entry(file, content)
+    run = load_run(scored(root))
+    file.write_bytes(content)
+    assert {record.navmesh_builder for record in run.episodes()} == {builder}
+    return run
+
+
+def sound_navmesh():
+    return navmeshes.read_navmesh(SAMPLE_ROOT / "scene_datasets/reference/flat/flat.objectnav.navmesh")
+
+
+def raised_navmesh():
+    """A sound navmesh that another builder might give: one corner is a millimetre higher."""
+    sound = sound_navmesh()
+    corner = sound.polygons.corners[0, 0]
+    return sound.content.replace(corner.tobytes(), (corner + np.float32([0, 0.001, 0])).tobytes())
+
+
+@pytest.mark.slow
+def test_a_run_verifies_from_an_entry_without_a_checksum(root):
+    run = run_on_a_cached(root, sound_navmesh().content, "habitat 0.2.4")
+    with_scene = verify(run)
+    assert with_scene.is_whole and "navmesh not reproduced" not in with_scene.to_text()
+    for file in navmeshes.navmesh_folder().glob("*-objnav*"):
+        file.unlink()
+    (root / "scene_datasets/reference/flat/flat.glb").unlink()
+    assert verify(run).is_whole
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("builder", [OWN, "habitat 0.2.4"])
+def test_a_run_on_a_damaged_navmesh_does_not_verify(root, builder):
+    content = sound_navmesh().content
+    run = run_on_a_cached(root, content[:500] + bytes(512) + content[1012:], builder)
+    assert not verify(run).passed
+
+
+@pytest.mark.slow
+def test_a_navmesh_that_its_own_builder_does_not_give_fails_the_run(root):
+    run = run_on_a_cached(root, raised_navmesh(), OWN)
+    assert "The run's navmesh may have been damaged" in verify(run).faults[0]
+
+
+@pytest.mark.slow
+def test_a_navmesh_that_only_another_builder_gives_is_labelled(root):
+    verdict = verify(run_on_a_cached(root, raised_navmesh(), "habitat 0.2.4"))
+    assert verdict.is_whole
+    assert "[navmesh not reproduced: 1 scene" in verdict.to_text().splitlines()[-1]
 
 
 def test_a_vln_run_without_the_shipped_navmesh_is_labelled_and_held_to_it(root):

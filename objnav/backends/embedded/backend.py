@@ -10,7 +10,7 @@ from objnav.backends.embedded.body import Body
 from objnav.backends.goal_distance import GoalDistance
 from objnav.backends.interface import Backend, Frame, Scene, Semantics
 from objnav.backends.navmeshes import navmesh_for
-from objnav.backends.orientation import stage_rotation
+from objnav.backends.orientation import check_unlit, stage_rotation
 from objnav.episodes import Episode, Goal
 from objnav.geometry import Pose, Vec3
 from objnav.navmesh.mesh import Navmesh
@@ -71,7 +71,9 @@ class EmbeddedBackend(Backend):
         if self._renderer is None:
             from objnav.backends.embedded.renderer import Renderer
 
-            self._renderer = Renderer(self._drawn_scene.file, stage_rotation(self._drawn_scene))
+            scene = self._drawn_scene
+            check_unlit(scene)
+            self._renderer = Renderer(scene.file, stage_rotation(scene), self.task.habitat)
         eye = pose.raised(self.task.camera_height)
         rgb, depth = self._renderer.render(eye, self.task.rgb_camera, self.task.depth_camera)
         return Frame(rgb, sensed_depth(depth, self.task))

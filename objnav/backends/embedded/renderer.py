@@ -1,4 +1,4 @@
-"""RGB-D frames of a .glb scene, drawn on the CPU as habitat draws them: unlit, with back faces culled."""
+"""RGB-D frames of a glTF scene, drawn on the CPU as habitat draws them: unlit, with back faces culled."""
 
 from __future__ import annotations
 
@@ -13,13 +13,21 @@ from objnav.backends.embedded.shading import shade
 from objnav.backends.orientation import Z_UP
 from objnav.geometry import Pose
 from objnav.tasks import Camera
+from objnav.tasks.settings import HABITAT_024, Habitat
 
 
 class Renderer:
-    """Raises DataError for a damaged scene, and UnsupportedSceneError for one that needs habitat."""
+    """Raises DataError for a damaged scene, and UnsupportedSceneError for one that it cannot render."""
 
-    def __init__(self, scene_file: Path, rotation: np.ndarray = Z_UP, *, labels: bool = False) -> None:
-        triangles, self._atlas = load_scene(scene_file, rotation, labels=labels)
+    def __init__(
+        self,
+        scene_file: Path,
+        rotation: np.ndarray = Z_UP,
+        habitat: Habitat = HABITAT_024,
+        *,
+        labels: bool = False,
+    ) -> None:
+        triangles, self._atlas = load_scene(scene_file, rotation, habitat, labels=labels)
         order = _neighbours_together(triangles.corners)
         self._triangles = Triangles(*(column.take(order, axis=0) for column in triangles))
         points = self._triangles.corners.reshape(-1, 3)

@@ -1,4 +1,4 @@
-"""Reads a .glb file into unlit triangles in habitat's frame."""
+"""Reads a glTF scene into unlit triangles in habitat's frame."""
 
 from __future__ import annotations
 
@@ -13,21 +13,23 @@ from objnav.backends.embedded.textures import (
     CLAMP_TO_EDGE,
     NEAREST,
     Atlas,
+    UnsupportedImageError,
     decode_texture,
     pack_textures,
     white_texture,
 )
+from objnav.backends.glb import reading_scene
+from objnav.backends.habitat_limits import check_textures
+from objnav.backends.materials import WHITE, Surface, image_index, read_surface
 from objnav.backends.orientation import Z_UP
 from objnav.backends.stage import Part, Stage
 from objnav.errors import needs_habitat
+from objnav.tasks.settings import HABITAT_017, HABITAT_024, Habitat
 
 MAX_TEXTURE_BYTES = 4 << 30  # of a scene, once decoded
 
-_BARE_SURFACE: dict[str, Any] = {"baseColorFactor": (0.1, 0.1, 0.1, 1)}  # habitat's, where glTF's is white
-_WHITE = (1, 1, 1, 1)
 _UNFILTERED = {"magFilter": NEAREST, "minFilter": NEAREST, "wrapS": CLAMP_TO_EDGE, "wrapT": CLAMP_TO_EDGE}
-_BASIS_EXTENSIONS = ("GOOGLE_texture_basis", "KHR_texture_basisu")  # `extensionsUsed` may not list them
-_KTX_SIGNATURE = b"\xabKTX"
+_UNSIGNED_BYTE, _UNSIGNED_SHORT, _FLOAT = 5121, 5123, 5126
 
 
 class Triangles(NamedTuple):
@@ -37,11 +39,14 @@ class Triangles(NamedTuple):
     textures: np.ndarray  # (N,) int32: rows of the atlas's samplers
 
 
-def load_scene(path: Path, rotation: np.ndarray = Z_UP, *, labels: bool = False) -> tuple[Triangles, Atlas]:
-    """With `labels`, the colours stand for instances, and so are neither filtered nor tinted."""
-    stage = Stage(path, rotation)
-    with stage.reading():
-        painter = _Painter(stage, labels)
+def load_scene(
+    path: Path, rotation: np.ndarray = Z_UP, habitat: Habitat = HABITAT_024, *, labels: bool = False
+) -> tuple[Triangles, Atlas]:
+    """Colours are those that `habitat` gives. With `labels`, they stand for instances, and are left exact."""
+    stage = Stage(path, rotation, habitat)
+    with reading_scene(path):
+        check_textures(path, stage.document, stage.binary, habitat)
+        painter = _Painter(stage, habitat, labels)
         triangles = Triangles(*map(np.concatenate, zip(*map(painter.triangles, stage.parts()))))
         if not np.isfinite(triangles.uvs).all():
             raise ValueError("a vertex is not a finite number")
@@ -49,8 +54,8 @@ def load_scene(path: Path, rotation: np.ndarray = Z_UP, *, labels: bool = False)
 
 
 class _Painter:
-    def __init__(self, stage: Stage, labels: bool) -> None:
-        self._labels = labels
+    def __init__(self, stage: Stage, habitat: Habitat, labels: bool) -> None:
+        self._habitat, self._labels = habitat, labels
         self._stage, self._document, self._binary = stage, stage.document, stage.binary
         self.textures = [white_texture()]
         self._texture_rows: dict[int, int] = {}
@@ -58,19 +63,13 @@ class _Painter:
 
     def triangles(self, part: Part) -> Triangles:
         primitive, vertices, indices = part
-        attributes, surface = primitive["attributes"], _BARE_SURFACE
-        if "material" in primitive:
-            surface = self._document["materials"][primitive["material"]].get("pbrMetallicRoughness", {})
-        red, green, blue, _ = _WHITE if self._labels else surface.get("baseColorFactor", _WHITE)
-        tints = np.full(vertices.shape, (red, green, blue), np.float32)
-        if "COLOR_0" in attributes and not (self._labels and "baseColorTexture" in surface):
-            tints *= self._binary.accessor(attributes["COLOR_0"], "VEC3", "VEC4")[:, :3]
+        attributes = primitive["attributes"]
+        surface = read_surface(self._document, primitive, self._habitat)
+        tints = self._tints(attributes, surface, len(vertices))
         uvs, texture = np.zeros((len(vertices), 2), np.float32), 0
-        if "baseColorTexture" in surface:
-            use = surface["baseColorTexture"]
-            texture = self._texture_row(use["index"])
-            if "TEXCOORD_0" in attributes:
-                uvs[:] = _transformed_uvs(self._binary.accessor(attributes["TEXCOORD_0"], "VEC2"), use)
+        if surface.texture is not None:
+            texture = self._texture_row(surface.texture)
+            uvs[:] = _transform_uvs(self._uvs(attributes), surface.uv_transform)
             if self.textures[texture].codebooks:  # habitat takes Basis's rows from the bottom, flagged or not
                 uvs[:, 1] = 1 - uvs[:, 1]
         return Triangles(
@@ -80,17 +79,40 @@ class _Painter:
             np.full(len(indices), texture, np.int32),
         )
 
+    def _tints(self, attributes: dict[str, int], surface: Surface, count: int) -> np.ndarray:
+        red, green, blue, _ = WHITE if self._labels else surface.colour
+        tints = np.full((count, 3), (red, green, blue), np.float32)
+        colours = _first_set(attributes, "COLOR_")
+        is_textured = surface.texture is not None
+        if colours is not None and self._habitat != HABITAT_017 and not (self._labels and is_textured):
+            tints *= self._binary.accessor(colours, "VEC3", "VEC4")[:, :3]
+        if tints.max(initial=0) > 1.001 and (is_textured or colours is not None):
+            raise needs_habitat(self._stage.path, "colours brighter than white")
+        return tints
+
+    def _uvs(self, attributes: dict[str, int]) -> np.ndarray:
+        index = _first_set(attributes, "TEXCOORD_")
+        if index is None:
+            return np.array([[0.0, 1.0]])  # OpenGL's origin
+        accessor = self._document["accessors"][index]
+        is_fraction = accessor.get("normalized") and accessor["componentType"] in (
+            _UNSIGNED_BYTE,
+            _UNSIGNED_SHORT,
+        )
+        if self._habitat == HABITAT_017 and accessor["componentType"] != _FLOAT and not is_fraction:
+            raise needs_habitat(self._stage.path, "quantized texture coordinates")
+        return self._binary.accessor(index, "VEC2")
+
     def _texture_row(self, index: int) -> int:
         if index not in self._texture_rows:
             texture = self._document["textures"][index]
-            extensions = texture.get("extensions", {})
-            source = next((extensions[name] for name in _BASIS_EXTENSIONS if name in extensions), texture)[
-                "source"
-            ]
+            source = image_index(texture, self._habitat)
+            assert source is not None, "`check_textures` refuses a texture without an image"
             sampler = self._document["samplers"][texture["sampler"]] if "sampler" in texture else {}
+            encoded = bytes(self._binary.image(source))
             try:
-                decoded = decode_texture(self._image(source), _UNFILTERED if self._labels else sampler)
-            except UnsupportedBasisError as error:
+                decoded = decode_texture(encoded, _UNFILTERED if self._labels else sampler, self._habitat)
+            except (UnsupportedBasisError, UnsupportedImageError) as error:
                 raise needs_habitat(self._stage.path, str(error)) from None
             except ValueError as error:
                 raise ValueError(f"images[{source}] {error}") from error
@@ -101,18 +123,14 @@ class _Painter:
             self.textures.append(decoded)
         return self._texture_rows[index]
 
-    def _image(self, index: int) -> bytes:
-        image = self._document["images"][index]
-        if "uri" in image:
-            raise needs_habitat(self._stage.path, "data outside its binary chunk")
-        encoded = bytes(self._binary.view(image["bufferView"]))
-        if encoded.startswith(_KTX_SIGNATURE):
-            raise needs_habitat(self._stage.path, "KTX2 textures")
-        return encoded
+
+def _first_set(attributes: dict[str, int], prefix: str) -> int | None:
+    """Habitat uses a mesh's first set of colours or texture coordinates, whichever the material names."""
+    names = sorted(name for name in attributes if name.startswith(prefix))
+    return attributes[names[0]] if names else None
 
 
-def _transformed_uvs(uvs: np.ndarray, texture_use: dict[str, Any]) -> np.ndarray:
-    change = texture_use.get("extensions", {}).get("KHR_texture_transform")
+def _transform_uvs(uvs: np.ndarray, change: dict[str, Any] | None) -> np.ndarray:
     if change is None:
         return uvs
     sin, cos = math.sin(change.get("rotation", 0)), math.cos(change.get("rotation", 0))

@@ -20,9 +20,11 @@ from objnav.backends.habitat import egl
 from objnav.backends.habitat.navmesh_cache import BuildingOnce
 from objnav.backends.habitat.pathfinder import HabitatPathfinder
 from objnav.backends.habitat.pixels import without_alpha
+from objnav.backends.habitat.texture_errors import requiring_textures
 from objnav.backends.interface import Backend, Frame, Scene, Semantics
 from objnav.backends.navmeshes import shipped_file
 from objnav.backends.orientation import check_configs, stage_defaults
+from objnav.backends.scene_check import check_for_habitat
 from objnav.episodes import Episode, Goal
 from objnav.errors import DataError
 from objnav.geometry import Pose, heading_of, turn_rotation, vec3
@@ -163,7 +165,9 @@ class HabitatBackend(Backend):
         log.info("Loading %s", scene.file)  # so that the log of a crash names it
         try:
             check_configs(scene.read_for(self.task))
-            self._load(episode, goal, self._as_loaded(scene))
+            harmless_failures = check_for_habitat(scene.file, self.task.habitat)
+            with requiring_textures(scene.file, harmless_failures):
+                self._load(episode, goal, self._as_loaded(scene))
             navmesh = self._sim.rebuilt_navmesh or shipped
             if navmesh is None:
                 raise DataError(f"{shipped_file(scene.file)} is missing. Stage the scene again.")

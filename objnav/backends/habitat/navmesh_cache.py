@@ -10,10 +10,10 @@ from typing import Callable, ClassVar
 import habitat_sim
 
 from objnav.backends.interface import Scene
+from objnav.backends.navmesh_store import read_entry, write_entry
 from objnav.backends.navmeshes import cache_file, unbuildable
 from objnav.errors import DataError
-from objnav.navmesh.files import NavmeshData, enable_all_polygons, read_navmesh
-from objnav.storage import replacing
+from objnav.navmesh.files import NavmeshData, decode_navmesh, enable_all_polygons
 from objnav.tasks import Body
 
 log = logging.getLogger(__name__)
@@ -54,9 +54,9 @@ def _load_or_build(
     pathfinder, cached = simulator.pathfinder, cache_file(scene, body, habitat_sim.__version__)
     if cached.is_file():
         try:
-            navmesh = read_navmesh(cached)
+            navmesh = read_entry(cached)
         except DataError as error:
-            log.warning("Building a cached navmesh again: %s", error)
+            log.warning("%s It is built again.", error)
         else:
             if pathfinder.load_nav_mesh(str(cached)):
                 return navmesh
@@ -66,12 +66,12 @@ def _load_or_build(
         # Left half made, it would keep the OpenGL context from the next one, and free it at some later time.
         simulator.close()
         raise
+    content = _serialize(pathfinder)
     try:
-        return _save(pathfinder, cached)
+        write_entry(cached, content)
     except OSError as error:
         log.warning("Cannot cache the navmesh (%s). Set OBJNAV_CACHE to a writable folder.", error)
-        with tempfile.TemporaryDirectory() as folder:
-            return _save(pathfinder, Path(folder, cached.name))
+    return decode_navmesh(content, cached)
 
 
 def _build_floor(
@@ -87,11 +87,12 @@ def _build_floor(
         raise unbuildable(scene, size, "habitat found no floor to walk on")
 
 
-def _save(pathfinder: habitat_sim.PathFinder, file: Path) -> NavmeshData:
-    with replacing(file) as temporary:
+def _serialize(pathfinder: habitat_sim.PathFinder) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        temporary = Path(folder, "built.navmesh")
         if not pathfinder.save_nav_mesh(str(temporary)):
-            raise OSError(f"habitat could not write {file}")
+            raise OSError(f"habitat could not write {temporary}")
         # Habitat finds the islands and then disables polygons without area. Saved like that, the file would
         # load with those already gone, and could split an island that the built navmesh had whole.
         enable_all_polygons(temporary)
-    return read_navmesh(file)
+        return temporary.read_bytes()

@@ -67,12 +67,12 @@ class BasisFile:
         _decoded(etc1s.read_blocks, self._levels[level], self._codes, *counts, blocks)
         return blocks
 
-    def palettes(self) -> np.ndarray:
-        """(N, 4) colours as 0x..BBGGRR. Habitat draws an sRGB file's as linear light, so darker."""
+    def palettes(self, *, follow_srgb: bool = True) -> np.ndarray:
+        """(N, 4) colours as 0x..BBGGRR. habitat-sim 0.2.4 draws an sRGB file's as linear light, so darker."""
         bases = _decoded(etc1s.read_palettes, self._palettes, self._palette_count)
         colours = (bases << 3 | bases >> 2)[:, None] + _SHADES[bases[:, 3], :, None]
         levels = np.arange(256) / 255
-        if self._flags & _IS_SRGB:
+        if follow_srgb and self._flags & _IS_SRGB:
             levels = np.where(levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
         return np.rint(255 * levels).astype(np.uint8)[colours.clip(0, 255)].view("<u4")[..., 0]
 
