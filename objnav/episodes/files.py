@@ -20,22 +20,27 @@ _REMEDY = "Correct the file; for a published corpus, `objnav-stage --check` says
 
 def load_json(path: Path) -> dict[str, Any]:
     """The JSON object in a file, compressed or not."""
+    document = load_json_value(path, _REMEDY)
+    if not isinstance(document, dict):
+        raise DataError(f"{path} is not an episode file: it does not hold a JSON object. {_REMEDY}")
+    return document
+
+
+def load_json_value(path: Path, remedy: str) -> Any:
+    """Whatever JSON a file holds, compressed or not. `remedy` ends the message if it cannot be read."""
     try:
         with path.open("rb") as stored:
             compressed = stored.peek(2).startswith(_GZIP_MAGIC)
             stream = cast("IO[bytes]", gzip.GzipFile(fileobj=stored) if compressed else stored)
-            document = json.loads(read_json_within(stream, MAX_FILE_BYTES, MAX_FILE_VALUES))
+            return json.loads(read_json_within(stream, MAX_FILE_BYTES, MAX_FILE_VALUES))
     except (TooLargeError, MemoryError) as error:
         size = str(error) or "more than this process may keep in memory"
         raise DataError(f"{path} holds {size}. Split it into one file per scene in content/.") from error
     except (OSError, EOFError, zlib.error, ValueError, RecursionError) as error:
         reason = getattr(error, "strerror", None) or error
         raise DataError(
-            f"Cannot read the episode file {path}: {reason}. {broken_link(path) or _REMEDY}"
+            f"Cannot read the episode file {path}: {reason}. {broken_link(path) or remedy}"
         ) from error
-    if not isinstance(document, dict):
-        raise DataError(f"{path} is not an episode file: it does not hold a JSON object. {_REMEDY}")
-    return document
 
 
 @contextmanager

@@ -82,7 +82,7 @@ def test_a_list_is_read_as_people_save_it(tmp_path_factory, picked, form):
         (b"[1, ", "--episodes takes UTF-8"),
         (b'[{"scene": "flat"}]', "--episodes takes UTF-8"),
         ("flat/1".encode("utf-16"), "--episodes takes UTF-8"),
-        (b'{"flat": [1]}', "has no 'episodes'"),
+        (b'{"seed": 1}', "has no 'episodes'"),
         (b"flat/1\n" * 20, "too much for a list"),
     ],
 )

@@ -12,6 +12,8 @@ from objnav.runs.schema import Chosen, Selection
 
 Listing = Mapping[str, Any]  # as `Episode.listing` gives it
 
+FAILED_IN = "failed in"  # how a stored source begins if --failed-in chose the episodes
+
 
 def key_of(listing: Listing) -> EpisodeKey:
     return EpisodeKey(listing["scene"], listing["episode_id"])
@@ -48,6 +50,11 @@ def in_words(chosen: Chosen) -> str:
     groups = {"scene": chosen["scenes"], "category": chosen["categories"]}
     named = [f"{kind} {' or '.join(names)}" for kind, names in groups.items() if names]
     return ", ".join([*chosen["sources"], *named])
+
+
+def is_chosen_by_failure(selection: Selection) -> bool:
+    sources = selection["chosen"]["sources"] if "chosen" in selection else []
+    return any(source.startswith(FAILED_IN) for source in sources)
 
 
 def planned(selection: Selection) -> list[EpisodeKey]:

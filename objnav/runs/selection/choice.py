@@ -11,8 +11,9 @@ from objnav.episodes import EpisodeKey, absolute
 from objnav.errors import InputError, Range, no_such
 from objnav.runs.reader import Run, load_run
 from objnav.runs.schema import Chosen, Selection
-from objnav.runs.selection import Listing, in_words, key_of, selected
-from objnav.runs.selection.lists import EpisodeList, named_keys
+from objnav.runs.selection import FAILED_IN, Listing, in_words, key_of, selected
+from objnav.runs.selection.lists import EpisodeList
+from objnav.runs.selection.matching import match_list, named_keys
 
 Names = Iterable[Union[str, Sequence[str]]]  # SCENE/ID, or the pair
 
@@ -64,7 +65,7 @@ class Choice:
     @property
     def needs_starts(self) -> bool:
         """If so, the listings must be those of `Episode.listing_with_start`."""
-        return bool(self.listed and self.listed.episodes)
+        return self.listed is not None and self.listed.has_starts
 
     @property
     def most_episodes(self) -> float:
@@ -90,16 +91,17 @@ class Choice:
             known = {listing[field] for listing in listings if field in listing}
             for name in sorted(set(wanted) - known):
                 raise no_such(split, kind, name, sorted(known))
-        keys, sources = set(named_keys(self.names, listings, split)), ["named"] * bool(self.names)
+        keys = set(named_keys(self.names, listings, split))
+        sources = ["named"] if self.names else []
         if self.listed:
-            listed, turned = self.listed.among(listings, split)
+            listed, turned = match_list(self.listed, listings, split)
             keys.update(listed)
-            unlike = f" (where {turned} start facing another way)" * bool(turned)
+            unlike = f" (where {turned} start facing another way)" if turned else ""
             sources.append(f"listed in {self.listed.file.name}{unlike}")
         if self.failed_in:
             failures = _failures(self.failed_in)
             keys = keys & failures if sources else failures
-            sources.append(f"failed in {self.failed_in.folder.name}")
+            sources.append(f"{FAILED_IN} {self.failed_in.folder.name}")
         episodes = [key for key in map(key_of, listings) if key in keys]
         scenes, categories = sorted(set(self.scenes)), sorted(set(self.categories))
         return Chosen(scenes=scenes, categories=categories, episodes=episodes, sources=sources)
