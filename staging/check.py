@@ -28,7 +28,7 @@ def check(targets: Sequence[Target], sources: Sources, record: Record) -> list[s
     lines = []
     for target in targets:
         if (source := target.source(root)) and str(target) not in present:
-            raise ObjnavError(f"{target} is not staged in {root}. {source.staging_hint}")
+            raise ObjnavError(f"{target} is not staged in {root}. {source.missing_index_remedy()}")
         try:
             contents = target.read(root)
         except DataError as error:

@@ -7,8 +7,10 @@ import os
 import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Sequence
 
 from objnav.episodes.catalogue import CORPORA, SAMPLE_ROOT, Corpus, find_corpus, without_language
+from objnav.episodes.misplaced import misplaced_index_hint
 from objnav.errors import DataError, InputError, unknown_name
 from objnav.storage import broken_link
 from objnav.tasks import TASKS
@@ -47,6 +49,14 @@ class SplitSource:
             return "Install objnav again: the sample ships with it."
         split, root = without_language(self.split)[0], shlex.quote(str(self.data_root))
         return f"Stage it with: objnav-stage {self.dataset} --split {split} --data-root {root}"
+
+    def missing_index_remedy(self) -> str:
+        """What to do when a corpus's index file is not in its place. This searches the data root."""
+        link = broken_link(self.index_file)
+        if link:
+            return link
+        hint = misplaced_index_hint(self.corpus, self.data_root, self.split) if self.corpus else None
+        return f"{hint} If it is not, the split is needed. {self.staging_hint}" if hint else self.staging_hint
 
 
 def default_data_root() -> Path:
@@ -89,17 +99,29 @@ def _located(dataset: str | None, split: str | None, data_root: str | Path | Non
                 if link := broken_link(CORPORA["hm3d_v1"].index_file(root, name)):
                     raise DataError(f"Cannot tell whether hm3d_v1 is staged: {link}")
             log.warning("hm3d_v1 is not staged in %s, so the built-in sample houses are used.", root)
+            _warn_of_misplaced_splits(CORPORA["hm3d_v1"], root, CORPORA["hm3d_v1"].splits)
     if "/" in dataset or os.sep in dataset or ".json" in dataset:
         return _own_source(absolute(dataset), split, root, root_was_given=bool(data_root))
 
     corpus = find_corpus(dataset)
-    split = split or (corpus.staged_splits(root) or corpus.splits)[0]
+    if not split:
+        staged = corpus.staged_splits(root)
+        split = (staged or corpus.splits)[0]
+        skipped = corpus.splits[: corpus.splits.index(split)] if staged else corpus.splits[1:]
+        _warn_of_misplaced_splits(corpus, root, skipped)
     index_file = corpus.index_file(root, split)
     source = SplitSource(corpus.name, split, SAMPLE_ROOT if corpus.is_sample else root, index_file, corpus)
     if not index_file.is_file():
-        remedy = broken_link(index_file) or source.staging_hint
-        raise DataError(f"{source} is not staged: {index_file} is missing. {remedy}")
+        raise DataError(f"{source} is not staged: {index_file} is missing. {source.missing_index_remedy()}")
     return source
+
+
+def _warn_of_misplaced_splits(corpus: Corpus, root: Path, skipped: Sequence[str]) -> None:
+    """A default skips the splits that are not staged, and the user may believe that one of them is."""
+    for split in dict.fromkeys(without_language(name)[0] for name in skipped):
+        hint = misplaced_index_hint(corpus, root, split)
+        if hint:
+            log.warning("%s is missing. %s", corpus.index_file(root, split), hint)
 
 
 def _own_source(index_file: Path, split: str | None, root: Path, *, root_was_given: bool) -> SplitSource:
