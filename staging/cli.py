@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from functools import partial
 from pathlib import Path
 from typing import Sequence
@@ -23,6 +24,8 @@ from staging.record import Record
 from staging.sources import Sources
 from staging.stage import MissingTokenError, Stager
 from staging.targets import Target, named_target, present_targets
+
+log = logging.getLogger(__name__)
 
 _option = partial(click.option, show_envvar=True)
 
@@ -105,6 +108,7 @@ def main(
         record = Record(root)
         if corpora:
             targets = _named_targets(corpora, split, semantics)
+            _warn_of_test_splits(targets)
         elif not (only_check or repair):
             raise InputError("Name a corpus, as in: objnav-stage hm3d_v1 --split val_mini. See --help.")
         elif not (targets := present_targets(record)):
@@ -125,6 +129,13 @@ def main(
 def _named_targets(names: Sequence[str], split: str | None, semantics: bool) -> list[Target]:
     licensed = [name for name in names if not (name in CORPORA and CORPORA[name].is_sample)]
     return list(dict.fromkeys(named_target(name, split, semantics) for name in licensed))
+
+
+def _warn_of_test_splits(targets: Sequence[Target]) -> None:
+    """Before the download, so that the user can still choose another split."""
+    for target in targets:
+        if target.is_test_split and target.corpus and target.corpus.definition.leaderboard_notice:
+            log.warning("%s has no goals. %s", target, target.corpus.definition.leaderboard_notice)
 
 
 def _dry_run(targets: Sequence[Target], sources: Sources, record: Record) -> list[str]:

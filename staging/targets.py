@@ -56,6 +56,10 @@ class Target:
     def is_generated(self) -> bool:
         return self.corpus is not None and self.corpus.scans == "furnished"
 
+    @property
+    def is_test_split(self) -> bool:
+        return self.split.startswith("test")
+
     def builder(self, root: Path) -> Builder:
         from objnav.houses.building import Builder  # which loads numba
 
@@ -78,7 +82,7 @@ class Target:
         stored = pending(index) if pending(index).exists() and not index.exists() else index
         split = Split(SplitSource(self.corpus.name, self.split, root, stored, self.corpus))
         files = split.files
-        if split.definition.has_ground_truth and not self.split.startswith("test"):
+        if split.definition.has_ground_truth and not self.is_test_split:
             files = [*files, usual_file(index)]
         counts = Counts(len(split), len({episode.scene for episode in split.episodes}))
         scene_ids = sorted({episode.scene_id for episode in split.episodes})

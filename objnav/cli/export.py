@@ -19,7 +19,10 @@ _FORMATS = dict.fromkeys(name for each in DEFINITIONS.values() for name, _ in ea
 @dataset_option
 @ground_truth_option
 def command(folder: Path, form: str, out: Path, **where: Any) -> None:
-    """Write a run as a leaderboard's file, or as one row for each episode."""
+    """Write a run as one row for each episode, or in its task's leaderboard format.
+
+    r2r is for R2R-CE runs, and rxr is for RxR-CE runs. Both leaderboards are closed.
+    """
     from objnav.reports.export import export
     from objnav.runs import load_run
 

@@ -99,6 +99,8 @@ class Split:
                 f"Only {len(self._with_goals)} of the {len(self)} episodes of {self.source} have a goal, "
                 "so scores are over those, and are labelled."
             )
+        if not self._with_goals and self.definition.leaderboard_notice:
+            said.append(f"{self.source} has no goals. {self.definition.leaderboard_notice}")
         return said + self._notes
 
     def warn(self) -> None:

@@ -29,10 +29,12 @@ CSV = "csv"
 
 def export(run: Run, form: str, out: Path, **where: Any) -> None:
     """`where` is for `RunData`."""
-    writers = dict(run.task.definition.leaderboards)
+    definition = run.task.definition
+    writers = dict(definition.leaderboards)
     if form != CSV and form not in writers:
         raise InputError(
-            f"A run of {run.task.definition.title} exports only as: {', '.join([*writers, CSV])}."
+            f"--format {form} is for another task. "
+            f"A run of {definition.title} exports only as: {', '.join([*writers, CSV])}."
         )
     if out.resolve().parent == run.folder.resolve() and out.name in (
         HEADER_FILE,
@@ -47,8 +49,10 @@ def export(run: Run, form: str, out: Path, **where: Any) -> None:
             temporary.write_text(text, "utf-8")
     except OSError as error:
         raise InputError(f"Cannot write {out}: {error.strerror}. Choose another --out.") from error
+    if form != CSV and definition.leaderboard_notice:
+        log.warning("%s", definition.leaderboard_notice)
     if scores.marks or scores.summary["errors"]:
-        log.warning("This is not a whole, standard run. Say so wherever you submit it. %s", scores.conditions)
+        log.warning("This is not a whole, standard run. Say so wherever you use it. %s", scores.conditions)
 
 
 def _tracks(run: Run, where: dict[str, Any]) -> Iterator[Track]:

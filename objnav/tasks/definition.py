@@ -47,6 +47,7 @@ class Definition(ABC):
     oracle_radius = math.inf  # the oracle stops within this, or within the success radius if that is less
     also_reads: tuple[str, ...] = ()  # the tasks whose files have the same format
     leaderboards: tuple[tuple[str, Callable[[Sequence[Track]], str]], ...] = ()  # the formats of `export`
+    leaderboard_notice: str | None = None  # said of a test split, and with each export for a leaderboard
     is_in_first_release = (
         False  # which took a later task's files for ObjectNav's, as its stored runs still do
     )

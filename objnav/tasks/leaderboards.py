@@ -1,13 +1,21 @@
-"""The files that VLN-CE's leaderboards take."""
+"""The files that VLN-CE's leaderboards took, before they closed."""
 
 from __future__ import annotations
 
 import itertools
 import json
+import logging
 from typing import NamedTuple, Sequence
 
 from objnav.errors import InputError
 from objnav.geometry import Pose
+
+log = logging.getLogger(__name__)
+
+CLOSED_NOTICE = (
+    "The R2R-CE and RxR-CE leaderboards are closed, and the goals of their test splits are not public, so a "
+    "run on a test split cannot be scored. The organiser recommends reporting results on val_unseen."
+)
 
 
 class Track(NamedTuple):
@@ -38,6 +46,11 @@ def r2r_submission(tracks: Sequence[Track]) -> str:
 
 def rxr_submission(tracks: Sequence[Track]) -> str:
     """An episode without an instruction id goes by its own."""
+    if any(track.instruction_id is None for track in tracks):
+        log.warning(
+            "Some episodes have no instruction_id, so their episode ids are written instead. "
+            "Those are not the ids of RxR's instructions."
+        )
     paths = {}
     for track in tracks:
         name = track.instruction_id or track.episode_id

@@ -11,7 +11,7 @@ from objnav.errors import InputError
 from objnav.geometry import Vec3
 from objnav.tasks.definition import Definition, Nodes, register
 from objnav.tasks.goals import Brief, Goal, Json, points, stored_id, text
-from objnav.tasks.leaderboards import r2r_submission, rxr_submission
+from objnav.tasks.leaderboards import CLOSED_NOTICE, r2r_submission, rxr_submission
 from objnav.tasks.metrics import COMMON, LOWER, Metric, Metrics, Walk
 from objnav.tasks.objectnav import OBJECTNAV
 from objnav.tasks.sensors import CAMERA, NORMALIZED, ODOMETRY, SEMANTICS, Sensor, Situation, depth_in
@@ -76,7 +76,7 @@ class VlnCe(Definition):
     habitats = (HABITAT_017, HABITAT_024)
     has_lab = False
     has_free_turns = has_ground_truth = is_in_first_release = True
-    leaderboards = (("r2r", r2r_submission), ("rxr", rxr_submission))
+    leaderboard_notice = CLOSED_NOTICE
     metrics = (*COMMON, *_METRICS)
     packages = ("fastdtw",)
     sensors = (*CAMERA, *_SENSORS, *ODOMETRY, *SEMANTICS)
@@ -127,8 +127,10 @@ class VlnCe(Definition):
 @register
 class R2rCe(VlnCe):
     title, standard, has_languages = "R2R-CE", R2R, False
+    leaderboards = (("r2r", r2r_submission),)
 
 
 @register
 class RxrCe(VlnCe):
     title, standard, has_languages = "RxR-CE", RXR, True
+    leaderboards = (("rxr", rxr_submission),)

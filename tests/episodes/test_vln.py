@@ -2,10 +2,10 @@ import math
 
 import pytest
 
-from objnav.episodes import open_split
+from objnav.episodes import SAMPLE_ROOT, open_split
 from objnav.errors import DataError
 from objnav.tasks.warping import ndtw
-from tests.support import read_gz, real_episodes_root, write_gz
+from tests.support import SAMPLE_VLN_INDEX, read_gz, real_episodes_root, write_gz
 
 TEXTS = {"en-US": "Turn left.", "en-IN": "Go ahead.", "hi-IN": "बाएँ मुड़ें।", "te-IN": "ఎడమవైపు తిరగండి."}
 
@@ -89,3 +89,12 @@ def test_r2r_val_unseen_and_its_ground_truth():
     assert (len(split), len({episode.scene for episode in split.episodes})) == (1839, 11)
     paths = {split.goal(episode).ground_truth for episode in split.episodes}
     assert {ndtw(path, path, 3.0) for path in paths} == {1.0}
+
+
+def test_a_test_split_says_that_the_leaderboards_are_closed(tmp_path):
+    document = read_gz(SAMPLE_ROOT / SAMPLE_VLN_INDEX)
+    assert "closed" not in str(open_split(str(write_gz(tmp_path / "val.json.gz", document))).warnings)
+    for episode in document["episodes"]:
+        del episode["goals"]
+    warnings = open_split(str(write_gz(tmp_path / "test.json.gz", document))).warnings
+    assert any("leaderboards are closed" in warning and "val_unseen" in warning for warning in warnings)

@@ -6,8 +6,11 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from objnav.errors import InputError
 from objnav.geometry import wrap_angle
+from objnav.reports.export import export
 from objnav.tasks import Action
+from objnav.tasks.leaderboards import CLOSED_NOTICE, Track, rxr_submission
 from tests.reference.replay import RECORDINGS
 from tests.reports.helpers import MARKUP, failed, give_up, lines, oracle, play, repeating, save
 from tests.support import SAMPLE_VLN_INDEX, copy_sample, read_gz, run_objnav, write_gz
@@ -31,7 +34,7 @@ def test_r2r_has_the_poses_that_real_habitat_had_on_the_same_walks(tmp_path):
 
     text, warning = exported(play(tmp_path / "run", as_recorded, dataset="sample_vln"), "r2r")
     submission = json.loads(text)
-    assert (submission.keys(), warning) == (traces.keys(), "")
+    assert (submission.keys(), warning) == (traces.keys(), f"{CLOSED_NOTICE}\n")
     for name, trace in traces.items():
         assert [entry["stop"] for entry in submission[name]] == [False] * len(trace["actions"]) + [True]
         for entry, state in zip(submission[name], trace["states"]):
@@ -96,3 +99,33 @@ def test_what_cannot_be_exported_is_refused_and_nothing_is_written(tmp_path):
     )
     done = run_objnav("export", run.folder, "--format", "csv", "--out", run.folder / "run.json")
     assert (done.returncode, "is part of the run" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("dataset", "language", "refused", "allowed"),
+    [
+        ("sample", None, ["r2r", "rxr"], "csv"),
+        ("sample_ovon", None, ["r2r", "rxr"], "csv"),
+        ("sample_vln", None, ["rxr"], "r2r, csv"),
+        ("sample_vln", "en-US", ["r2r"], "rxr, csv"),
+    ],
+)
+def test_another_tasks_format_is_refused(dataset, language, refused, allowed, tmp_path):
+    if language:
+        index = copy_sample(tmp_path / "data") / SAMPLE_VLN_INDEX
+        document = read_gz(index)
+        for episode in document["episodes"]:
+            episode["instruction"]["language"] = language
+        dataset = write_gz(index, document)
+    run = play(tmp_path / "run", give_up, dataset=dataset, only=[0])
+    for form in refused:
+        with pytest.raises(InputError, match=f"--format {form} is for another task.* only as: {allowed}"):
+            export(run, form, tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_episode_ids_are_not_passed_off_as_instruction_ids_in_silence(caplog):
+    assert json.loads(rxr_submission([Track("4", "9", [], stopped=True)]))["instruction_id"] == 9
+    assert not caplog.messages
+    assert json.loads(rxr_submission([Track("4", None, [], stopped=True)]))["instruction_id"] == 4
+    assert "no instruction_id" in caplog.text

@@ -237,3 +237,9 @@ def test_staging_imports_only_what_its_image_has():
     assert not {"numpy", "msgspec", "msgpack"} & set(modules.split())
     used = {name.split(".")[1] for name in modules.split() if name.startswith("objnav.")}
     assert used <= {"caveats", "episodes", "errors", "geometry", "tasks", "storage", "text", "version"}
+
+
+@pytest.mark.parametrize(("corpus", "split"), [("r2r", "test"), ("rxr", "test_challenge_en")])
+def test_a_test_split_is_warned_of_before_any_download(stage, corpus, split):
+    assert "leaderboards are closed" in stage(corpus, "--split", split, "--dry-run")
+    assert "leaderboards are closed" not in stage(corpus, "--dry-run")
