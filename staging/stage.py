@@ -52,9 +52,10 @@ class Stager:
             record = Record(self.root)  # another stager may have changed it
             if repair:
                 _set_aside_changed(record)
+            built: set[Path] = set()
             for target in targets:
                 if target.is_unbuilt(self.root):
-                    self._build(target)
+                    built.update(self._build(target))
             done: list[Step] = []
             # Episodes say which scenes are needed, so the plan is made again once they are there.
             while steps := [step for step in plan(targets, self.sources, record) if step not in done]:
@@ -67,15 +68,18 @@ class Stager:
                 for step in small or steps:
                     self._run(step, token, record)
                     done.append(step)
-            return [self._finish(target, record) for target in targets]
+            return [self._finish(target, record, built) for target in targets]
 
-    def _build(self, target: Target) -> None:
+    def _build(self, target: Target) -> list[Path]:
+        """Returns the files that were not there before."""
         builder, archive = target.builder(self.root), self.sources.archives[FURNITURE_FILE]
         folder = work_folder(self.root)
         require_space(
             [(folder, 0 if archive.local_file else archive.size), (self.root, builder.bytes_to_come)]
         )
+        absent = [file for file in builder.files if not file.is_file()]
         builder.build(furniture_file(archive, folder, self.accepted_hashes))
+        return absent
 
     def _download(self, step: Step) -> Download | None:
         """None for an archive that is on this machine already."""
@@ -147,7 +151,7 @@ class Stager:
             raise check.failure(problems, self.root, target)
         return contents
 
-    def _finish(self, target: Target, record: Record) -> str:
+    def _finish(self, target: Target, record: Record, built: Collection[Path]) -> str:
         contents = self._verified(target, record)
         if target.hm3d_folder and (self.root / HM3D).is_dir():
             # The link serves habitat's own tools. objnav does without, so a read-only folder is no fault.
@@ -157,10 +161,10 @@ class Stager:
             pending(source.index_file).rename(source.index_file)
             contents = target.read(self.root)
 
-        if unrecorded := [
-            path for path in check.files_of(target, contents, record) if path not in record.files
-        ]:
-            log.info("Adopting %d existing files of %s", len(unrecorded), target)
+        unrecorded = [path for path in check.files_of(target, contents, record) if path not in record.files]
+        existing = [path for path in unrecorded if self.root / path not in built]
+        if existing:
+            log.info("Adopting %d existing files of %s", len(existing), target)
         for path in unrecorded:
             record.adopt(path)
         for path, entry in record.lost().items():

@@ -28,7 +28,9 @@ def test_it_is_built_without_a_token_and_is_checked_and_repaired(published, monk
     )
     assert "is to be built" in stage(*ARGUMENTS, "--dry-run", env={})
     assert not stage.root.exists()
-    assert "6 episodes in 1 scene (generated;" in stage(*ARGUMENTS, env={})
+    output = stage(*ARGUMENTS, env={})
+    assert "6 episodes in 1 scene (generated;" in output
+    assert "Adopting" not in output
     whole = stage.tree()
     assert b"objnav's tests" in whole["scene_datasets/furnished/CREDITS.md"]
     assert open_split("furnished", "val_mini", stage.root).identity.standing == "altered"
@@ -39,6 +41,9 @@ def test_it_is_built_without_a_token_and_is_checked_and_repaired(published, monk
     assert whole.items() <= stage.tree().items()
     assert "Building" not in stage(*ARGUMENTS, env={})
     assert stage.server.names == [FURNITURE_FILE]
+
+    (stage.root / catalogue.RECORD_NAME).unlink()
+    assert "Adopting" in stage(*ARGUMENTS, env={})
 
 
 def test_furniture_with_another_hash_builds_nothing(published):
