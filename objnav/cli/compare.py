@@ -25,7 +25,10 @@ _WINS_SHOWN = 10  # for each run
 )
 @format_option
 def command(a: Path, b: Path, wins: bool, radius: float | None, form: str) -> None:
-    """Pair two runs by episode, and test their difference."""
+    """Pair two runs by episode, and test their difference.
+
+    Runs that selected different episodes of one split are compared on the episodes that they share.
+    """
     from objnav.reports.scoring import scores_of
     from objnav.reports.tables.comparison import Comparison
     from objnav.reports.tables.formats import FORMATS
@@ -41,5 +44,5 @@ def command(a: Path, b: Path, wins: bool, radius: float | None, form: str) -> No
     echo(f"\n{textwrap.fill(comparison.tally(), 100)}")
     first = [row for winner in "AB" for row in [row for row in won.rows if row[0] == winner][:_WINS_SHOWN]]
     if first:
-        notes = [f"--wins lists all {len(won.rows)}."] * (len(first) < len(won.rows))
+        notes = [f"--wins lists all {len(won.rows)}."] if len(first) < len(won.rows) else []
         echo(f"\n{write(dataclasses.replace(won, rows=first, notes=notes))}")

@@ -36,8 +36,13 @@ class RunResults:
 
 
 def read_run(folder: str | os.PathLike[str]) -> RunResults:
-    """Open a run folder of any version. Raises `ObjnavError` if it is not one."""
-    scores = Scores(run := load_run(absolute(os.fspath(folder))))
+    """Open a run folder of any version. Raises `ObjnavError` if it is not one.
+
+    Scores are computed from the records. If summary.json disagrees with the records, a warning is logged
+    and the summary gets a label.
+    """
+    run = load_run(absolute(os.fspath(folder)))
+    scores = Scores(run)
     return RunResults(run.folder, run.name, run.header, scores.summary, scores)
 
 

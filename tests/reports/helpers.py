@@ -1,5 +1,6 @@
 """Run folders whose episodes are really played, in this process, by scripted policies."""
 
+import copy
 import json
 import random
 
@@ -115,6 +116,17 @@ def save(folder, header, records):
     (folder / "run.json").write_text(json.dumps(header))
     (folder / "episodes.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
     return load_run(folder)
+
+
+def part_of(run, folder, indices, sources=(), **fields):
+    """A finished run that selected only these of the run's episodes. `fields` change its header."""
+    header = {**copy.deepcopy(run.header), **fields}
+    keys = [run.planned[index] for index in indices]
+    header["selection"]["episodes"] = keys
+    if sources:
+        header["selection"]["chosen"] = {"scenes": [], "categories": [], "episodes": keys, "sources": sources}
+    records = lines(run)
+    return save(folder, header, [records[index] for index in indices])
 
 
 def failed(run, record, status, error="It broke."):

@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
+import logging
 from collections import Counter
 from functools import cached_property
 from pathlib import PurePath
-from typing import Dict, NamedTuple, Sequence
+from typing import Dict, Hashable, NamedTuple, Sequence
 
+from objnav.caveats import Mark
 from objnav.episodes import EpisodeKey
 from objnav.errors import DataError
 from objnav.reports.scoring.outcomes import Outcome
 from objnav.reports.scoring.results import Grouping, Result
 from objnav.reports.scoring.statistics import Estimate, Sample
+from objnav.reports.scoring.stored_summary import StoredSummary
 from objnav.runs import EPISODES_FILE, Run, Tally, aids_in_words
 from objnav.runs.plays import RECORDED
 from objnav.tasks.metrics import SPL, SUCCESS, Metric, scores_first
 from objnav.text import counted
 
+log = logging.getLogger(__name__)
+
 PUBLISHED_RADII = (0.1, 0.2, 0.25, 0.3, 1.0)
+DISAGREEMENT = "records and summary disagree"
 
 Estimates = Dict[Metric, Estimate]  # without the metrics that no episode has
 
@@ -36,6 +42,7 @@ class Scores:
     def __init__(self, run: Run) -> None:
         self.run = run
         self.name = run.name
+        stored = StoredSummary(run)
         tally = Tally(run.header)
         planned = set(run.planned)
         found: dict[EpisodeKey, Result] = {}
@@ -50,6 +57,9 @@ class Scores:
             tally.add(record)
         self.summary = tally.summary()
         self.marks = tally.marks()
+        disagreements = stored.disagreements(self.summary)
+        if disagreements:
+            self._label_disagreement("; ".join(disagreements), stored)
         self.results = [found[key] for key in run.planned if key in found]
         self.metrics = scores_first(
             each for each in run.metrics if self.summary["metrics"][each.name] is not None
@@ -75,6 +85,12 @@ class Scores:
         data = self.run.header["data"]
         path = PurePath(data["dataset"])
         return f"{path.name} (own episodes)" if path.is_absolute() else f"{data['dataset']} {data['split']}"
+
+    @cached_property
+    def episode_set(self) -> Hashable:
+        """Equal for two runs whose scores are over the same episodes of the same files."""
+        files = self.run.header["data"]["episode_files"]
+        return frozenset(files.values()), frozenset(self.offsets)
 
     @property
     def aids(self) -> str:
@@ -103,6 +119,22 @@ class Scores:
             f"errors: {self.errors}",
         ]
         return f"{self.name}: {'; '.join(facts)}."
+
+    def _label_disagreement(self, details: str, stored: StoredSummary) -> None:
+        log.warning(
+            "The records of %s and its summary.json disagree: %s. One of them was edited or damaged. The "
+            "scores here come from the records. Run `objnav verify` on the folder to find the fault.",
+            self.run.folder,
+            details,
+        )
+        labels, marks = self.summary["labels"], self.marks
+        # An edited score differs from the record's own re-score, which looks like sunken viewpoints.
+        viewpoints = Mark.OFF_NAVMESH.value
+        if not stored.has_label(viewpoints):
+            labels = [label for label in labels if not label.startswith(viewpoints)]
+            marks = [mark for mark in marks if mark != viewpoints]
+        self.summary["labels"] = [f"{DISAGREEMENT}: {details}", *labels]
+        self.marks = [DISAGREEMENT, *marks]
 
     def _group(self, name: str, results: Sequence[Result]) -> Group:
         return Group(

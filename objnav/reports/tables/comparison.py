@@ -1,4 +1,4 @@
-"""Two runs of the same episodes, paired."""
+"""Two runs, paired on the episodes that they share."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from objnav.errors import InputError
 from objnav.reports.scoring import Outcome, Result, Sample, Scores
 from objnav.reports.tables.table import Cell, Column, Table, Value
 from objnav.runs import differences, listed
+from objnav.runs.selection import is_chosen_by_failure
 from objnav.tasks import SETTINGS, SPL, SUCCESS, Metric
 from objnav.text import counted
 
@@ -25,10 +26,15 @@ class Comparison:
         if found := list(_differences(a, b)):
             raise InputError(
                 f"A ({a.run.folder}) and B ({b.run.folder}) differ:\n{listed(found)}\n"
-                "Compare runs of the same task and episodes, or list these with `objnav report A B`."
+                "Compare finished runs of the same task and split, or list these with `objnav report A B`."
             )
-        if not a.results:
+        if not a.results and not b.results:
             raise InputError("Neither run has recorded an episode yet. Compare them when they have.")
+        if a.offsets.keys().isdisjoint(b.offsets):
+            raise InputError(
+                f"A ({a.run.folder}) and B ({b.run.folder}) have no episode in common, so there is nothing "
+                "to pair. List them with `objnav report A B`."
+            )
         self.a, self.b = a, b
         in_a, in_b = _settings(a, b)
         self._settings_apart = differences(in_a, in_b, "{} is {} in A and {} in B")
@@ -42,12 +48,27 @@ class Comparison:
             for each in (a, b)
         )
         partners = {result.record.key: result for result in seconds}
-        self.pairs = [(result, partners[result.record.key]) for result in firsts]
+        self.pairs = [
+            (result, partners[result.record.key]) for result in firsts if result.record.key in partners
+        ]
 
     @property
     def caution(self) -> str:
         """What a reader must know before taking a difference for the agents'."""
-        said = [f"The settings differ: {'; '.join(self._settings_apart)}."] * bool(self._settings_apart)
+        said = []
+        if self.a.episode_set != self.b.episode_set:
+            said.append(
+                f"The runs have different episodes: {len(self.a.results):,} in A and {len(self.b.results):,} "
+                f"in B. Every figure here is over only the {counted(len(self.pairs), 'episode')} in both."
+            )
+        if any(is_chosen_by_failure(each.run.header["selection"]) for each in (self.a, self.b)):
+            said.append(
+                "These episodes were chosen because a run failed them, which biases the comparison against "
+                "that run. A rerun can win some of them by chance, and episodes that it would now lose are "
+                "left out. Neither the difference nor p shows that an agent is better on the whole split."
+            )
+        if self._settings_apart:
+            said.append(f"The settings differ: {'; '.join(self._settings_apart)}.")
         if self._radius:
             said.append(
                 f"Success and SPL are re-scored at {self._radius:g} m for both. An agent stops for its own "
@@ -66,7 +87,7 @@ class Comparison:
             Column("difference", "B - A"),
             Column("p", "p"),
         ]
-        scenes = self.a.overall.scenes
+        scenes = len({a.record.scene for a, _ in self.pairs})
         note = "p is from a paired, two-sided test that swaps the runs in whole scenes."
         if 2 / 2**scenes > _LEVEL:
             note += f" With {counted(scenes, 'scene')} it cannot be below {2 / 2**scenes:g}."
@@ -137,7 +158,7 @@ def _settings(a: Scores, b: Scores) -> tuple[dict[str, Any], dict[str, Any]]:
 
 
 def _differences(a: Scores, b: Scores) -> Iterator[str]:
-    """Those that leave nothing to pair."""
+    """The differences that rule out a comparison."""
     first, second = a.run.header, b.run.header
     if a.run.task.definition is not b.run.task.definition:
         yield f"the task is {a.run.task.name} in A and {b.run.task.name} in B"
@@ -148,7 +169,10 @@ def _differences(a: Scores, b: Scores) -> Iterator[str]:
         yield f"the episode files of {a.data} in A and {b.data} in B differ: {_some(changed)}"
         return
     keys_a, keys_b = ({result.record.key for result in scores.results} for scores in (a, b))
-    for name, other, only in (("A", b, keys_a - keys_b), ("B", a, keys_b - keys_a)):
+    for name, other, unpaired in (("A", b, keys_a - keys_b), ("B", a, keys_b - keys_a)):
+        # Episodes that a run did not select can be left out. Those that it has not finished cannot,
+        # since they may be the ones on which its agent hangs or crashes.
+        only = unpaired.intersection(other.run.planned)
         if only:
             labels = "".join(f"; the other is marked {label!r}" for label in other.summary["labels"][:1])
             yield f"only {name} has {counted(len(only), 'episode')}: {_some(sorted(map(str, only)))}{labels}"

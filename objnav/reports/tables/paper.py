@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import statistics
 from collections import defaultdict
-from typing import Any, Sequence
+from typing import Any, Mapping, Sequence
 
 from objnav.errors import InputError, unknown_name
 from objnav.reports.scoring import Scores
@@ -33,6 +33,7 @@ def paper_table(runs: Sequence[Scores], metric_names: Sequence[str] = ()) -> Tab
         _require_seeds_of_one_experiment(seeds, f"{method} on {corpus}")
     facts = {place: _facts(seeds) for place, seeds in cells.items()}
     shared = [fact for fact in _facts(next(iter(cells.values()))) if all(fact in f for f in facts.values())]
+    episode_notes = _different_episodes(cells)
 
     columns = [Column("method", "Method")]
     for corpus, shown in metrics.items():
@@ -46,6 +47,8 @@ def paper_table(runs: Sequence[Scores], metric_names: Sequence[str] = ()) -> Tab
         for corpus, shown in metrics.items():
             seeds, said = cells.get((method, corpus), []), facts.get((method, corpus), [])
             caveats = _caveats(seeds)
+            if (method, corpus) in episode_notes:
+                caveats.append(episode_notes[method, corpus])
             for metric in shown:
                 value = _value(metric, seeds, [*caveats, *(fact for fact in said if fact not in shared)])
                 row += [value, Value(metric, value.deviation)]
@@ -82,6 +85,20 @@ def _require_seeds_of_one_experiment(seeds: Sequence[Scores], place: str) -> Non
                 f"{first.folder} and {run.folder} are both {place}, but not seeds of one experiment:\n"
                 f"{listed(found)}\nLeave one out, or repeat its command with another --name."
             )
+
+
+def _different_episodes(cells: Mapping[tuple[str, str], Sequence[Scores]]) -> dict[tuple[str, str], str]:
+    """A footnote for each method and corpus, where the methods on a corpus have different episodes."""
+    sets = {place: frozenset(each.episode_set for each in seeds) for place, seeds in cells.items()}
+    notes = {}
+    for (method, corpus), own in sets.items():
+        distinct = list(dict.fromkeys(each for (_, column), each in sets.items() if column == corpus))
+        if len(distinct) > 1:
+            notes[method, corpus] = (
+                f"The rows have different episodes of {corpus}: this score is on set "
+                f"{distinct.index(own) + 1} of {len(distinct)}. Compare only scores on the same set."
+            )
+    return notes
 
 
 def _value(metric: Metric, seeds: Sequence[Scores], footnotes: Sequence[str]) -> Value:

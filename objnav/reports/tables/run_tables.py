@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Callable, Iterable, Sequence
+from typing import Callable, Hashable, Iterable, Sequence
 
 from objnav.errors import InputError
 from objnav.reports.scoring import GROUPINGS, Group, Outcome, Scores
 from objnav.reports.tables.table import Cell, Column, Table, Value
 from objnav.tasks.metrics import SPL, SUCCESS, Metric, scores_first
+from objnav.text import counted
 
 RADII_NOTE = (
     "The recorded stops, judged again at each radius. Only the run's own radius is its score. "
@@ -17,7 +18,9 @@ RADII_NOTE = (
 
 _SHARE = SUCCESS._replace(name="share", title="Share")  # of the episodes, written as success is
 _COUNTS = [Column("episodes", "Episodes"), Column("scenes", "Scenes"), Column("errors", "Errors")]
-_CONDITIONS = [Column(name) for name in ("task", "data", "backend", "fingerprint", "labels", "aids")]
+_CONDITIONS = [
+    Column(name) for name in ("task", "data", "backend", "fingerprint", "labels", "aids", "caution")
+]
 
 
 def scores_table(runs: Sequence[Scores]) -> Table:
@@ -91,13 +94,28 @@ def _table(
     is_wide: bool = False,
 ) -> Table:
     """Every row starts with its run's name and marks, so no score can be copied without them."""
+    caution = _different_episodes(runs)
     rows = []
     for scores in runs:
         header, labels = scores.run.header, "; ".join(scores.summary["labels"])
         facts = [scores.run.task.name, scores.data, header["backend"], header["task_fingerprint"]]
-        rows += [[scores.marked_name, *row, *facts, labels, scores.aids] for row in rows_of(scores)]
-    notes = [*(scores.conditions for scores in runs), note]
+        rows += [[scores.marked_name, *row, *facts, labels, scores.aids, caution] for row in rows_of(scores)]
+    notes = [caution, *(scores.conditions for scores in runs), note]
     return Table([Column("run", "Run"), *columns, *_CONDITIONS], rows, notes, is_wide)
+
+
+def _different_episodes(runs: Sequence[Scores]) -> str:
+    """Empty if all the runs were scored on the same episodes."""
+    groups: dict[Hashable, list[Scores]] = {}
+    for scores in runs:
+        groups.setdefault(scores.episode_set, []).append(scores)
+    if len(groups) < 2:
+        return ""
+    sentences = ["The runs have different episodes, so their scores cannot be compared directly."]
+    for number, group in enumerate(groups.values(), 1):
+        size, names = counted(len(group[0].results), "episode"), ", ".join(each.name for each in group)
+        sentences.append(f"Set {number} ({size} of {group[0].data}): {names}.")
+    return " ".join(sentences)
 
 
 def _filled(table: Table, reason: str) -> Table:

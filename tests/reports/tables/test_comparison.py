@@ -16,6 +16,7 @@ from tests.reports.helpers import (
     lines,
     moved_start,
     oracle,
+    part_of,
     play,
     save,
     without_goals,
@@ -115,3 +116,28 @@ def test_the_same_ids_in_changed_data_are_refused(tmp_path, oracle_run):
     header["scenes"]["scan"]["scene_sha256"] = header["scenes"]["flat"]["scene_sha256"]
     with pytest.raises(InputError, match="navmesh differs in: scan"):
         compare(oracle_run, save(tmp_path / "swapped", header, lines(oracle_run)))
+
+
+def test_a_rerun_of_failures_is_compared_on_the_shared_episodes(tmp_path, mixed_run, oracle_run):
+    failures = [index for index, record in enumerate(lines(mixed_run)) if not record["metrics"]["success"]]
+    rerun = part_of(oracle_run, tmp_path, failures, ["failed in mixed"])
+    for runs, scores in (((mixed_run, rerun), ("0.0", "1.0")), ((rerun, mixed_run), ("1.0", "0.0"))):
+        comparison = compare(*runs)
+        row = next(row for row in rows_of(comparison.differences()) if row["metric"] == "success")
+        assert (int(row["episodes"]), row["a"], row["b"]) == (len(failures), *scores)
+        for text in (row["caution"], " ".join(as_text(comparison.wins()).split())):
+            assert f"over only the {len(failures)} episodes in both" in text
+            assert "biases the comparison" in text
+
+
+def test_subsets_are_compared_where_they_overlap(tmp_path, oracle_run):
+    first = part_of(oracle_run, tmp_path / "first", [0, 1, 10, 20])
+    comparison = compare(first, part_of(oracle_run, tmp_path / "second", [1, 10, 21]))
+    assert comparison.caution == (
+        "The runs have different episodes: 4 in A and 3 in B. "
+        "Every figure here is over only the 2 episodes in both."
+    )
+    assert "With 2 scenes" in " ".join(as_text(comparison.differences()).split())
+    assert compare(first, first).caution == ""
+    with pytest.raises(InputError, match="no episode in common"):
+        compare(first, part_of(oracle_run, tmp_path / "third", [2, 3]))

@@ -12,7 +12,7 @@ from objnav.reports.scoring import scores_of
 from objnav.reports.tables.formats import FORMATS
 from objnav.reports.tables.paper import paper_table
 from objnav.reports.tables.run_tables import TABLES
-from tests.reports.helpers import lines, save
+from tests.reports.helpers import lines, part_of, save
 
 
 @pytest.fixture
@@ -72,6 +72,31 @@ def test_an_ablation_is_a_row_of_its_own(vary):
 def test_only_seeds_of_one_experiment_are_averaged(vary, second, words):
     with pytest.raises(ObjnavError, match=words):
         paper_table(scores_of([vary(name="Ours"), vary(name="Ours", **second)]))
+
+
+@pytest.fixture
+def subsets(mixed_run, tmp_path):
+    """Three runs of three episodes each. Only the first and the last have the same episodes."""
+    chosen = {"first": [0, 10, 20], "other": [0, 10, 21], "same": [0, 10, 20]}
+    return scores_of([part_of(mixed_run, tmp_path / name, chosen[name], name=name) for name in chosen])
+
+
+def test_a_papers_rows_with_different_episodes_say_so(subsets):
+    table = paper_table(subsets)
+    notes = [row["sample val notes"] for row in csv.DictReader(io.StringIO(FORMATS["csv"](table)))]
+    for note, number in zip(notes, (1, 2, 1)):
+        assert f"different episodes of sample val: this score is on set {number} of 2" in note
+    assert sum("different episodes" in footnote for footnote in table.footnotes()) == 2
+    assert "different episodes" not in FORMATS["text"](paper_table(subsets[::2]))
+
+
+@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize("name", TABLES)
+def test_every_other_table_of_different_episodes_says_so(subsets, name, form):
+    text = " ".join(FORMATS[form](TABLES[name](subsets)).split())
+    assert "The runs have different episodes" in text
+    assert "first, same." in text
+    assert "different episodes" not in " ".join(FORMATS[form](TABLES[name](subsets[::2])).split())
 
 
 def typeset(folder, name):
