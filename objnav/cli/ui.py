@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import contextlib
+import ipaddress
 from typing import Any
 
 import click
@@ -35,9 +36,11 @@ def command(
     from objnav.client import LocalServer
     from objnav.evaluation.servers import replicas
     from objnav.graphs.player import GraphPlayer
+    from objnav.server.private import PrivateApp
     from objnav.server.running import http_server, listen, url_of
     from objnav.ui.app import create_app
     from objnav.ui.own_agent import OwnAgent
+    from objnav.wire.private_url import hide_tokens, new_token
 
     if server is not None and options != ServerOptions():
         raise InputError("--server shows what that server has loaded. Drop the data and simulator options.")
@@ -49,10 +52,18 @@ def command(
             request = Request(agent, agent_args, None)
             request = request._replace(model=model) if GraphPlayer.settle(request) else request
             own = stack.enter_context(contextlib.closing(OwnAgent(request, seed)))
+        # Compose runs the page like this, and its address must stay the same from one start to the next.
+        is_shared = server is not None and not ipaddress.ip_address(listener.getsockname()[0]).is_loopback
         if server is None:
             echo("Starting a simulator...", err=True)
             server = stack.enter_context(LocalServer.from_options(options)).url
         simulator_url = replicas([server])[0]  # the page stays with one of several workers
-        web = http_server(create_app(simulator_url, model, (*allow_host, host), own))
-        echo(f"Open {url_of(listener)} to see the simulator at {simulator_url}. Ctrl-C stops this.")
+        app = create_app(simulator_url, model, (*allow_host, host), own)
+        if is_shared:
+            echo("This page needs no token, so anyone who can reach its port can use it.", err=True)
+            web, link = http_server(app), url_of(listener)
+        else:
+            token = new_token()
+            web, link = http_server(PrivateApp(app, token)), f"{url_of(listener)}/{token}"
+        echo(f"Open {link} to see the simulator at {hide_tokens(simulator_url)}. Ctrl-C stops this.")
         web.run(sockets=[listener])

@@ -27,11 +27,15 @@ def command(
     folder: Path, other: Path | None, host: str, port: int, allow_host: list[str], **how: Any
 ) -> None:
     """Step through a run's episodes in a browser, or through two runs' side by side."""
+    from objnav.server.private import PrivateApp
     from objnav.server.running import http_server, listen, url_of
     from objnav.ui.viewer.app import Viewer
+    from objnav.wire.private_url import new_token
 
     folders = [folder, other] if other else [folder]
     with listen(host, port) as listener, contextlib.closing(Viewer(folders, **how)) as viewer:
-        web = http_server(viewer.app((*allow_host, host)))
-        echo(f"Open {url_of(listener)} to see {' and '.join(map(str, folders))}. Ctrl-C stops this.")
+        token = new_token()
+        web = http_server(PrivateApp(viewer.app((*allow_host, host)), token))
+        link = f"{url_of(listener)}/{token}"
+        echo(f"Open {link} to see {' and '.join(map(str, folders))}. Ctrl-C stops this.")
         web.run(sockets=[listener])

@@ -51,7 +51,8 @@ class Client:
         self._transport = Transport(url, self._token, timeout, self._silence_seconds)
         if lease_key:
             self._transport.headers[LEASE_HEADER] = lease_key
-        self.url = self._transport.url
+        self.url = self._transport.url  # includes the token of a `LocalServer`
+        self.display_url = self._transport.display_url  # for messages and logs
         self.depth_units = depth_units
         self._placement: str | None = None
         self._sequence = 0

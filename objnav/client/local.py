@@ -79,6 +79,10 @@ class LocalServer:
 
     @property
     def url(self) -> str:
+        """The server's address, which ends in a random token unless $OBJNAV_TOKEN is set.
+
+        Whoever has this URL can use the server, so keep it out of logs and command lines.
+        """
         with self._query:
             try:
                 self._report = self._report or self._await_report()

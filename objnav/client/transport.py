@@ -17,6 +17,7 @@ from objnav.client.shortcut import Shortcut
 from objnav.errors import InputError, ObjnavError, ServerError
 from objnav.wire.codecs import FRAMES, codec_for
 from objnav.wire.messages import ERROR_HEADER, LEASE_HEADER, error_class
+from objnav.wire.private_url import hide_tokens
 from objnav.wire.shortcut import OFFER_HEADER, ROUTES
 
 _RETRY_DELAYS = (0.0, 0.2)
@@ -44,6 +45,7 @@ class Transport:
             ) from None
         self._prefix = parts.path.rstrip("/")
         self.url = f"{parts.scheme}://{parts.netloc}{self._prefix}"
+        self.display_url = hide_tokens(self.url)
         self.headers = {"Content-Type": FRAMES.media_type}
         if token:
             if not (token.isascii() and token.isprintable()):
@@ -76,7 +78,7 @@ class Transport:
             raise self._refusal(response, data)
         codec = codec_for(response.getheader("Content-Type"))
         if codec is None:
-            raise ServerError(f"{self.url} is not an objnav server. Check the host and the port.")
+            raise ServerError(f"{self.display_url} is not an objnav server. Check the host and the port.")
         return codec.decode(data)
 
     def close(self) -> None:
@@ -117,7 +119,9 @@ class Transport:
             shortcut.close()
 
     def _unanswered(self, error: Exception) -> ServerError:
-        return ServerError(f"No answer from {self.url} ({error}). Check that `objnav serve` runs there.")
+        return ServerError(
+            f"No answer from {self.display_url} ({error}). Check that `objnav serve` runs there."
+        )
 
     def _past_proxy_faults(self, method: str, path: str, body: bytes | None) -> _Reply:
         deadline = time.monotonic() + self._timeout
@@ -173,7 +177,7 @@ class Transport:
             doubt = "Is an objnav server running behind it?"
             if response.status not in _PROXY_FAULTS:
                 doubt = "Is it an objnav server?"
-            return ServerError(f"{self.url} answered {response.status} {response.reason}. {doubt}")
+            return ServerError(f"{self.display_url} answered {response.status} {response.reason}. {doubt}")
         return _error(response.status, response.getheader(ERROR_HEADER), detail)
 
 

@@ -1,7 +1,8 @@
 """The entry point that `Hosting.command` names, in whichever interpreter has the simulator.
 
 With `--supervised` it writes one line of JSON to stdout, saying where it listens or why it cannot, and
-it ends when stdin closes, so that it never outlives its parent.
+it ends when stdin closes, so that it never outlives its parent. That line is the only place where the
+server's random token is written.
 """
 
 from __future__ import annotations
@@ -44,7 +45,7 @@ def main() -> int:
                 f"{sys.executable} cannot host a server: {error}. "
                 f"Run: {sys.executable} -m pip install {_PACKAGES}"
             ) from error
-        serve(hosting, lambda url, warnings: tell(url=url, warnings=warnings), until_stdin_closes=supervised)
+        serve(hosting, lambda url, warnings: tell(url=url, warnings=warnings), supervised=supervised)
     except ObjnavError as error:
         print(printable(f"Error: {error}"), file=sys.stderr)
         tell(error=type(error).__name__, detail=str(error))

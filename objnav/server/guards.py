@@ -14,8 +14,13 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_BODY_BYTES = 64 << 20  # room for a panorama wired into a trigger
-_OPEN_PATHS = ("/health", "/ready")
+OPEN_PATHS = ("/health", "/ready")
 _PRIVATE_SUFFIXES = (".localhost", ".internal", ".local")
+
+
+def has_bearer_token(headers: Headers, token: str) -> bool:
+    scheme, _, offered = headers.get("authorization", "").partition(" ")
+    return scheme.lower() == "bearer" and hmac.compare_digest(offered.encode(), token.encode())
 
 
 class Guard:
@@ -61,13 +66,9 @@ class Guard:
             raise HTTPException(403, "Requests from other websites' pages are refused. Use `objnav ui`.")
         if not self._token:
             self._check_host(host)
-        elif path not in _OPEN_PATHS:
-            scheme, _, offered = headers.get("authorization", "").partition(" ")
-            if scheme.lower() != "bearer" or not hmac.compare_digest(offered.encode(), self._token.encode()):
-                detail = (
-                    "This server needs its token. Set OBJNAV_TOKEN, or send `Authorization: Bearer TOKEN`."
-                )
-                raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
+        elif path not in OPEN_PATHS and not has_bearer_token(headers, self._token):
+            detail = "This server needs its token. Set OBJNAV_TOKEN, or send `Authorization: Bearer TOKEN`."
+            raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
         self._check_size(int(headers.get("content-length", 0)))
 
     def _check_host(self, host: str) -> None:

@@ -10,28 +10,35 @@ import threading
 import time
 from typing import Callable
 
+from starlette.types import ASGIApp
+
 from objnav.hosting import TOKEN_VARIABLE, Hosting
 from objnav.server.agentcanvas.nodeset import Nodeset
 from objnav.server.app import Api, create_app, health
+from objnav.server.private import PrivateApp
 from objnav.server.running import http_server, listen, url_of
 from objnav.server.shortcut import Shortcuts
 from objnav.server.simulator_thread import SimulatorThread
 from objnav.server.standby import standing_by
 from objnav.simulation.simulator import Simulator
 from objnav.tasks import definition_of
+from objnav.wire.private_url import new_token
 
 log = logging.getLogger(__name__)
 
 _CLOSE_SECONDS = 5
 
 
-def serve(
-    hosting: Hosting, on_ready: Callable[[str, list[str]], None], *, until_stdin_closes: bool = False
-) -> None:
-    """Return when asked to stop. Raises what the simulator raised if it could not start."""
+def serve(hosting: Hosting, on_ready: Callable[[str, list[str]], None], *, supervised: bool = False) -> None:
+    """Return when asked to stop. Raises what the simulator raised if it could not start.
+
+    A `supervised` server belongs to its parent process. It stops when stdin closes, and it always requires a
+    token: the one in $OBJNAV_TOKEN, or else a random one that is part of the URL given to `on_ready`.
+    """
     options = hosting.options
     nodeset = Nodeset(definition_of(hosting.task_name))
     token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
+    url_token = new_token() if supervised and not token else None
     with contextlib.ExitStack() as stack:
         listener = stack.enter_context(listen(options.host, options.port))
         back_door = stack.enter_context(listen("127.0.0.1", 0))
@@ -42,7 +49,10 @@ def serve(
         api.offer = stack.enter_context(
             Shortcuts(thread, listener.getsockname()[1], api.answer_at_once)
         ).offer
-        server = http_server(create_app(api, token, (*options.allowed_hosts, options.host)))
+        app: ASGIApp = create_app(api, token, (*options.allowed_hosts, options.host))
+        if url_token:
+            app = PrivateApp(app, url_token)
+        server = http_server(app)
 
         def started(future: concurrent.futures.Future[Simulator]) -> None:
             if future.exception():
@@ -52,11 +62,13 @@ def serve(
             split = future.result().split
             if token:
                 log.info("A token is required: the one in $%s.", TOKEN_VARIABLE)
+            elif url_token:
+                log.info("A token is required: the one in the URL that the parent process was given.")
             else:
                 log.info("No token is required, since $%s is unset or empty.", TOKEN_VARIABLE)
             served = f"{split.source} ({len(split)} episodes)"
             log.info("Serving %s on the %s backend at %s", served, hosting.backend, url)
-            on_ready(url, split.warnings)
+            on_ready(f"{url}/{url_token}" if url_token else url, split.warnings)
 
         def follow_parent() -> None:
             while os.read(0, 1024):
@@ -66,7 +78,7 @@ def serve(
             os._exit(1)
 
         thread.started.add_done_callback(started)
-        if until_stdin_closes:
+        if supervised:
             threading.Thread(target=follow_parent, daemon=True).start()
         server.run(sockets=[listener, back_door])
     try:

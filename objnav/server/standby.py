@@ -21,6 +21,8 @@ _BEAT_SECONDS = 0.2
 _MISSING_SECONDS = 0.6
 _BEAT, _READY = b".", b"r"
 _CHUNK_BYTES = 1 << 16
+# The checks need no token, but the clients of a private server put one before every path.
+_CHECK = re.compile(rb"GET (/token-\w+)?/(?P<name>health|ready)[ ?]")
 
 
 @contextlib.contextmanager
@@ -70,10 +72,11 @@ def _attend(client: socket.socket, port: int, health: str, is_ready: bool) -> No
     with client, contextlib.suppress(OSError):
         client.setblocking(True)
         request = client.recv(_CHUNK_BYTES)
-        if re.match(rb"GET /health[ ?]", request):
-            _answer(client, "200 OK", health)
-        elif not re.match(rb"GET /ready[ ?]", request):
+        check = _CHECK.match(request)
+        if not check:
             _relay(client, request, port)
+        elif check["name"] == b"health":
+            _answer(client, "200 OK", health)
         elif is_ready:
             _answer(client, "200 OK", '{"status": "ready"}')
         else:

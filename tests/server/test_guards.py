@@ -33,8 +33,9 @@ def test_local_names_are_served(client, host):
 
 
 def test_a_body_declared_too_large_is_refused_unread(client):
-    connection = http.client.HTTPConnection(urlsplit(client.url).netloc)
-    connection.request("POST", STEP, headers={"Content-Length": str(MAX_BODY_BYTES + 1)})
+    address = urlsplit(client.url)
+    connection = http.client.HTTPConnection(address.netloc)
+    connection.request("POST", address.path + STEP, headers={"Content-Length": str(MAX_BODY_BYTES + 1)})
     assert connection.getresponse().status == 413
     connection.close()
 

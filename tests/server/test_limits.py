@@ -95,7 +95,7 @@ def test_a_reset_cannot_enlarge_the_cameras_past_the_limit(server):
 
 def test_a_client_that_hangs_up_leaves_one_line(server):
     address, before = urlsplit(server.url), server.log_tail()
-    head = "POST /calls HTTP/1.1\r\nHost: localhost\r\nContent-Length: {}\r\n\r\n"
+    head = f"POST {address.path}/calls HTTP/1.1\r\nHost: localhost\r\nContent-Length: {{}}\r\n\r\n"
     whole = b"".join(JSON.encode({"calls": [{"name": "env_habitat__observe_panorama"}]}))
     for length, body in ((len(whole), whole), (100, b"{")):  # before the reply, and before the body ends
         with socket.create_connection((address.hostname, address.port)) as connection:

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+from urllib.parse import urlsplit
 
 import pytest
 import requests
@@ -83,7 +84,7 @@ def test_a_crash_in_native_code_is_named_in_the_log(tmp_path):
 
 
 def test_a_port_in_use_is_one_message(shared_server):
-    port = shared_server().rpartition(":")[2]
+    port = str(urlsplit(shared_server()).port)
     result = run_objnav("serve", "--dataset", "sample", "--backend", "embedded", "--port", port)
     assert (result.returncode, result.stderr.count("\n")) == (2, 1)
     assert "--port" in result.stderr

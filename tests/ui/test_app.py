@@ -1,6 +1,7 @@
 """The command and its routes, without a browser."""
 
 import socket
+from urllib.parse import urlsplit
 
 import pytest
 import requests
@@ -67,3 +68,20 @@ def test_a_mistake_exits_2_with_one_message(arguments, words):
     assert result.returncode == 2
     assert words in result.stderr
     assert "Traceback" not in result.stderr
+
+
+def test_the_page_needs_the_token_in_its_link(url, client):
+    address = url.rpartition("/")[0]
+    for path in ("/", "/main.js", "/api/state", "/api/run", "/api/images"):
+        assert requests.get(address + path).status_code == 401
+        assert requests.get(url + path).status_code == 200
+    assert requests.post(f"{address}/api/step", json={"action": Action.LEFT}).status_code == 401
+    assert client.status()["step_count"] == 0
+    page = requests.get(url, headers={"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"})
+    assert (page.status_code, page.url) == (200, f"{url}/")
+
+
+def test_a_page_started_as_compose_does_keeps_its_plain_address(start_ui, client):
+    link = urlsplit(start_ui("--server", client.url, "--host", "0.0.0.0"))
+    assert link.path == ""
+    assert requests.get(f"http://127.0.0.1:{link.port}/api/state").status_code == 200

@@ -143,3 +143,31 @@ def test_the_command_plays_the_episode_again_as_it_was(tmp_path):
     assert [again.header[part] for part in ("task", "agent")] == [
         first.header[part] for part in ("task", "agent")
     ]
+
+
+def test_the_viewer_needs_the_token_in_its_link(start_ui, noted):
+    url = start_ui(noted, command="view")
+    address = url.rpartition("/")[0]
+    for path in ("/", "/api/episode?episode=flat/0", "/api/frame?episode=flat/0"):
+        assert requests.get(address + path).status_code == 401
+        assert requests.get(url + path).status_code == 200
+
+
+def test_episode_names_are_shown_whole_at_common_widths(ui, start_ui, tmp_path):  # noqa: F811
+    play(tmp_path, give_up, only=[0, 1, 12, 20])
+    long_names = {"flat": "home-1-003", "scan": "00800-TEEsavR23oF", "storeys": "a_long_scene_name_" * 3}
+    for file in (tmp_path / "run.json", tmp_path / "episodes.jsonl"):
+        text = file.read_text()
+        for scene, name in long_names.items():
+            text = text.replace(f'"{scene}"', f'"{name}"')
+        file.write_text(text)
+    for folders in ([tmp_path], [tmp_path, tmp_path]):
+        ui.load(start_ui(*folders, command="view"))
+        ui["#episode-list td.name"].to_contain_text([f"{name}/" for name in long_names.values()])
+        for width in (380, 768, 1280, 1440, 1920):
+            ui.tab.set_viewport_size({"width": width, "height": 900})
+            cut_off = ui.tab.locator("#episode-list td.name").evaluate_all(
+                "cells => cells.filter((cell) => cell.scrollWidth > cell.clientWidth).length"
+            )
+            assert (width, cut_off) == (width, 0)
+            ui.keep_picture(f"names-{len(folders)}-{width}")
