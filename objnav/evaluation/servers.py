@@ -176,9 +176,13 @@ class LeasedServer:
             client.configure(options.dataset, options.split, overrides)
         provenance = client.provenance()
         if options.backend not in ("auto", provenance["backend"]):
-            raise InputError(f"{client.url} runs the {provenance['backend']} backend. Leave --backend out.")
+            raise InputError(
+                f"{client.display_url} runs the {provenance['backend']} backend. Leave --backend out."
+            )
         if self._has_served:
-            require_agreement(self.provenance, provenance, f"The server at {client.url} came back changed")
+            require_agreement(
+                self.provenance, provenance, f"The server at {client.display_url} came back changed"
+            )
         self.provenance, self._client, self._has_served = provenance, client, True
         return client
 
