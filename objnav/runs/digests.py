@@ -56,12 +56,10 @@ def setting_digests(
 
 
 def as_now_recorded(agent: AgentIdentity) -> AgentIdentity:
-    """An identity without digests may show settings that are now hidden."""
-    if "digests" in agent:
-        return agent
+    """A stored identity may show settings that are now hidden."""
     hidden = agent.copy()
     hidden["settings"] = Redactor(agent["settings"]).settings()
-    hidden["digests"] = setting_digests(hidden, agent["settings"])
+    hidden["digests"] = {**setting_digests(hidden, agent["settings"]), **agent.get("digests", {})}
     return hidden
 
 
