@@ -98,3 +98,19 @@ def test_a_secret_is_hidden_however_it_is_quoted(middle, ending):
     secret = f"{SECRET}{middle}{SECRET}{ending}"
     redactor = Redactor({"llm": [{"secrets": [secret]}]})
     assert SECRET not in redactor.hide(f"{secret} {secret!r} {json.dumps(secret)} {secret.encode()}")
+
+
+@pytest.mark.slow
+def test_a_private_servers_token_stays_out_of_a_run(shared_server, tmp_path):
+    url = shared_server()
+    (tmp_path / "nosy.py").write_text(
+        "import os\n"
+        "class Nosy:\n"
+        "    def reset(self, episode): print(os.environ['SERVER'])\n"
+        "    def act(self, observation): raise OSError(os.environ['SERVER'])\n"
+    )
+    arguments = ("--agent", f"{tmp_path}/nosy.py:Nosy", "--server", url, "--limit", 1)
+    run_objnav("eval", *arguments, "--out", tmp_path / "run", env={"SERVER": url})
+    assert records(tmp_path / "run")[0]["error"].endswith(f"/token-{HIDDEN}")
+    written = b"".join(file.read_bytes() for file in (tmp_path / "run").rglob("*") if file.is_file())
+    assert url.rpartition("-")[2].encode() not in written
