@@ -11,6 +11,7 @@ skips for lack of that version then fails, and so does a session in which no tes
 import functools
 import inspect
 import os
+import platform
 import re
 
 import pytest
@@ -111,7 +112,8 @@ def pytest_sessionfinish(session):
     skipped = [report for report in skipped if report.when != "collect"]
     for_other_version = len(list(filter(_lack_of_habitat, skipped)))
     terminal.write_line(
-        f"habitat-sim {required_version()}: {len(passed)} passed, {len(failed) + len(errors)} failed, "
+        f"habitat-sim {required_version()}, pytest on Python {platform.python_version()}: "
+        f"{len(passed)} passed, {len(failed) + len(errors)} failed, "
         f"{for_other_version} need another version of habitat, "
         f"{len(skipped) - for_other_version} skipped for other reasons"
     )

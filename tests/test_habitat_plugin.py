@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import platform
 import re
 import subprocess
 import sys
@@ -92,8 +93,8 @@ def test_in_an_image_only_a_skip_for_its_own_habitat_fails(run_pytest):
         "other_reason": "SKIPPED",
     }
     assert output.splitlines()[-1] == (
-        "habitat-sim 0.2.4: 1 passed, 3 failed, 1 need another version of habitat, "
-        "1 skipped for other reasons"
+        f"habitat-sim 0.2.4, pytest on Python {platform.python_version()}: "
+        "1 passed, 3 failed, 1 need another version of habitat, 1 skipped for other reasons"
     )
 
 
