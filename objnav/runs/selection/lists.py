@@ -166,7 +166,10 @@ def _parse_item(place: str, item: Any) -> ListedEpisode:
             return _parse_name(place, item[0])
         if len(item) == 2:
             return ListedEpisode(place, scene=_as_text(item[0]), episode_id=_as_id(item[1]))
-        raise ValueError(f"it has {len(item)} values without names, where a scene and an id are expected")
+        raise ValueError(
+            f"it has {len(item)} values without names, where a scene and an id are expected; "
+            "a table with more columns needs a header, with episode_id, as its first row"
+        )
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{place} does not name an episode ({error})") from error
 
