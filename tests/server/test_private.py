@@ -1,6 +1,7 @@
 """Another user of the host can find a server's port, but not its token."""
 
 import json
+import signal
 from urllib.parse import urlsplit
 
 import psutil
@@ -78,3 +79,17 @@ def test_the_evaluators_messages_leave_the_token_out(shared_server, tmp_path):
     with pytest.raises(InputError, match="runs the embedded backend") as refusal:
         evaluate("oracle", servers=[shared_server()], backend="habitat", out=tmp_path)
     assert split_token(shared_server())[1] not in str(refusal.value)
+
+
+@pytest.mark.slow
+def test_a_busy_server_answers_its_health_checks_under_the_token():
+    with LocalServer("sample", backend="embedded") as server:
+        url = server.url
+        server.process.send_signal(signal.SIGSTOP)  # as when native code holds the interpreter
+        try:
+            statuses = [
+                requests.get(f"{url}/{route}", timeout=60).status_code for route in ("health", "ready")
+            ]
+        finally:
+            server.process.send_signal(signal.SIGCONT)
+        assert statuses == [200, 200]
