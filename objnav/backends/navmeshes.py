@@ -9,13 +9,6 @@ from pathlib import Path
 from typing import Iterable, Iterator
 
 from objnav.backends.interface import Scene
-from objnav.backends.navmesh_store import (
-    MissingChecksumError,
-    geometry_sha256,
-    navmesh_folder,
-    read_entry,
-    write_entry,
-)
 from objnav.backends.orientation import stage_rotation, turn_key
 from objnav.backends.scene_check import check_scene
 from objnav.backends.scene_files import content_sha256
@@ -23,6 +16,13 @@ from objnav.backends.stage import Stage
 from objnav.caveats import OWN_BUILDER
 from objnav.errors import DataError, UnsupportedSceneError
 from objnav.navmesh.files import NavmeshData, decode_navmesh, read_navmesh
+from objnav.navmesh.store import (
+    MissingChecksumError,
+    geometry_sha256,
+    navmesh_folder,
+    read_entry,
+    write_entry,
+)
 from objnav.storage import file_sha256
 from objnav.tasks import SHIPPED_BODY, Body, Task
 from objnav.tasks.settings import HABITAT_017

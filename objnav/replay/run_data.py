@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Iterator
 
 from objnav.backends.interface import Scene
-from objnav.backends.navmesh_store import geometry_sha256, read_copy, read_entry
 from objnav.backends.navmeshes import files_for, is_cache_entry, own_navmesh, served_files, shipped_file
 from objnav.backends.scene_files import scene_sha256
 from objnav.caveats import OWN_BUILDER
 from objnav.episodes import CORPORA, Episode, Split, SplitSource, absolute, default_data_root, resolve_source
 from objnav.errors import DataError
 from objnav.navmesh.files import NavmeshData, read_navmesh
+from objnav.navmesh.store import geometry_sha256, read_copy, read_entry
 from objnav.record import Record
 from objnav.runs import Run
 from objnav.storage import file_sha256

@@ -1,6 +1,6 @@
 """Fills the navmesh cache, and damages its files."""
 
-from objnav.backends.navmesh_store import write_entry
+from objnav.navmesh.store import write_entry
 
 
 def move_to_cache(navmesh, entry):

@@ -4,7 +4,6 @@ import pytest
 
 from objnav import Client, LocalServer
 from objnav.backends.interface import Scene
-from objnav.backends.navmesh_store import read_copy, read_entry
 from objnav.backends.navmeshes import (
     builder_of,
     cache_file,
@@ -17,6 +16,7 @@ from objnav.backends.navmeshes import (
 )
 from objnav.errors import DataError
 from objnav.navmesh.files import read_navmesh
+from objnav.navmesh.store import read_copy, read_entry
 from objnav.tasks.objectnav import OBJECTNAV
 from objnav.tasks.vln import R2R
 from objnav.version import __version__

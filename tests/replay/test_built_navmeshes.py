@@ -9,8 +9,8 @@ import pytest
 from objnav import evaluate
 from objnav.backends import navmeshes
 from objnav.backends.interface import Scene
-from objnav.backends.navmesh_store import write_entry
 from objnav.episodes import SAMPLE_ROOT
+from objnav.navmesh.store import write_entry
 from objnav.replay.verify import verify
 from objnav.runs.reader import load_run
 from objnav.tasks.objectnav import OBJECTNAV

@@ -10,10 +10,10 @@ from typing import Callable, ClassVar
 import habitat_sim
 
 from objnav.backends.interface import Scene
-from objnav.backends.navmesh_store import read_entry, write_entry
 from objnav.backends.navmeshes import cache_file, unbuildable
 from objnav.errors import DataError
 from objnav.navmesh.files import NavmeshData, decode_navmesh, enable_all_polygons
+from objnav.navmesh.store import read_entry, write_entry
 from objnav.tasks import Body
 
 log = logging.getLogger(__name__)
