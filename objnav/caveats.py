@@ -30,6 +30,7 @@ class Flag(str, enum.Enum):
     STARTS_ON_GOAL = "starts_on_goal"
     GOAL_ON_OTHER_FLOOR = "goal_on_other_floor"
     NO_GOAL = "no_goal"  # a test split
+    GOAL_LOST = "goal_lost"  # the episode's own geodesic distance is to a goal that its file lacks
 
 
 class Mark(str, enum.Enum):
@@ -46,6 +47,7 @@ class Mark(str, enum.Enum):
     UNCHECKED = "unchecked split"
     OTHER_GROUND_TRUTH = "ground truth of other episodes"
     GOALS_MISSING = "goals missing"
+    GOALS_LOST = "goals lost"
     OUT_OF_REACH = "goals out of reach"
     OFF_NAVMESH = "viewpoints off the navmesh"
     REBUILT_NAVMESH = "not the shipped navmesh"
@@ -54,6 +56,7 @@ class Mark(str, enum.Enum):
     RECORDED = "recorded"
     NEVER_BEGUN = "episodes never begun"
     REPEATED = "repeated episodes"
+    RETRIED = "retried episodes"
     OUTSIDE_MOVES = "moves outside step"
     UNREPLAYABLE = "not replayable"
     OWN_MEASURES = "its own measures differ"

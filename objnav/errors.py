@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import numbers
 from typing import Any, Iterable, NamedTuple
 
 
@@ -78,7 +79,8 @@ class Range(NamedTuple):
 
     def checked(self, name: str, value: Any) -> Any:
         """`value` as an int or a float."""
-        is_inside = type(value) in (int, float) and self.low <= value <= self.high
+        is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)  # numpy's are too
+        is_inside = is_number and self.low <= value <= self.high
         if not is_inside or (self.whole and value % 1):
             shown = "nothing" if value is None else f"{value!r:.60}"
             noun = "a whole number" if self.whole else "a number"

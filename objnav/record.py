@@ -66,6 +66,19 @@ class Watched:
     offered: list[str] = field(default_factory=list)  # its sensors and maps that the benchmark lacks
 
 
+@dataclass(frozen=True)
+class AttemptResult:
+    """How one attempt at an episode ended. Unless its status is ok, it scores 0."""
+
+    status: Status
+    success: float = 0.0
+    spl: float = 0.0
+
+    @classmethod
+    def of(cls, record: Record) -> AttemptResult:
+        return cls(record.status, record.metrics.get("success") or 0.0, record.metrics.get("spl") or 0.0)
+
+
 @dataclass
 class Record(Play):
     """One line of episodes.jsonl. After an error it holds as much of the play as could be read."""
@@ -79,7 +92,8 @@ class Record(Play):
     transcript: str | None = None  # the file of its model calls, from the run folder
     seed: int = 0  # the episode's own
     seconds: float = 0.0  # wall time of the last attempt
-    attempts: int = 1  # above 1 after a server failed, or if a watched habitat played it again
+    attempts: int = 1  # how often the episode was begun
+    first_attempt: AttemptResult | None = None  # the agent's first result, if this record replaced it
     watched: Watched | None = None
 
     def task_within(self, run_task: Task) -> Task:

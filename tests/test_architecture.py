@@ -16,11 +16,11 @@ ROOT = Path(objnav.__file__).parents[1]
 
 # A package may import those on earlier lines only.
 LAYERS = [
-    "errors geometry storage text version bootstrap",
+    "errors geometry storage text version bootstrap extras",
     "caveats image",
     "tasks",
     "episodes",
-    "record wire navmesh hosting",
+    "record wire navmesh hosting setting_options",
     "backends",
     "simulation houses",
     "server client",

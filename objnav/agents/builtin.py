@@ -28,6 +28,3 @@ class RandomAgent(Agent):
         if self._random.random() < _STOP_CHANCE:
             return Action.STOP
         return self._random.choices([Action.FORWARD, Action.LEFT, Action.RIGHT], weights=[3, 1, 1])[0]
-
-
-BUILT_IN: dict[str, type[Agent]] = {"oracle": OracleAgent, "random": RandomAgent}

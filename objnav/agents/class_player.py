@@ -2,30 +2,26 @@
 
 from __future__ import annotations
 
-import functools
-import importlib
 import inspect
+import os
 import sys
 import traceback
 from pathlib import Path
-from typing import Any
+from typing import Any, Mapping
 
-from objnav.agents.builtin import BUILT_IN
 from objnav.agents.habitat_style import HabitatStyle, has_habitat_style
+from objnav.agents.importing import BUILT_IN, import_class
 from objnav.agents.interface import Agent, BatchAgent, Briefing, EpisodeResult
 from objnav.agents.pilot import Pilot
 from objnav.agents.player import AgentLog, Player, Request
 from objnav.client import Client, Step
-from objnav.errors import InputError, unknown_name
+from objnav.errors import InputError
+from objnav.extras import install_command
 from objnav.storage import file_sha256
-
-# The baseline is not imported until it is asked for: its packages are the extra of the same name.
-_NAMED = {name: f"{kind.__module__}:{kind.__qualname__}" for name, kind in BUILT_IN.items()}
-_NAMED["baseline"] = "objnav.baseline.agent:Baseline"
 
 
 class ClassPlayer(Player):
-    forms = (*_NAMED, "MODULE:CLASS", "FILE.py:CLASS")
+    forms = (*BUILT_IN, "MODULE:CLASS", "FILE.py:CLASS")
 
     def __init__(self, agent: Agent, *, is_borrowed: bool = False) -> None:
         self._agent, self._is_borrowed = agent, is_borrowed
@@ -37,12 +33,12 @@ class ClassPlayer(Player):
     @staticmethod
     def settle(request: Request) -> object:
         agent = request.agent
-        if isinstance(agent, str) and agent not in _NAMED:
+        if isinstance(agent, str) and agent not in BUILT_IN:
             source, _, class_name = agent.rpartition(":")
             if not source or not class_name:
                 return None
             if source.endswith(".py"):
-                agent = f"{Path(source).expanduser().absolute()}:{class_name}"
+                agent = f"{os.path.abspath(Path(source).expanduser())}:{class_name}"  # noqa: PTH100 (no "..")
         if request.model:
             raise InputError("--model is for graphs. Give a class agent --agent-arg model=NAME.")
         return agent
@@ -52,23 +48,27 @@ class ClassPlayer(Player):
         try:
             return cls._load(request)
         except ModuleNotFoundError as error:
-            if not (isinstance(request.agent, str) and request.agent in _NAMED):
+            if not (isinstance(request.agent, str) and request.agent in BUILT_IN):
                 raise
-            remedy = f"On Python 3.10 or newer: pip install 'objnav[{request.agent}]'"
+            remedy = f"On Python 3.10 or newer, run: {install_command(request.agent)}"
             raise InputError(f"{error}. {remedy}") from error
 
     @classmethod
     def _load(cls, request: Request) -> Player:
         named = request.agent
-        kind = _import_class(named) if isinstance(named, str) else class_of(named)
+        kind = import_class(named) if isinstance(named, str) else class_of(named)
         if not isinstance(kind, type) or not all(callable(getattr(kind, m, None)) for m in ("reset", "act")):
             raise InputError("It must be a class with the methods `reset` and `act`, or a BatchAgent.")
         sha256 = source_hash(kind)
         player = cls(named, is_borrowed=True) if is_instance(named) else cls(_made(kind, request))
-        player.name = named if isinstance(named, str) and named in _NAMED else kind.__qualname__
-        player.details = {"module": kind.__module__, "class": kind.__qualname__, "sha256": sha256}
+        player.name = named if isinstance(named, str) and named in BUILT_IN else kind.__qualname__
+        player.details = {"module": kind.__module__, "class": kind.__qualname__}
+        if built_in := next((each for each in BUILT_IN.values() if each.is_class(kind)), None):
+            player.kind, player.details["version"] = "built-in", built_in.version
+        else:
+            player.kind, player.details["sha256"] = "class", sha256
         player.source = source_file(kind)
-        player.kind = "built-in" if f"{kind.__module__}:{kind.__qualname__}" in _NAMED.values() else "class"
+        player.defaults = {} if is_instance(named) else _defaults_of(kind, request.settings)
         return player
 
     def play(self, client: Client, episode: Briefing, agent_log: AgentLog) -> None:
@@ -81,6 +81,9 @@ class ClassPlayer(Player):
         while not (step := pilot.carry_out(agent.act(pilot.observation))).done:
             pass
         tell_result(self._agent, episode, step, agent_log)
+
+    def model_revisions(self) -> Mapping[str, str]:
+        return self._agent.model_revisions() if hasattr(self._agent, "model_revisions") else {}
 
     def close(self) -> None:
         if not self._is_borrowed:
@@ -106,17 +109,25 @@ def class_of(agent: object) -> type:
 
 def settings_of(instance: object) -> dict[str, Any]:
     """The attributes that are named like the arguments of its __init__. A model is known by its type."""
-
-    def described(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {str(name): described(item) for name, item in value.items()}
-        if isinstance(value, (list, tuple)):
-            return list(map(described, value))
-        is_plain = value is None or isinstance(value, (bool, int, float, str, Path))
-        return value if is_plain else f"<{type(value).__qualname__}>"
-
     arguments = inspect.signature(type(instance).__init__).parameters
-    return {name: described(v) for name, v in getattr(instance, "__dict__", {}).items() if name in arguments}
+    return {name: _described(v) for name, v in getattr(instance, "__dict__", {}).items() if name in arguments}
+
+
+def _defaults_of(kind: type, given: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: _described(parameter.default)
+        for name, parameter in inspect.signature(kind).parameters.items()
+        if name not in given and parameter.default is not parameter.empty
+    }
+
+
+def _described(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(name): _described(item) for name, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return list(map(_described, value))
+    is_plain = value is None or isinstance(value, (bool, int, float, str, Path))
+    return value if is_plain else f"<{type(value).__qualname__}>"
 
 
 def source_file(kind: type) -> Path | None:
@@ -146,27 +157,3 @@ def _call_if_it_has(agent: object, name: str, *arguments: object) -> None:
     except (TypeError, ValueError):
         return
     method(*arguments)
-
-
-def _import_class(spec: str) -> object:
-    if spec in _NAMED:
-        module_name, class_name = _NAMED[spec].split(":")
-        return getattr(importlib.import_module(module_name), class_name)
-    source, _, class_name = spec.rpartition(":")
-    file = Path(source) if source.endswith(".py") else None
-    if file:
-        if not file.is_file():
-            raise InputError(f"{file} is not a file. Check the path.")
-        sys.path.insert(0, str(file.parent))  # as when it is run, so that it finds its neighbours
-        source = file.stem
-    try:
-        module = importlib.import_module(source)
-    except ModuleNotFoundError as error:
-        raise InputError(f"{error}. Install it, or run objnav from the folder that holds it.") from error
-    if file and Path(getattr(module, "__file__", "")) != file:
-        raise InputError(f"Another module is named {source}. Rename {file.name}.")
-    try:
-        return functools.reduce(getattr, class_name.split("."), module)
-    except AttributeError:
-        classes = [name for name, value in vars(module).items() if isinstance(value, type)]
-        raise unknown_name(f"class in {source}", class_name, classes) from None

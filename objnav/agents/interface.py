@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Sequence, Union
+from typing import Mapping, Sequence, Union
 
 from objnav.agents.notes import Notes
 from objnav.agents.observation import Observation
@@ -86,6 +86,13 @@ class Agent(ABC):
 
     def finish(self, result: EpisodeResult) -> None:  # noqa: B027
         """Called after each episode that was played to its end. Its notes are still open."""
+
+    def model_revisions(self) -> Mapping[str, str]:
+        """The revision of each pretrained model that is loaded so far, by the model's name.
+
+        The run records them, and refuses to continue with another revision.
+        """
+        return {}
 
     def close(self) -> None:  # noqa: B027
         """Called once, when this instance will play no more."""

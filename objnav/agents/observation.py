@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING, Any, Collection, Mapping
+from typing import TYPE_CHECKING, Any, Callable, Collection, Mapping
 
 import numpy as np
 
+from objnav.caveats import Aid
 from objnav.client import Client
 from objnav.client.results import Step, View
 from objnav.errors import InputError
@@ -29,32 +30,40 @@ class Observation:
     semantic: np.ndarray
     instances: Mapping[int, str]
 
-    def __init__(self, client: Client, episode: Briefing, last_step: Step | None, aids: set[str]) -> None:
+    def __init__(
+        self, client: Client, episode: Briefing, last_step: Step | None, note_aid: Callable[[str], None]
+    ) -> None:
         self.episode = episode
         self._client: Client | None = client
         self._sensors = dict(last_step.snapshot.sensors) if last_step and last_step.snapshot else {}
         self._requested: dict[str, Any] = {}
-        self._aids = aids
+        self._note_aid = note_aid
         self._were_read: set[str] = set()
         self.step_count = last_step.step_count if last_step else 0
         self.collided = last_step.collided if last_step else False
 
     def panorama(self, n_views: int = 12) -> list[View]:
         """Views all around, at no step. Recorded as an aid."""
-        return self._live_client().panorama(n_views)
+        views = self._live_client().panorama(n_views)
+        self._note_aid(Aid.PANORAMA.value)
+        return views
 
     def oracle_action(self) -> Action:
         """What the oracle would do now. Recorded as an aid."""
-        return self._live_client().oracle_action()
+        action = self._live_client().oracle_action()
+        self._note_aid(Aid.ORACLE.value)
+        return action
 
     def _read(self, sensor: Sensor) -> Any:
-        if sensor.node != EGOCENTRIC:  # the server records its aid
+        if sensor.node != EGOCENTRIC:
             if sensor.name not in self._requested:
                 self._requested.update(self._live_client().sense(sensor.name))
+            if sensor.aid:
+                self._note_aid(sensor.aid.value)
             return self._requested[sensor.name]
         self._were_read.add(sensor.name)
         if sensor.aid:
-            self._aids.add(sensor.aid.value)
+            self._note_aid(sensor.aid.value)
         if not self._sensors or self._sensors.get(sensor.name, ()) is None:
             self._fetch([sensor.name])
         if sensor.name not in self._sensors:

@@ -9,6 +9,7 @@ import weakref
 from objnav.agents.interface import Briefing, Decision, TurnAndWalk, Waypoint
 from objnav.agents.observation import Observation
 from objnav.agents.player import AgentLog
+from objnav.caveats import Aid
 from objnav.client import Client, Step
 from objnav.client.client import Wanted
 from objnav.errors import InputError
@@ -19,9 +20,9 @@ MAX_IDLE_DECISIONS = 100
 
 class Pilot:
     def __init__(self, client: Client, episode: Briefing, agent_log: AgentLog) -> None:
-        self._client, self._aids, self._notebook = client, agent_log.aids, agent_log.notebook
+        self._client, self._note_aid, self._notebook = client, agent_log.note_aid, agent_log.notebook
         self._idle = 0
-        self.observation = Observation(client, episode, None, self._aids)
+        self.observation = Observation(client, episode, None, self._note_aid)
         self.done = False
 
     def look(self) -> None:
@@ -35,7 +36,8 @@ class Pilot:
         step = self._step(decision, observe=observe or before._were_read)
         before._expire()
         self._notebook.step = step.step_count
-        self.observation, self.done = Observation(self._client, before.episode, step, self._aids), step.done
+        self.observation = Observation(self._client, before.episode, step, self._note_aid)
+        self.done = step.done
         self._idle = 0 if step.step_count > before.step_count else self._idle + 1
         if self._idle == MAX_IDLE_DECISIONS:
             raise InputError(
@@ -55,15 +57,22 @@ class Pilot:
     def _step(self, decision: Decision, *, observe: Wanted) -> Step:
         client = self._client
         if isinstance(decision, TurnAndWalk):
+            if not self.observation.episode.task.definition.has_free_turns:
+                raise InputError(
+                    "TurnAndWalk is for VLN-CE. In this task the agent cannot turn by a free angle, "
+                    "so answer with an Action or a Waypoint."
+                )
             return client.step_hightolow(decision.angle, decision.distance, observe=observe)
         if not isinstance(decision, Waypoint):
             return client.step(decision, observe=observe)
         point = [float(value) for value in decision.point]
         if len(point) == 2:
             point = list(self._world_point(*point))
-        return client.step_pose(
+        step = client.step_pose(
             point, goal_radius=decision.radius, max_nav_steps=decision.max_steps, observe=observe
         )
+        self._note_aid(Aid.FOLLOWER.value)
+        return step
 
     def _world_point(self, forward: float, right: float) -> tuple[float, float, float]:
         """The point at these gps coordinates, on the agent's floor."""

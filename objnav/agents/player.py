@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Mapping, NamedTuple, Sequence
+from typing import Any, Callable, ClassVar, Mapping, NamedTuple, Sequence
 
 from objnav.agents.interface import BatchAgent, Briefing
 from objnav.agents.notes import Notebook
@@ -20,12 +20,18 @@ from objnav.wire.manifest import Function
 class AgentLog:
     """What only the agent's side knows of an episode. It is filled as play goes, so it survives an error."""
 
-    aids: set[str] = field(default_factory=set)  # `Aid` values that the server cannot see
+    aids: set[str] = field(default_factory=set)  # `Aid` values; the server cannot see them all
     counters: Counter[str] = field(default_factory=Counter)  # such as tokens, and replies not understood
     transcript: list[dict[str, Any]] = field(default_factory=list)  # one entry of plain JSON per model call
     deviations: dict[str, Any] = field(default_factory=dict)  # what the agent made non-standard
     notebook: Notebook = field(default_factory=Notebook)  # which also knows the step
     late_error: str | None = None  # after the episode's end, so that it changes nothing
+    on_aid: Callable[[str], None] | None = None  # is told of each aid at once, so that it survives a kill
+
+    def note_aid(self, aid: str) -> None:
+        if aid not in self.aids and self.on_aid:
+            self.on_aid(aid)
+        self.aids.add(aid)
 
 
 class Request(NamedTuple):
@@ -45,6 +51,7 @@ class Player(ABC):
     details: dict[str, Any]
     namespaces: Sequence[Mapping[str, Any]] = ()  # its variables, in which a secret may be kept
     source: Path | None = None  # the file that defines it
+    defaults: Mapping[str, Any] = {}  # the settings that it has without being given them
     batch_agent: BatchAgent | None = None  # if it can play several episodes at once
 
     @staticmethod
@@ -66,6 +73,10 @@ class Player(ABC):
     @abstractmethod
     def play(self, client: Client, episode: Briefing, agent_log: AgentLog) -> None:
         """Play the episode that `client` has just selected. The caller reads the metrics afterwards."""
+
+    def model_revisions(self) -> Mapping[str, str]:
+        """Of the pretrained models that it has loaded so far, by name."""
+        return {}
 
     def close(self) -> None:  # noqa: B027
         """It will play no more."""

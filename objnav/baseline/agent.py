@@ -46,6 +46,9 @@ class Baseline(Agent):
 
             self._vlm = VisionLanguageModel(vlm, dtype)
 
+    def model_revisions(self) -> dict[str, str]:
+        return {**getattr(self._detector, "revisions", {}), **getattr(self._vlm, "revisions", {})}
+
     def reset(self, episode: Briefing) -> None:
         if episode.object_category is None:
             raise ObjnavError("The baseline looks for objects. Give it an ObjectNav or OVON --dataset.")

@@ -40,6 +40,7 @@ class ModelDetector:
     def __init__(self, name: str, text_detector: str, dtype: str) -> None:
         self._names, self._dtype = (name, text_detector), dtype
         self._pipelines: dict[str, Any] = {}
+        self.revisions: dict[str, str] = {}
         self._classes = set() if _takes_text(name) else set(_config(name).id2label.values())
         self._pipeline(name)
 
@@ -56,6 +57,7 @@ class ModelDetector:
         if name not in self._pipelines:
             task = "zero-shot-object-detection" if _takes_text(name) else "object-detection"
             pipeline = self._pipelines[name] = transformers.pipeline(task, name, dtype=self._dtype)
+            self.revisions.update(_revision(name, pipeline.model.config))
             if pipeline.image_processor.size.get("shortest_edge"):
                 pipeline.image_processor.size = _DETECTOR_SIZE
         return self._pipelines[name]
@@ -69,6 +71,7 @@ class VisionLanguageModel:
         config = _config(name, "Check its name, give its folder, or go without by --agent-arg vlm=None.")
         model = transformers.AutoModel.from_pretrained(name, config=config, dtype=dtype)
         self._model = model.to(self._device)
+        self.revisions = _revision(name, config)
         self._processor = transformers.AutoProcessor.from_pretrained(name)
         self._embeddings: dict[str, torch.Tensor] = {}
 
@@ -112,6 +115,11 @@ def _config(name: str, remedy: str = "Check its name, or give its folder.") -> A
         return transformers.AutoConfig.from_pretrained(name)
     except (OSError, ValueError) as error:
         raise ObjnavError(f"Cannot load the model {name}. {remedy} {error}") from error
+
+
+def _revision(name: str, config: Any) -> dict[str, str]:
+    """The hub's commit. A model in a folder has none, and objnav hashes its weights instead."""
+    return {name: config._commit_hash} if config._commit_hash else {}
 
 
 def _takes_text(name: str) -> bool:

@@ -5,8 +5,9 @@ from typing import Any
 
 import click
 
-from objnav.cli.options import corpus_options, echo, overrides_among, setting_options
+from objnav.cli.options import corpus_options, echo
 from objnav.hosting import ServerOptions
+from objnav.setting_options import overrides_among, setting_options
 
 
 @click.command("audit")

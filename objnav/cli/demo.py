@@ -28,7 +28,9 @@ def command(out: Path) -> None:
 
 def _holds_demo(out: Path) -> bool:
     """A demo plays afresh each time. A run that any other command made is never removed."""
-    from objnav.evaluation.opening import run_in
+    from objnav.runs.reader import run_in
 
     run = run_in(out)
-    return bool(run and all(launch["command"][1:2] == ["demo"] for launch in run.header["launches"]))
+    if run is None or not run.summary["complete"]:  # an interrupted demo continues
+        return False
+    return all(launch["command"][1:2] == ["demo"] for launch in run.header["launches"])

@@ -15,6 +15,7 @@ from objnav.hosting import ServerOptions
 
 if TYPE_CHECKING:
     from objnav.runs import Run
+    from objnav.runs.opening import Overwrite
 
 _INTERRUPTED = 130
 
@@ -101,7 +102,9 @@ agent_args_option = click.option(
 @click.option("--retries", default=2, show_default=True, help="Of an episode whose server failed.")
 @click.option("--retry-errors", is_flag=True, help="Play the episodes that are recorded as errors again.")
 @click.option("--keep-errors", is_flag=True, help="Score a streak of errors as 0, instead of stopping.")
-def command(options: ServerOptions, out: Path, seed: int, seeds: list[int], **arguments: Any) -> None:
+def command(
+    options: ServerOptions, out: Path, seed: int, seeds: list[int], overwrite: bool, **arguments: Any
+) -> None:
     """Score an agent. The same command continues a run that was stopped."""
     from objnav.evaluation.evaluator import evaluate
 
@@ -109,8 +112,11 @@ def command(options: ServerOptions, out: Path, seed: int, seeds: list[int], **ar
     arguments.update({name: getattr(options, name) for name in CHOSEN}, overrides=options.overrides)
     folders, errors = _folders(out, seed, seeds), 0
     for each, folder in folders.items():
+        removal = (
+            _overwrite_for_seed(out, folder, list(folders.values())) if overwrite and seeds else overwrite
+        )
         try:
-            summary = evaluate(out=folder, seed=each, subset_seed=seed, **arguments)
+            summary = evaluate(out=folder, seed=each, subset_seed=seed, overwrite=removal, **arguments)
         except KeyboardInterrupt:
             echo("Interrupted.", err=True)
             raise click.exceptions.Exit(_INTERRUPTED) from None
@@ -126,7 +132,11 @@ def command(options: ServerOptions, out: Path, seed: int, seeds: list[int], **ar
 
         echo(as_text(paper_table(list(map(Scores, load_runs(*folders.values()))))))
     if errors:
-        echo("Errors score 0. Add --retry-errors to play those episodes again.", err=True)
+        echo(
+            "Errors score 0. Add --retry-errors to play those episodes again. If the errors were the "
+            "agent's own, the score will then be labelled.",
+            err=True,
+        )
 
 
 def _folders(out: Path, seed: int, seeds: list[int]) -> dict[int, Path]:
@@ -139,12 +149,27 @@ def _folders(out: Path, seed: int, seeds: list[int]) -> dict[int, Path]:
     return {each: out / SEED_FOLDER.format(each) for each in seeds} or {seed: out}
 
 
+def _overwrite_for_seed(out: Path, folder: Path, folders: list[Path]) -> Overwrite:
+    """The first seed removes the old runs of all seeds, unless this command began them and is unfinished."""
+    from objnav.runs.opening import Overwrite
+    from objnav.runs.reader import run_in, seed_folders
+
+    scope = " ".join(each.name for each in folders)
+    if folder != folders[0]:
+        return Overwrite(scope, keeps_complete_run=True)
+    runs = [run_in(each) for each in folders]
+    is_finished = all(run and run.summary["complete"] for run in runs)
+    others = [each.absolute() for each in seed_folders(out) if each != folder]
+    return Overwrite(scope, keeps_complete_run=not is_finished, other_runs=others)
+
+
 def conclude(folder: Path, data_root: str | None, *, err: bool = False) -> Run:
     """Print a finished run's scores, and write its report."""
+    from objnav.image import host_path
     from objnav.reports.page.render import score_table, write_report
     from objnav.runs import load_run
 
     run = load_run(folder)
     echo(score_table([run]), err=err)
-    echo(f"Report: {write_report(run, data_root)}", err=err)
+    echo(f"Report: {host_path(write_report(run, data_root))}", err=err)
     return run

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
-from typing import Any, Callable, Sequence
+from typing import Any, Callable
 
 import click
 
 from objnav.episodes import CORPORA
-from objnav.errors import InputError, Range
 from objnav.hosting import BACKENDS, ServerOptions
-from objnav.tasks import PRESET, SETTINGS, TASKS
+from objnav.setting_options import Command, overrides_among, setting_options
+from objnav.tasks import TASKS
 from objnav.text import printable
-
-Command = Callable[..., Any]
 
 # The fields of `ServerOptions` that options of the same names set.
 CHOSEN = ("dataset", "split", "data_root", "task", "ground_truth", "backend", "gpu")
@@ -46,68 +43,6 @@ def _shard(_context: click.Context, _parameter: click.Parameter, value: str | No
     return int(index), int(count)
 
 
-def _resolution(_context: click.Context, _parameter: click.Parameter, value: str | None) -> list[int] | None:
-    sides = [] if value is None else value.lower().split("x")
-    if sides and (len(sides) != 2 or not all(map(str.isdecimal, sides))):
-        raise click.BadParameter(f"{value!r} is not WIDTHxHEIGHT, such as 640x480.")
-    return [int(side) for side in sides] or None
-
-
-def _assignments(
-    _context: click.Context, _parameter: click.Parameter, pairs: Sequence[str]
-) -> dict[str, Any]:
-    settings: dict[str, Any] = {}
-    for pair in pairs:
-        name, equals, text = (part.strip() for part in pair.partition("="))
-        if not equals:
-            raise click.BadParameter(f"{pair!r} is not NAME=VALUE. `objnav tasks` lists the names.")
-        name = name.replace("-", "_")
-        settings[name] = {"true": True, "false": False}.get(text.lower(), text)
-        if name not in SETTINGS or SETTINGS[name].values is not str:
-            with contextlib.suppress(ValueError):
-                settings[name] = int(text) if text.isdecimal() else float(text)
-    return settings
-
-
-def _flag_for(name: str) -> Callable[[Command], Command]:
-    flag, (text, values, *_) = name.replace("_", "-"), SETTINGS[name]
-    help_text = f"{text} Changing it makes a score non-standard."
-    if isinstance(values, Range):
-        return click.option(f"--{flag}", type=int if values.whole else float, help=help_text)
-    return click.option(f"--{flag}/--no-{flag}", default=None, help=help_text)
-
-
-setting_options = _together(
-    click.option(
-        "--preset", metavar="NAME", help="A published method's settings. `objnav tasks` lists them."
-    ),
-    click.option(
-        "--set",
-        "assigned",
-        multiple=True,
-        metavar="NAME=VALUE",
-        callback=_assignments,
-        help="Change any setting, which makes a score non-standard. Repeatable.",
-    ),
-    click.option("--resolution", metavar="WxH", callback=_resolution, help="Of both RGB and depth."),
-    *(_flag_for(name) for name, setting in SETTINGS.items() if setting.has_flag),
-)
-
-
-def overrides_among(given: dict[str, Any]) -> dict[str, Any]:
-    """Takes the values of `setting_options` out of a command's arguments."""
-    flagged = {name: value for name in (PRESET, *SETTINGS) if (value := given.pop(name, None)) is not None}
-    sides = ("rgb_width", "rgb_height", "depth_width", "depth_height")
-    flagged.update(zip(sides, (given.pop("resolution") or []) * 2))
-    assigned = given.pop("assigned")
-    for name in (flagged.keys() & assigned.keys()) - set(sides):
-        if flagged[name] != assigned[name]:
-            raise InputError(
-                f"{name} is given twice, as {flagged[name]} and {assigned[name]}. Leave one out."
-            )
-    return {**flagged, **assigned}
-
-
 data_root_option = click.option(
     "--data-root", metavar="DIR", help="Habitat's data folder. Default: $OBJNAV_DATA, or ./data."
 )
@@ -137,7 +72,7 @@ data_options = _together(
 
 def web_options(port: int) -> Callable[[Command], Command]:
     return _together(
-        click.option("--host", default="127.0.0.1", show_default=True, help="The page has no login."),
+        click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on."),
         click.option("--port", type=click.IntRange(0, 65535), default=port, show_default=True),
         click.option(
             "--allow-host", multiple=True, metavar="NAME", help="A public name that it is reached by."
@@ -145,7 +80,11 @@ def web_options(port: int) -> Callable[[Command], Command]:
     )
 
 
-overwrite_option = click.option("--overwrite", is_flag=True, help="Remove the run in --out, and start again.")
+overwrite_option = click.option(
+    "--overwrite",
+    is_flag=True,
+    help="Remove the run in --out, and start again. If this command is stopped, repeating it loses nothing.",
+)
 
 choice_options = _together(
     click.option("--episode", "episodes", multiple=True, metavar="SCENE/ID", help="Play it. Repeatable."),

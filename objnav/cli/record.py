@@ -28,10 +28,12 @@ def command(out: Path, name: str | None, words: tuple[str, ...], **data: Any) ->
     from objnav.recording.command import exit_as
     from objnav.recording.recorder import JOURNAL_FOLDER, record
 
-    status, has_records = record(absolute(out), words, name, ServerOptions(**data))
+    status, has_records, lost = record(absolute(out), words, name, ServerOptions(**data))
     if has_records:
         try:
             conclude(out, data["data_root"], err=True)
         except ObjnavError as error:
             echo(error, err=True)
+    if lost:
+        echo(lost, err=True)
     exit_as(status if words else int((out / JOURNAL_FOLDER).exists()))

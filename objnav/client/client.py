@@ -10,9 +10,12 @@ import time
 from functools import cached_property
 from typing import Any, Collection, Iterator, Mapping, Sequence, TypeVar, Union, cast
 
+from objnav.caveats import Aid
+from objnav.client.onlookers import AidListener, aids_of_request, listener_for
 from objnav.client.results import Snapshot, Step, View, sensed
 from objnav.client.transport import Transport
-from objnav.errors import EpisodeOverError, ObjnavError, ServerError, unknown_name
+from objnav.episodes import EpisodeKey
+from objnav.errors import ConflictError, EpisodeOverError, ObjnavError, ServerError, unknown_name
 from objnav.hosting import DEFAULT_PORT, TOKEN_VARIABLE
 from objnav.tasks import EGOCENTRIC, SENSORS, Action, Metrics, Sensor, Task
 from objnav.wire.manifest import Function
@@ -68,7 +71,10 @@ class Client:
 
     def request(self, method: str, path: str, body: Any = None) -> Any:
         """Any route, for those that have no method here."""
-        return self._transport.request(method, path, body)
+        answer = self._send(method, path, body)
+        if self._aid_listener():
+            self._report_aids(aids_of_request(path, body))
+        return answer
 
     # The server
 
@@ -189,7 +195,12 @@ class Client:
 
     def observe(self, sensors: Wanted = True) -> Snapshot:
         """A camera that `sensors` leaves out is not rendered, and may be None."""
-        return Snapshot.from_outputs(self.call(EGOCENTRIC, config=self._observing(sensors)))
+        config = self._observing(sensors)
+        if not self._aid_listener():
+            return Snapshot(sensed(self.call(EGOCENTRIC, config=config)))
+        # Every observation holds the pose, which is an aid only if it is read.
+        answer = self._send("POST", "/calls", {"calls": [self._call(EGOCENTRIC, None, config)]})
+        return Snapshot(sensed(answer["outputs"][0]), lambda: self._report_aids([Aid.WORLD_POSE]))
 
     def sense(self, sensor: str) -> dict[str, Any]:
         """Read a sensor that is given only on request, such as "semantic", and those that come with it."""
@@ -217,7 +228,7 @@ class Client:
         stepped, *seen = self._run(*calls)
         if stepped["info"].get("already_over"):
             raise EpisodeOverError("The episode is over. Call select() or reset() before stepping again.")
-        snapshot = Snapshot.from_outputs(seen[0]) if seen else None
+        snapshot = Snapshot(sensed(seen[0])) if seen else None
         return Step(stepped["terminated"], stepped["truncated"], stepped["info"], snapshot)
 
     def _observing(self, sensors: Wanted) -> Values:
@@ -240,10 +251,35 @@ class Client:
                 self._follow(self.status())
             self._sequence += 1
             call["sequence"] = self._sequence
-        return {**call, "placement": self._placement}
+        # A client that only watches a run follows whichever episode the run has loaded.
+        return {**call, "placement": None if self._aid_listener() else self._placement}
 
     def _run(self, *calls: Values) -> list[dict[str, Any]]:
         return list(self.request("POST", "/calls", {"calls": calls})["outputs"])
+
+    def _send(self, method: str, path: str, body: Any) -> Any:
+        try:
+            return self._transport.request(method, path, body)
+        except ConflictError as error:
+            if not self._aid_listener():
+                raise
+            raise ConflictError(
+                f"{error}\nA run of this process is using the server. Only that run may move the agent, ask "
+                "the oracle or choose an episode, so do those through its episode or its environment."
+            ) from None
+
+    def _aid_listener(self) -> AidListener | None:
+        """There is one while a run is open on this server, unless this client is the run's own."""
+        return None if LEASE_HEADER in self._transport.headers else listener_for(self.url)
+
+    def _report_aids(self, aids: Collection[Aid]) -> None:
+        listener = self._aid_listener()
+        if not listener or not aids:
+            return
+        status = self.status()
+        if not status["done"]:
+            for aid in aids:
+                listener(EpisodeKey(status["scene"], status["episode_id"]), aid.value)
 
     def _follow(self, status: EpisodeStatus) -> EpisodeStatus:
         self._placement, self._sequence = status["placement"], status["sequence"]

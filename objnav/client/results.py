@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, fields
-from typing import Any, Mapping
+from dataclasses import dataclass
+from typing import Any, Callable, Mapping
 
 import numpy as np
 
@@ -19,23 +19,32 @@ def sensed(outputs: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-@dataclass(frozen=True)
 class Snapshot:
     """What the agent senses at one moment."""
 
-    rgb: np.ndarray  # uint8, (height, width, 3)
-    depth: np.ndarray  # float32, (height, width); 0 for holes and anything too near
-    depth_units: str  # "metres" or "normalized"
-    gps: tuple[float, float]  # metres forward and right of the start pose
-    compass: float  # radians left of the start heading
-    intrinsics: Mapping[str, float]  # fx, fy, cx, cy, width and height of the RGB camera
-    pose: Pose  # of the body, in the world
-    sensors: Mapping[str, Any] = field(default_factory=dict, repr=False)  # these and the task's others
+    def __init__(self, readings: Mapping[str, Any], on_pose_read: Callable[[], None] | None = None) -> None:
+        self.rgb: np.ndarray = readings["rgb"]  # uint8, (height, width, 3)
+        self.depth: np.ndarray = readings[
+            "depth"
+        ]  # float32, (height, width); 0 for holes and what is too near
+        self.depth_units: str = readings["depth_units"]  # "metres" or "normalized"
+        self.gps: tuple[float, float] = readings["gps"]  # metres forward and right of the start pose
+        self.compass: float = readings["compass"]  # radians left of the start heading
+        self.intrinsics: Mapping[str, float] = readings["intrinsics"]  # fx, fy, cx, cy, width and height
+        self._readings, self._on_pose_read = readings, on_pose_read
 
-    @classmethod
-    def from_outputs(cls, outputs: Mapping[str, Any]) -> Snapshot:
-        sensors = sensed(outputs)
-        return cls(**{each.name: sensors[each.name] for each in fields(cls)[:-1]}, sensors=sensors)
+    @property
+    def pose(self) -> Pose:
+        """Of the body, in the world."""
+        pose: Pose = self.sensors["pose"]
+        return pose
+
+    @property
+    def sensors(self) -> Mapping[str, Any]:
+        """All the readings by name, with the pose and the task's other sensors."""
+        if self._on_pose_read:
+            self._on_pose_read()
+        return self._readings
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Sequence
 
 from objnav.geometry import Pose, Quaternion, Vec3, heading_of
+
+# Metres. A stated distance was measured on its author's navmesh, which can lie a little off the points.
+STATED_DISTANCE_MARGIN = 0.3
 
 
 class EpisodeKey(NamedTuple):
@@ -47,6 +51,18 @@ class Episode:
     @property
     def start(self) -> Pose:
         return Pose(self.start_position, heading_of(self.start_rotation))
+
+    def lacks_own_goal(self, goal_points: Sequence[Vec3]) -> bool:
+        """Whether the episode was made for a goal that its file no longer holds.
+
+        No path is shorter than the straight line. So if the episode's own `info.geodesic_distance` is
+        shorter than the straight line to every goal point, it was measured to a point that has been lost,
+        as happens when a subset is cut from a split. An episode that states no distance is never reported.
+        """
+        if self.stated_distance is None:
+            return False
+        reach = self.stated_distance + STATED_DISTANCE_MARGIN
+        return all(math.dist(self.start_position, point) > reach for point in goal_points)
 
     def listing(self) -> dict[str, Any]:
         """What `objnav episodes --json` and the server's episode list show."""

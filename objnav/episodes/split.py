@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import logging
-import math
 import os
 from functools import cached_property
 from pathlib import Path
@@ -24,9 +23,6 @@ from objnav.tasks import Goal, definition_of
 from objnav.text import counted
 
 log = logging.getLogger(__name__)
-
-# Metres. A stated distance was measured on its author's navmesh, which can lie a little off the points.
-STATED_DISTANCE_MARGIN = 0.3
 
 
 class Split:
@@ -138,16 +134,7 @@ class Split:
         return self._goals[key]
 
     def has_missing_goals(self, episode: Episode) -> bool:
-        """Whether the episode was made for a goal that its file no longer holds.
-
-        No path is shorter than the straight line. So if the episode's own `info.geodesic_distance` is
-        shorter than the straight line to every goal point, it was measured to a point that has been lost,
-        as happens when a subset is cut from a split. An episode that states no distance is never reported.
-        """
-        if episode.stated_distance is None or not episode.has_goal:
-            return False
-        reach = episode.stated_distance + STATED_DISTANCE_MARGIN
-        return all(math.dist(episode.start_position, point) > reach for point in self.goal(episode).points)
+        return episode.has_goal and episode.lacks_own_goal(self.goal(episode).points)
 
     def locate_scene(self, episode: Episode) -> Path | None:
         return scenes.locate(episode.scene_id, self.source.data_root)

@@ -13,7 +13,7 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 from objnav.backends.navmeshes import keep_served
 from objnav.episodes import EpisodeKey
 from objnav.errors import DataError, ObjnavError, ServerError
-from objnav.evaluation.attempt import Attempt
+from objnav.evaluation.attempt import Played
 from objnav.evaluation.pool import Pool
 from objnav.evaluation.progress import Progress
 from objnav.evaluation.schedule import Schedule
@@ -42,8 +42,8 @@ class Dispatcher:
         self._pool, self._writer, self._episodes = pool, writer, episodes
         self._seed, self._retries, self._excused = seed, retries, excused
         self._schedule = Schedule(episodes)
-        self._streaks: Streaks[Attempt] = Streaks()
-        self._playing: dict[Future[Attempt | None], tuple[Worker, EpisodeKey]] = {}
+        self._streaks: Streaks[Played] = Streaks()
+        self._playing: dict[Future[Played | None], tuple[Worker, EpisodeKey]] = {}
         self._unready: list[Worker] = []  # each needs a new agent, or its server back
         self._failed_attempts: Counter[EpisodeKey] = Counter()
         self._setbacks: dict[str | None, ObjnavError] = {}  # by the scene that failed; None for a lost server
@@ -72,13 +72,21 @@ class Dispatcher:
             return list(self._playing)
         while pool.idle and (key := self._schedule.take(pool.idle[-1])):
             worker = pool.idle.pop()
-            attempt = (self._episodes[key], episode_seed(self._seed, key), self._failed_attempts[key] + 1)
-            self._playing[pool.submit(worker, _play, *attempt)] = (worker, key)
+            self._playing[pool.submit(worker, self._play, key)] = (worker, key)
         if not self._schedule:
             return list(self._playing)
         while self._unready:
             pool.reconnect(self._unready.pop())
         return [*self._playing, *pool.connecting]
+
+    def _play(self, worker: Worker, key: EpisodeKey) -> Played | None:
+        """Runs on the worker's thread. None if the worker died while it was idle, which costs no attempt."""
+        if not worker.is_ready():
+            return None
+        worker.report_aids_to(self._writer.note_aid)
+        self._writer.begin_attempt(key)
+        is_last_try = self._failed_attempts[key] >= self._retries
+        return worker.play(self._episodes[key], episode_seed(self._seed, key), is_last_try)
 
     def _admit(self, job: Future[Any]) -> None:
         worker = self._pool.connecting[job]
@@ -89,15 +97,19 @@ class Dispatcher:
             self._setbacks[None] = error
             self._schedule.retire(worker)
 
-    def _collect(self, job: Future[Attempt | None]) -> None:
+    def _collect(self, job: Future[Played | None]) -> None:
         worker, key = self._playing.pop(job)
         try:
             played = job.result()
         except DataError as error:
+            self._writer.end_attempt(key, "infrastructure_error")
             if self._setbacks.setdefault(key.scene, error) is error:
                 log.warning("%s\nGoing on with the episodes that can be played.", error)
             self._pool.idle.append(worker)
             return
+        if played and played.batch_status:
+            self._writer.end_attempt(key, played.batch_status)
+            self._writer.begin_attempt(key)
         if played and played.record.status == "ok":
             self._record(*self._streaks.add_success(worker), played)
             self._pool.idle.append(worker)
@@ -107,9 +119,10 @@ class Dispatcher:
             self._schedule.put_back(key)
             return
         line, said = played.record, (played.record.error or "").rpartition("\n")[2]
-        if line.status == "infrastructure_error" and line.attempts <= self._retries:
-            log.warning("%s, attempt %d: %s", key, line.attempts, said)
+        self._writer.end_attempt(key, line.status, line.aids)  # its record may come later, or never
+        if line.status == "infrastructure_error" and self._failed_attempts[key] < self._retries:
             self._failed_attempts[key] += 1
+            log.warning("%s, attempt %d: %s", key, self._failed_attempts[key], said)
             self._schedule.put_back(key)
             return
         log.warning("%s: %s: %s", key, line.status, said)
@@ -118,23 +131,24 @@ class Dispatcher:
         else:
             self._streaks.add_error(worker, played)
 
-    def _record(self, *results: Attempt) -> None:
+    def _record(self, *results: Played) -> None:
         for played in results:
             if played.navmesh:
                 keep_served(played.navmesh)
-            self._writer.add(played.record, played.transcript, played.host, played.digests, played.notes)
+            self._writer.add(
+                played.record,
+                played.host,
+                transcript=played.transcript,
+                digests=played.digests,
+                notes=played.notes,
+            )
             self._progress.advance()
 
 
-def _play(worker: Worker, listing: dict[str, Any], seed: int, attempt: int) -> Attempt | None:
-    """None if the worker died while it was idle, which costs the episode no attempt."""
-    return worker.play(listing, seed, attempt) if worker.is_ready() else None
-
-
-def _stopped_by(streak: list[Attempt]) -> ObjnavError:
+def _stopped_by(streak: list[Played]) -> ObjnavError:
     return ObjnavError(
         f"{len(streak)} episodes in a row failed, so the run stopped without recording them. "
         f"The first said:\n{streak[0].record.error}\n"
-        "Mend the cause, and the same command plays them again. If the errors are the agent's own, add "
+        "Fix the cause, and the same command plays them again. If the errors are the agent's own, add "
         "--keep-errors to score them 0."
     )

@@ -7,6 +7,7 @@ import dataclasses
 import logging
 import math
 import os
+from pathlib import Path
 from typing import Any, Iterator, Mapping, Sequence
 
 from objnav.agents.class_player import is_instance
@@ -19,18 +20,18 @@ from objnav.evaluation.agent.sharing import SharedAgent
 from objnav.evaluation.agent.spec import AgentSpec
 from objnav.evaluation.dispatch import Dispatcher
 from objnav.evaluation.navmeshes import prepare_navmeshes
-from objnav.evaluation.opening import rules_for, run_in, served_header, with_data_of
+from objnav.evaluation.opening import rules_for, served_header, with_data_of
 from objnav.evaluation.pool import Pool
-from objnav.evaluation.resume import continued
 from objnav.evaluation.servers import replicas
 from objnav.evaluation.streaks import scattered
 from objnav.evaluation.worker import Worker, WorkerPlan
 from objnav.hosting import ServerOptions, nvidia_gpus, plan_hosting
-from objnav.runs import Redactor, agent_differences, listed, planned
+from objnav.runs import AgentIdentity, Redactor, agent_differences, listed, planned
 from objnav.runs.header import command_line, new_launch
-from objnav.runs.schema import Summary
+from objnav.runs.opening import Overwrite, RunSpec, lock_folder, open_for_writing
+from objnav.runs.schema import Launch, Summary
 from objnav.runs.selection.choice import Choice, Names
-from objnav.runs.writer import RunWriter, claimed, remove_run
+from objnav.runs.writer import RunWriter
 from objnav.text import one_line
 
 log = logging.getLogger(__name__)
@@ -73,7 +74,7 @@ def evaluate(
     categories: Sequence[str] = (),
     subset_seed: int | None = None,
     name: str | None = None,
-    overwrite: bool = False,
+    overwrite: bool | Overwrite = False,
     in_process: bool = False,
     envs: int = 1,
     agent_gpus: int | None = None,
@@ -104,7 +105,8 @@ def evaluate(
         if not 0 < seconds <= 1e6:
             raise InputError(f"{flag} must be above 0 and at most 1000000, not {seconds!r}.")
     folder = absolute(os.fspath(out))
-    request = Request(agent, dict(agent_args or {}), model, rules_for(folder, choice, overwrite=overwrite))
+    rules = rules_for(folder, choice, overwrite=bool(overwrite))
+    request = Request(agent, dict(agent_args or {}), model, rules)
     credentials = [credentials] if isinstance(credentials, str) else credentials
     spec = AgentSpec.of(request, credentials, in_process=in_process)
     data = {"dataset": dataset, "split": split, "data_root": data_root, "ground_truth": ground_truth}
@@ -129,49 +131,60 @@ def evaluate(
     )
     count = int(min((workers or 1) * envs, choice.most_episodes))
 
-    with contextlib.ExitStack() as stack:
-        crew = stack.enter_context(_workers(plan, count, servers, executor))
-        crew = crew[:envs] if in_process else crew
-        pool = stack.enter_context(Pool(crew, in_process=in_process and envs == 1))
-        if len(crew) > 1 and executor == "local":
-            _warn_of_shortages(pool, crew[0], math.ceil(len(crew) / envs), 0 if servers else len(crew))
-        identity, *others = pool.ask_all(lambda worker: worker.load_agent())
-        if found := [line for other in others for line in agent_differences(identity, other)]:
-            raise InputError(f"The workers have different agents:\n{listed(found)}\nGive them the same code.")
-        stack.enter_context(claimed(folder))
-        earlier = run_in(folder)
-        served = pool.connect()
-        command = Redactor(spec.settings, spec.credentials).command(command_line())
-        launch = new_launch(command, options.absolute_root, served["task"]["max_steps"] * seconds_per_step)
-        if commit := pool.ask_one(lambda worker: worker.agent_commit()):
-            launch["agent_git"] = commit
-        offered = pool.ask_one(lambda worker: worker.episodes(choice.needs_starts))
-        header, listings = served_header(served, offered, task, choice, identity, launch)
-        selection = header["selection"]
-        if name:
-            header["name"] = one_line(name)
-        if earlier and overwrite:  # only now, so that a mistake in the command costs nothing
-            remove_run(earlier)
-        elif earlier:
-            header = continued(
-                folder,
-                earlier.header,
+    # The run is finished after the workers have stopped, so that it sees the files that they write last.
+    with contextlib.ExitStack() as open_folder, _workers(plan, count, servers, executor) as all_workers:
+        crew = all_workers[:envs] if in_process else all_workers
+        with Pool(crew, in_process=in_process and envs == 1) as pool:
+            if len(crew) > 1 and executor == "local":
+                _warn_of_shortages(pool, crew[0], math.ceil(len(crew) / envs), 0 if servers else len(crew))
+            identity = _load_agents(pool, spec)
+            open_folder.enter_context(lock_folder(folder))
+            served = pool.connect()
+            launch = _launch(pool, spec, options, served["task"]["max_steps"] * seconds_per_step)
+            offered = pool.ask_one(lambda worker: worker.episodes(choice.needs_starts))
+            header, listings = served_header(served, offered, task, choice, identity, launch)
+            if name:
+                header["name"] = one_line(name)
+            run_spec = RunSpec(
                 header,
-                lambda names: pool.ask_one(lambda worker: worker.module_digests(names)),
-                lambda key: pool.ask_one(lambda worker: worker.scene_hashes(key)),
+                overwrite=Overwrite.of(overwrite),
+                retry_errors=retry_errors,
+                files=spec.files,
+                module_digests=lambda names: pool.ask_one(lambda worker: worker.module_digests(names)),
+                scene_hashes=lambda key: pool.ask_one(lambda worker: worker.scene_hashes(key)),
             )
-        writer = RunWriter(folder, header, retry_errors=retry_errors)
-        remaining = {key: listings[key] for key in planned(selection) if key not in writer.done}
-        if writer.done:
-            log.info("Continuing %s: %d recorded, %d to play.", folder, len(writer.done), len(remaining))
-        excused = remaining if keep_errors else scattered(planned(selection), writer.discarded)
-        try:
+            writer = open_for_writing(folder, run_spec)
+            open_folder.callback(_finish, writer, folder)
+            episodes_here = planned(header["selection"])
+            remaining = {key: listings[key] for key in episodes_here if key not in writer.done}
+            if writer.done:
+                log.info("Continuing %s: %d recorded, %d to play.", folder, len(writer.done), len(remaining))
+            excused = remaining if keep_errors else scattered(episodes_here, writer.discarded)
             Dispatcher(pool, writer, remaining, seed=choice.seed, retries=retries, excused=excused).run()
-        finally:
-            summary = writer.finish()
-            if not summary["complete"]:
-                log.warning("%s is %s. The same command continues it.", folder, summary["labels"][0])
-    return summary
+    return writer.tally.summary()
+
+
+def _load_agents(pool: Pool, spec: AgentSpec) -> AgentIdentity:
+    named_files = spec.files.digests()  # before an agent can write to one
+    identity, *others = pool.ask_all(lambda worker: worker.load_agent())
+    if found := [line for other in others for line in agent_differences(identity, other)]:
+        raise InputError(f"The workers have different agents:\n{listed(found)}\nGive them the same code.")
+    identity["digests"] = {**named_files, **identity["digests"], **spec.files.outputs()}
+    return identity
+
+
+def _launch(pool: Pool, spec: AgentSpec, options: ServerOptions, episode_seconds: float) -> Launch:
+    command = Redactor(spec.settings, spec.credentials).command(command_line())
+    launch = new_launch(command, options.absolute_root, episode_seconds)
+    if commit := pool.ask_one(lambda worker: worker.agent_commit()):
+        launch["agent_git"] = commit
+    return launch
+
+
+def _finish(writer: RunWriter, folder: Path) -> None:
+    summary = writer.finish()
+    if not summary["complete"]:
+        log.warning("%s is %s. The same command continues it.", folder, summary["labels"][0])
 
 
 def _build_navmeshes(options: ServerOptions, choice: Choice) -> None:

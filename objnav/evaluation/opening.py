@@ -11,18 +11,16 @@ from objnav.episodes import RULES, EpisodeKey
 from objnav.errors import InputError
 from objnav.hosting import ServerOptions
 from objnav.replay.run_data import find_source
-from objnav.runs import HEADER_FILE, AgentIdentity, Run, RunHeader, differences, load_run, planned
-from objnav.runs.header import served_data, served_metrics
-from objnav.runs.schema import FORMAT_VERSION, Launch
+from objnav.runs import AgentIdentity, Run, RunHeader, differences, planned
+from objnav.runs.header import new_header, served_data, served_metrics
+from objnav.runs.reader import run_in
+from objnav.runs.schema import Launch
 from objnav.runs.selection import key_of
 from objnav.runs.selection.choice import Choice
+from objnav.tasks import Task
 from objnav.wire.messages import Provenance
 
 log = logging.getLogger(__name__)
-
-
-def run_in(folder: Path) -> Run | None:
-    return load_run(folder) if (folder / HEADER_FILE).exists() else None
 
 
 def rules_for(folder: Path, choice: Choice, *, overwrite: bool) -> int:
@@ -60,19 +58,16 @@ def served_header(
     selection = choice.among(episodes, split)
     if not planned(selection):
         raise InputError(f"This shard of {len(selection['episodes'])} episodes is empty. Use fewer shards.")
-    header: RunHeader = {
-        "format_version": FORMAT_VERSION,
-        "task": served["task"],
-        "task_fingerprint": served["task_fingerprint"],
-        "metrics": served_metrics(served),
-        "backend": served["backend"],
-        "agent": agent,
-        "seed": choice.seed,
-        "data": served_data(served),
-        "scenes": {},
-        "launches": [launch],
-        "selection": selection,
-    }
+    header = new_header(
+        task=Task.from_json(served["task"]),
+        metrics=served_metrics(served),
+        backend=served["backend"],
+        data=served_data(served),
+        selection=selection,
+        agent=agent,
+        seed=choice.seed,
+        launch=launch,
+    )
     return header, {key_of(listing): listing for listing in episodes}
 
 

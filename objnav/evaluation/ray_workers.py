@@ -11,21 +11,23 @@ import time
 from concurrent.futures import CancelledError
 from typing import Any, Callable, Iterator, Mapping, Sequence, cast
 
+from objnav.client.onlookers import AidListener
 from objnav.episodes import absolute
 from objnav.errors import InputError, ServerError
 from objnav.evaluation.agent.keeper import Keeper
 from objnav.evaluation.agent.process import EXIT_SECONDS, AgentReport
 from objnav.evaluation.agent.resources import GPUS_VARIABLE
-from objnav.evaluation.attempt import Attempt, attempt_of, briefing
+from objnav.evaluation.attempt import Played, briefing, played_episode
 from objnav.evaluation.servers import require_agreement
 from objnav.evaluation.worker import Worker, WorkerPlan
+from objnav.extras import install_command
 from objnav.runs import agent_differences, listed
 from objnav.tasks import Task
 
 try:
     import ray
 except ImportError:
-    raise InputError("--executor ray needs an extra: pip install 'objnav[ray]'") from None
+    raise InputError(f"--executor ray needs Ray. Run: {install_command('ray')}") from None
 
 log = logging.getLogger(__name__)
 
@@ -103,14 +105,17 @@ class _ActorWorker:
         except _ActorLostError:
             return False
 
-    def play(self, listing: dict[str, Any], seed: int, attempt: int) -> Attempt:
+    def report_aids_to(self, listener: AidListener) -> None:
+        """An actor cannot call back. It names an attempt's aids when the attempt ends."""
+
+    def play(self, listing: dict[str, Any], seed: int, is_last_try: bool) -> Played:
         started = time.monotonic()
         try:
-            return cast(Attempt, self._ask("play", listing, seed, attempt))
+            return cast(Played, self._ask("play", listing, seed, is_last_try))
         except _ActorLostError as error:
             served, report = self._answers["connect"], AgentReport("infrastructure_error", str(error))
             episode = briefing(listing, Task.from_json(served["task"]), seed)
-            return attempt_of(episode, report, None, served, attempt, time.monotonic() - started)
+            return played_episode(episode, report, None, served, time.monotonic() - started)
 
     def interrupt(self, *, hurry: bool) -> None:
         self._interrupted = True

@@ -54,7 +54,7 @@ class LeasedServer:
         retries: int,
         token: str | None = None,
     ) -> None:
-        self._token, self.is_remote = token, url is not None
+        self.token, self.is_remote = token, url is not None
         self._fetched_navmeshes: set[str] = set()
         self._options, self._url, self._folder = options, url, folder
         self._timeout, self._retries = timeout, retries
@@ -158,7 +158,7 @@ class LeasedServer:
             self._local = self._held.enter_context(LocalServer.from_options(self._options, warns=False))
         self._check_not_interrupted()
         url = self._local.url if self._local else str(self._url)
-        client = self._newest = WatchfulClient(url, token=self._token, timeout=self._timeout)
+        client = self._newest = WatchfulClient(url, token=self.token, timeout=self._timeout)
         self._held.enter_context(client)
         self._check_not_interrupted()
         if self._url:

@@ -8,19 +8,18 @@ import time
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Callable, Optional, cast
-
-import msgspec
+from typing import Any, Callable, Union, cast
 
 from objnav.agents.interface import Briefing
 from objnav.client import Client
+from objnav.client.onlookers import AidListener
 from objnav.episodes import EpisodeKey
 from objnav.errors import ConflictError, ServerError
 from objnav.evaluation.agent.keeper import Keeper
 from objnav.evaluation.agent.process import Address, AgentReport
-from objnav.evaluation.agent.sharing import SharedAgent
+from objnav.evaluation.agent.sharing import FailedBatch, SharedAgent
 from objnav.evaluation.agent.spec import AgentSpec
-from objnav.evaluation.attempt import Attempt, attempt_of, briefing
+from objnav.evaluation.attempt import Played, briefing, play_in, played_episode
 from objnav.evaluation.servers import LeasedServer
 from objnav.hosting import ServerOptions
 from objnav.record import TASK_OVERRIDES, Play
@@ -31,7 +30,7 @@ from objnav.wire.messages import Provenance
 
 SIGNAL_LAG_SECONDS = 0.5
 
-_Way = Callable[[Address, Briefing, float], Optional[AgentReport]]  # of playing an episode
+_Way = Callable[[Address, Briefing, float], Union[AgentReport, FailedBatch]]  # of playing an episode
 
 
 @dataclass(frozen=True)
@@ -94,23 +93,20 @@ class Worker:
         """If not, and after any episode that is not ok, call `connect` again."""
         return self._server.answers()
 
-    def play(self, listing: dict[str, Any], seed: int, attempt: int) -> Attempt:
-        """Raises `DataError` if the episode cannot be seated."""
-        for way in self._ways():
-            episode = briefing(listing, self._task, seed, self._number, self._env)
-            client, started = self._server.connect(), time.monotonic()
-            if outcome := self._attempt(way, client, episode):
-                break
-        ended = time.monotonic()
-        report, record = cast("tuple[AgentReport, Play | None]", outcome)
-        if record and not self._is_graph:
-            report, record = _reconciled(report, record)
-        # A scheduler's signal can reach the agent or the server a moment before it reaches the evaluator.
-        lag = 0 if report.status == "ok" else ended + SIGNAL_LAG_SECONDS - time.monotonic()
-        if self._interrupted.wait(lag):
-            raise CancelledError
-        played = attempt_of(episode, report, record, self._server.provenance, attempt, ended - started)
-        is_retried = report.status == "infrastructure_error" and attempt <= self._plan.retries
+    def report_aids_to(self, listener: AidListener) -> None:
+        self._agent.report_aids_to(listener)
+
+    def play(self, listing: dict[str, Any], seed: int, is_last_try: bool) -> Played:
+        """Raises `DataError` if the episode cannot be loaded, or if its data failed the agent."""
+        episode = briefing(listing, self._task, seed, self._number, self._env)
+        if isinstance(self._agent, SharedAgent):
+            played = self._attempt(self._agent.play_in_batch, episode)
+        else:
+            self._agent.seat()  # so that loading is no part of the episode's time
+            played = self._attempt(self._agent.play, episode)
+        if isinstance(played, FailedBatch):
+            played = self._replay_alone(briefing(listing, self._task, seed, self._number, self._env), played)
+        is_retried = played.record.status == "infrastructure_error" and not is_last_try
         if is_retried or not self._plan.is_remote:
             return played
         return played._replace(navmesh=self._server.new_navmesh(played.record.navmesh_sha256))
@@ -127,36 +123,54 @@ class Worker:
             self._server.restore(self._task.overrides)
         self._server.close()
 
-    def _ways(self) -> list[_Way]:
-        """An episode whose batch fails is played again alone, which shows whether it was to blame."""
-        if isinstance(self._agent, SharedAgent):
-            return [self._agent.play_in_batch, self._agent.play]
-        self._agent.seat()  # so that loading is no part of the episode's time
-        return [self._agent.play]
+    def _replay_alone(self, episode: Briefing, failure: FailedBatch) -> Played:
+        has_failed = True
+        try:
+            self._stop_if_interrupted(SIGNAL_LAG_SECONDS)
+            failure.warn()
+            played = cast(Played, self._attempt(self._agent.play, episode))
+            has_failed = played.record.status != "ok"
+        finally:
+            failure.note_replay(has_failed=has_failed)
+        return played._replace(batch_status="agent_error" if failure.gave_second_chance() else "interrupted")
 
-    def _attempt(
-        self, way: _Way, client: Client, episode: Briefing
-    ) -> tuple[AgentReport, Play | None] | None:
+    def _attempt(self, way: _Way, episode: Briefing) -> Played | FailedBatch:
+        client, started = self._server.connect(), time.monotonic()
         try:
             placement = client.select((episode.scene, episode.episode_id))["placement"]
-            seconds = self._task.max_steps * self._plan.seconds_per_step
-            if (report := way(self._server.address, episode, seconds)) is None:
-                return None
-            if report.status == "infrastructure_error" and self._agent.is_alive:
-                self._server.note_failure()
-                return dataclasses.replace(report, error=self._server.explained(report.error)), None
-            # Whatever the agent's side saw, a server that cannot answer now is the one at fault.
-            record = client.record()
-            if record["placement"] != placement:
-                raise ConflictError("The server lost the episode: it restarted, or another was seated.")
-            if record["task_fingerprint"] != self._task.fingerprint:
-                self._task_was_changed = True
-                settings = client.task().differences_from(self._task)
-                report.agent_log.deviations[TASK_OVERRIDES] = dict(sorted(settings.items()))
+            report = way(self._server.address, episode, self._task.max_steps * self._plan.seconds_per_step)
+            if isinstance(report, FailedBatch):
+                return report
+            report, play = self._with_servers_record(report, client, placement)
         except (ServerError, ConflictError) as error:
             self._server.note_failure()
-            return AgentReport("infrastructure_error", self._server.explained(error)), None
-        return report, msgspec.convert(record, Play)
+            report, play = AgentReport("infrastructure_error", self._server.explained(error)), None
+        seconds = time.monotonic() - started
+        if play and not self._is_graph:
+            report, play = _reconciled(report, play)
+        self._stop_if_interrupted(0 if report.status == "ok" else SIGNAL_LAG_SECONDS)
+        return played_episode(episode, report, play, self._server.provenance, seconds)
+
+    def _with_servers_record(
+        self, report: AgentReport, client: Client, placement: str
+    ) -> tuple[AgentReport, Play | None]:
+        if report.status == "infrastructure_error" and self._agent.is_alive:
+            self._server.note_failure()
+            return dataclasses.replace(report, error=self._server.explained(report.error)), None
+        # Whatever the agent's side saw, a server that cannot answer now is the one at fault.
+        record = client.record()
+        if record["placement"] != placement:
+            raise ConflictError("The server lost the episode: it restarted, or another was seated.")
+        if record["task_fingerprint"] != self._task.fingerprint:
+            self._task_was_changed = True
+            settings = client.task().differences_from(self._task)
+            report.agent_log.deviations[TASK_OVERRIDES] = dict(sorted(settings.items()))
+        return report, play_in(record)
+
+    def _stop_if_interrupted(self, within_seconds: float) -> None:
+        """A scheduler's signal can reach the agent or the server a moment before it reaches the evaluator."""
+        if self._interrupted.wait(within_seconds):
+            raise CancelledError
 
 
 def _reconciled(report: AgentReport, record: Play) -> tuple[AgentReport, Play | None]:

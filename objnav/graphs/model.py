@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 import numpy as np
 
 from objnav.errors import InputError, ObjnavError, Range
+from objnav.extras import install_command
 from objnav.graphs.answer import Answer
 from objnav.wire.images import encode_png
 
@@ -70,7 +71,9 @@ class Model:
             raise InputError("OPENAI_API_KEY must be printable ASCII. Copy the key again.")
         self._host = _host_of(self._url) if self._url else "OpenAI"
         if importlib.util.find_spec("openai") is None:
-            raise InputError("This graph calls a model, which needs an extra: pip install 'objnav[llm]'")
+            raise InputError(
+                f"This graph calls a model, which needs OpenAI's client. Run: {install_command('llm')}"
+            )
 
     def ask(self, question: Question, on_text: Callable[[str], None] | None = None) -> Answer:
         """With `on_text`, the reply is streamed to it piece by piece."""

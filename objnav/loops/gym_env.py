@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import operator
 import os
 import sys
 from typing import TYPE_CHECKING, Any, ClassVar, Dict, Sequence
@@ -13,7 +14,8 @@ from gymnasium import spaces
 
 from objnav.client.client import Client
 from objnav.client.results import Snapshot
-from objnav.errors import InputError, unknown_name
+from objnav.episodes import EpisodeKey
+from objnav.errors import InputError, Range, no_such, unknown_name
 from objnav.tasks import EGOCENTRIC, SENSORS
 
 if TYPE_CHECKING:
@@ -57,6 +59,7 @@ class NavigationEnv(gymnasium.Env[Observations, int]):
         self.render_mode = render_mode
         self._owns_client = isinstance(server, str)
         self.client = Client(server) if isinstance(server, str) else server
+        self._driver = self.client  # in a recorded run, only the run's own client may move the agent
         self.run: OpenRun | None = None
         self.episodes = self.client.episodes()
         self._category_ids = self.client.provenance().get("categories") or _alphabetical_ids(self.episodes)
@@ -92,7 +95,7 @@ class NavigationEnv(gymnasium.Env[Observations, int]):
             )
             if self._owns_client:
                 given.close()
-            self.client = self.run.client  # which holds the lease
+            self.client, self._driver = self.run.client, self.run._driver
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -100,17 +103,18 @@ class NavigationEnv(gymnasium.Env[Observations, int]):
         super().reset(seed=seed)
         for name in set(options or ()) - {"episode"}:
             raise unknown_name("reset option", name, ["episode"])
-        chosen, count = (options or {}).get("episode"), len(self.episodes)
+        given, count = (options or {}).get("episode"), len(self.episodes)
+        chosen = None if given is None else self._key_of(given)
         if self.run is None or not self._begin_recorded(self.run, chosen):
             default = (self._index + 1) % count if seed is None else int(self.np_random.integers(count))
-            self.client.select(default if chosen is None else chosen)
-        self._index = self.client.status()["episode_index"]
-        return self._observations(self.client.observe()), dict(self.episodes[self._index])
+            self._driver.select(default if chosen is None else chosen)
+        self._index = self._driver.status()["episode_index"]
+        return self._observations(self._driver.observe()), dict(self.episodes[self._index])
 
     def step(self, action: int) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
         recorded = self.run and self.run.current
-        step = recorded._take(action, observe=True) if recorded else self.client.step(action, observe=True)
-        observations = self._observations(step.snapshot or self.client.observe())
+        step = recorded._take(action, observe=True) if recorded else self._driver.step(action, observe=True)
+        observations = self._observations(step.snapshot or self._driver.observe())
         # The pose in the world would be an aid that the record could not tell from one that was never read.
         info = {
             name: v
@@ -120,23 +124,29 @@ class NavigationEnv(gymnasium.Env[Observations, int]):
         return observations, 0.0, step.terminated, step.truncated, info
 
     def render(self) -> Any:
-        return self.client.observe().rgb if self.render_mode else None
+        return self._driver.observe().rgb if self.render_mode else None
 
     def close(self) -> None:
         if self.run is not None:
-            self.run.__exit__(*sys.exc_info())  # in a `finally`, an error's episode is then played again
+            self.run.close(sys.exc_info()[1])  # in a `finally`, an error's episode is then played again
         elif self._owns_client:
             self.client.close()
 
-    def _begin_recorded(self, run: OpenRun, chosen: Any) -> bool:
+    def _key_of(self, episode: Any) -> EpisodeKey:
+        """Raises `InputError` unless it is an index of any integer type, or a (scene, episode_id)."""
+        keys = [EpisodeKey(each["scene"], each["episode_id"]) for each in self.episodes]
+        if isinstance(episode, (tuple, list)) and len(episode) == 2:
+            key = EpisodeKey(*map(str, episode))
+            if key not in keys:
+                raise no_such("The split", "episode", key, map(str, keys))
+            return key
+        index = operator.index(episode) if hasattr(episode, "__index__") else episode
+        return keys[Range(0, len(keys) - 1, whole=True).checked("The episode's index", index)]
+
+    def _begin_recorded(self, run: OpenRun, chosen: EpisodeKey | None) -> bool:
         """False if it has a record, as it may after a wrapper has reset once more than was asked."""
-        if isinstance(chosen, int) and 0 <= chosen < len(self.episodes):
-            chosen = self.episodes[chosen]["scene"], self.episodes[chosen]["episode_id"]
-        if (
-            run.remaining
-            if chosen is None
-            else isinstance(chosen, (tuple, list)) and tuple(chosen) in run.remaining
-        ):
+        remaining = run.remaining
+        if chosen in remaining or (chosen is None and remaining):
             run.begin(chosen)
             return True
         run.give_up()
@@ -146,7 +156,10 @@ class NavigationEnv(gymnasium.Env[Observations, int]):
     def _observations(self, snapshot: Snapshot) -> Observations:
         readings = dict(snapshot.sensors)
         for name in self._spaces.keys() - readings.keys():
-            readings.update(self.client.sense(name))
+            readings.update(self._driver.sense(name))
+            aid = SENSORS[name].aid
+            if aid and self.run and self.run.current:
+                self.run._note_aid(self.run.current.key, aid.value)
         observations = {
             name: np.asarray(readings[name], space.dtype).reshape(space.shape)
             for name, space in self._spaces.items()

@@ -6,6 +6,7 @@ They are coroutines that never wait, so calls that arrive together are taken one
 from __future__ import annotations
 
 import contextlib
+from concurrent.futures import Future
 from typing import Collection, Iterator, List, Literal, Union
 
 import numpy as np
@@ -32,8 +33,9 @@ _INSTRUCTIONS = (
 _PANORAMA_VIEWS = 6
 
 
-def tool_server(run: OpenRun, aids: Collection[Aid]) -> MCPServer:
-    tools = _Tools(run)
+def tool_server(opening: Future[OpenRun], aids: Collection[Aid]) -> MCPServer:
+    """It can greet a client while the simulator starts. Only a call of a tool waits for the run."""
+    tools = _Tools(opening)
     server: MCPServer = MCPServer(
         "objnav", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING"
     )
@@ -44,15 +46,21 @@ def tool_server(run: OpenRun, aids: Collection[Aid]) -> MCPServer:
 
 
 class _Tools:
-    def __init__(self, run: OpenRun) -> None:
-        self._run = run
+    def __init__(self, opening: Future[OpenRun]) -> None:
+        self._opening = opening
+
+    @property
+    def _run(self) -> OpenRun:
+        with _as_tool_errors():
+            return self._opening.result()
 
     async def next_episode(self) -> Content:
         """Start the next episode. Gives its goal, its rules and the first view."""
         if self._run.current:
             raise ToolError("An episode is in progress. Go on with it, or end it with stop.")
         if not self._run.remaining:
-            return ["No episode is left. The run is complete."]
+            state = "complete" if self._run.summary["complete"] else "partial, because of faults in its data"
+            return [f"No episode is left. The run is {state}."]
         with _as_tool_errors():
             episode = self._run.begin()
             return [_goal_and_rules(episode.briefing), *_view(episode)]

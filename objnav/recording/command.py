@@ -7,7 +7,7 @@ import os
 import signal
 import subprocess
 from pathlib import Path
-from typing import NoReturn, Sequence
+from typing import NamedTuple, NoReturn, Sequence
 
 from objnav.errors import InputError
 
@@ -17,19 +17,30 @@ _RELAYED = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal
 _WITNESS_SECONDS = 0.2
 
 
+class Ending(NamedTuple):
+    status: int  # the command's exit status, or minus the signal that ended it
+    was_signalled: bool = False  # as by Ctrl-C or a scheduler, whatever the command then made of it
+
+    @property
+    def is_crash(self) -> bool:
+        """The command failed by its own doing."""
+        was_killed = any(self.status in (-number, 128 + number) for number in (*_RELAYED, signal.SIGKILL))
+        return self.status != 0 and not was_killed and not self.was_signalled
+
+
 def watching_environment(journal_folder: Path) -> dict[str, str]:
     path = os.pathsep.join(filter(None, (str(HOOK_FOLDER), os.environ.get("PYTHONPATH"))))
     return {**os.environ, "PYTHONPATH": path, "OBJNAV_JOURNAL": str(journal_folder)}
 
 
-def run_watched(command: Sequence[str], journal_folder: Path) -> int:
-    """Gives its exit status, or minus the signal that ended it."""
+def run_watched(command: Sequence[str], journal_folder: Path, loss_pipe: Path) -> Ending:
+    environment = {**watching_environment(journal_folder), "OBJNAV_LOSSES": str(loss_pipe)}
     try:
-        child = subprocess.Popen(command, env=watching_environment(journal_folder), close_fds=False)
+        child = subprocess.Popen(command, env=environment, close_fds=False)
     except OSError as error:
         raise InputError(f"Cannot run {command[0]}: {error.strerror}. Give the command after --.") from error
-    with contextlib.closing(_Relay(child)):
-        return child.wait()
+    with contextlib.closing(_Relay(child)) as relay:
+        return Ending(child.wait(), relay.has_heard_signal)
 
 
 def exit_as(status: int) -> NoReturn:
@@ -49,6 +60,7 @@ class _Relay:
 
     def __init__(self, child: subprocess.Popen[bytes]) -> None:
         self._child, self._witness = child, _idle_process()
+        self.has_heard_signal = False
         heeded = (number for number in _RELAYED if signal.getsignal(number) != signal.SIG_IGN)
         self._handlers = {number: signal.signal(number, self._relay) for number in heeded}
 
@@ -58,6 +70,7 @@ class _Relay:
         self._witness.communicate()
 
     def _relay(self, number: int, _frame: object) -> None:
+        self.has_heard_signal = True
         try:
             self._witness.wait(_WITNESS_SECONDS)
         except subprocess.TimeoutExpired:

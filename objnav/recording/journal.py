@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fcntl
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Iterator, List, Tuple, Union
@@ -14,6 +15,7 @@ from objnav.geometry import Pose, Vec3, heading_of, vec3
 
 FORMAT_VERSION = 1
 MAX_LINE_BYTES = 64 << 20
+_JOURNAL_NAME = re.compile(r"\d+\.\d{3}-\w+\.jsonl")
 
 _PoseRow = Tuple[float, float, float, float, float, float, float]  # a position, and an (x, y, z, w) rotation
 
@@ -79,6 +81,7 @@ class Reset(_Placed, frozen=True):
     episode_id: str
     start_position: Vec3
     goal: str | None
+    modules: dict[str, str] = {}  # the files of the user's modules that were imported since the last list
 
 
 class Move(_Placed, frozen=True):
@@ -98,6 +101,7 @@ class Step(_Event, frozen=True):
     action: str
     stopped: bool
     metrics: dict[str, float] | None  # once the episode is over
+    modules: dict[str, str] = {}  # as in `Reset`, and also only then
 
 
 class Use(_Event, frozen=True):
@@ -116,6 +120,7 @@ class Passage:
     conditions: Conditions | None = None  # None if the agent never acted
     events: list[Move | Jump | Step | Use] = field(default_factory=list)
     was_interrupted: bool = False
+    has_crashed: bool = False  # it was interrupted by the command's own error, and not by a signal
 
 
 class Journal:
@@ -124,6 +129,7 @@ class Journal:
     def __init__(self, file: Path) -> None:
         self.file = file
         self.is_needed = False  # it holds something that is in no record
+        self.modules: dict[str, str] = {}  # the files of the user's code, by module
         self._offset = 0
         self._conditions: Conditions | None = None
         self._open: Passage | None = None
@@ -142,12 +148,12 @@ class Journal:
                     raise DataError(f"{self.file} is damaged: {error}. Remove it.") from error
                 yield from filter(None, map(self._follow, events))
 
-    def last_passage(self, *, was_interrupted: bool) -> Passage | None:
+    def last_passage(self, *, was_interrupted: bool, has_crashed: bool) -> Passage | None:
         """The one that was left open. One without a step counts only if the user's code chose to skip it."""
         last = self._open
         if last is None or (last.conditions is None and (was_interrupted or last.reset.automatic)):
             return None
-        last.was_interrupted = was_interrupted
+        last.was_interrupted, last.has_crashed = was_interrupted, has_crashed
         return last
 
     def has_writer(self) -> bool:
@@ -159,12 +165,17 @@ class Journal:
         return False
 
     def remove(self) -> None:
+        """A file of the user's that only happens to lie among the journals stays."""
+        if not hasattr(self, "opening") and not _JOURNAL_NAME.fullmatch(self.file.name):
+            return
         for navmesh in self.file.parent.glob(f"{self.file.name}.*.navmesh"):
             navmesh.unlink()
         self.file.unlink()
 
     def _follow(self, event: Opening | Conditions | Reset | Move | Jump | Step | Use) -> Passage | None:
         passage = self._open
+        if isinstance(event, (Reset, Step)):
+            self.modules.update(event.modules)
         if isinstance(event, Opening):
             if event.format_version != FORMAT_VERSION:
                 raise DataError(

@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections import Counter
 from pathlib import Path
-from typing import Iterable
+from typing import Iterable, Mapping
 
 from objnav.episodes import Split
 from objnav.errors import InputError
 from objnav.hosting import ServerOptions
 from objnav.image import installed_packages
-from objnav.record import Record
+from objnav.record import AttemptResult, Record
 from objnav.recording.journal import Opening, Passage
 from objnav.recording.matching import Matcher, source_of
 from objnav.recording.scoring import SEED, Scorer
-from objnav.runs import AgentIdentity, Host, RunHeader, differences
-from objnav.runs.header import experiment, joined_data
-from objnav.runs.plays import counted_play
-from objnav.runs.schema import FORMAT_VERSION, Launch
+from objnav.runs import AgentIdentity, Host, RunHeader
+from objnav.runs.attempts import Attempt
+from objnav.runs.header import new_header
+from objnav.runs.identity.digests import MODULE, digest
+from objnav.runs.identity.files import NamedFiles
+from objnav.runs.opening import RunSpec, open_for_writing, run_differences
+from objnav.runs.schema import Data, Launch
 from objnav.runs.writer import RunWriter
 from objnav.tasks import Task
 from objnav.version import __version__
-
-_AGAINST = "{} is {} in the run, and {} here"
 
 
 class Ledger:
@@ -35,14 +37,10 @@ class Ledger:
         agent: AgentIdentity,
         launch: Launch,
         given: ServerOptions,
+        files: NamedFiles,
     ) -> None:
-        self._folder, self._header, self._agent, self._launch, self._given = (
-            folder,
-            earlier,
-            agent,
-            launch,
-            given,
-        )
+        self._folder, self._header = folder, earlier
+        self._agent, self._launch, self._given, self._files = agent, launch, given, files
         self._splits: dict[object, tuple[Split, Matcher, Scorer]] = {}
         self._waiting: list[Passage] = []  # skipped before any was played
         self._fitting: set[tuple[Split, Task]] = set()
@@ -62,7 +60,20 @@ class Ledger:
                     current.journal.is_needed = True
                     break
         if self.writer and later:
-            self.writer.revise(later, counted_play)
+            self.writer.add_replays(later)
+
+    def note_modules(self, files: Mapping[str, str]) -> None:
+        """Hash the user's code, so that a later command with other code gives the run a label."""
+        known = self._launch.get("digests", {})
+        digests = {}
+        for name, file in files.items():
+            if MODULE + name not in known:
+                with contextlib.suppress(OSError):
+                    digests[MODULE + name] = digest(name, Path(file).read_bytes())
+        if digests and self.writer:
+            self.writer.note_digests(digests)
+        elif digests:
+            self._launch["digests"] = {**known, **digests}
 
     def _entered(self, passage: Passage) -> list[Record]:
         """Gives the record back if its episode has one already."""
@@ -70,8 +81,11 @@ class Ledger:
         split, matcher, scorer = self._opened(opening)
         record, task = scorer.score(passage, matcher.episode_of(passage.reset))
         writer = self._writer_for(split, task, opening)
+        if task:  # passing over an episode without a step is no attempt at it
+            result = AttemptResult("agent_error") if passage.has_crashed else AttemptResult.of(record)
+            writer.add_attempt(Attempt(*record.key, passage.reset.time, result, record.aids))
         if record.key not in writer.done:
-            writer.add(record, [], _host(opening), {})
+            writer.add(record, _host(opening))
         elif task:
             writer.note_provenance(record, _host(opening))
             return [record]
@@ -91,41 +105,37 @@ class Ledger:
         if self.writer and (split, task) in self._fitting:
             return self.writer
         header = self._new_header(split, task)
-        if earlier and (found := differences(experiment(earlier), experiment(header), _AGAINST)):
+        if earlier and (found := run_differences(earlier, header)):
             raise InputError(f"They are of another experiment: {'; '.join(found[:5])}.")
         if self.writer is None:
             self._launch.update({"python": opening.python, "data_root": str(split.source.data_root)})
             self._launch["packages"] = installed_packages(opening.import_path)
-            if earlier:
-                header = {**earlier, "data": joined_data(header["data"], earlier["data"])}
-            header["launches"] = [*header["launches"], self._launch]
-            self.writer, self._header = RunWriter(self._folder, header, retry_errors=False), header
+            self.writer = open_for_writing(self._folder, RunSpec(header, files=self._files))
+            self._header = self.writer.header
         self._fitting.add((split, task))
         return self.writer
 
     def _new_header(self, split: Split, task: Task) -> RunHeader:
         source, keys = split.source, [episode.key for episode in split.episodes]
-        return {
-            "format_version": FORMAT_VERSION,
-            "task": task.to_json(),
-            "task_fingerprint": task.fingerprint,
-            "metrics": [metric.name for metric in task.definition.metrics],
-            "backend": "habitat",
-            "agent": self._agent,
-            "seed": SEED,
-            "data": {
-                "dataset": source.dataset,
-                "split": source.split,
-                "episode_count": len(split),
-                "episode_files": split.file_hashes,
-                "rules": source.rules,
-                "ground_truth": str(source.ground_truth) if source.ground_truth else None,
-                "caveats": split.caveats,
-            },
-            "scenes": {},
-            "launches": [],
-            "selection": {"subset": None, "limit": None, "shard": None, "episodes": keys},
-        }
+        data = Data(
+            dataset=source.dataset,
+            split=source.split,
+            episode_count=len(split),
+            episode_files=split.file_hashes,
+            rules=source.rules,
+            ground_truth=str(source.ground_truth) if source.ground_truth else None,
+            caveats=split.caveats,
+        )
+        return new_header(
+            task=task,
+            metrics=[metric.name for metric in task.definition.metrics],
+            backend="habitat",
+            data=data,
+            selection={"subset": None, "limit": None, "shard": None, "episodes": keys},
+            agent=self._agent,
+            seed=SEED,
+            launch=self._launch,
+        )
 
 
 def _host(opening: Opening) -> Host:

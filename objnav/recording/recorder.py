@@ -13,13 +13,18 @@ from typing import Iterator, NamedTuple, Sequence
 
 from objnav.errors import InputError, ObjnavError
 from objnav.hosting import ServerOptions
-from objnav.recording.command import run_watched
+from objnav.recording.command import Ending, run_watched
 from objnav.recording.journal import Journal, Passage
 from objnav.recording.ledger import Ledger
-from objnav.runs import HEADER_FILE, AgentIdentity, Redactor, load_run
+from objnav.recording.losses import LossPipe
+from objnav.runs import AgentIdentity, Redactor, agent_differences
 from objnav.runs.header import command_line, new_launch, note_script
+from objnav.runs.identity.commands import method_arguments, script_in
+from objnav.runs.identity.files import NamedFiles
+from objnav.runs.opening import lock_folder
 from objnav.runs.plays import RECORDED
-from objnav.runs.writer import claimed, writing
+from objnav.runs.reader import run_in
+from objnav.runs.writer import writing
 from objnav.text import counted
 
 log = logging.getLogger(__name__)
@@ -38,42 +43,49 @@ _NOTHING = (
 class Outcome(NamedTuple):
     status: int  # the command's
     has_records: bool  # that were added just now
+    lost: str | None  # which episodes were played but could not be recorded, in words
 
 
 def record(folder: Path, command: Sequence[str], name: str | None, given: ServerOptions) -> Outcome:
     """With no command, it scores the journals that were left. Raises only before the command has started."""
     if given.dataset:
         given.source()  # a wrong name is told now, and not after the run
-    with claimed(folder):
-        recorder = _Recorder(folder, command, name, given)
+    with lock_folder(folder), contextlib.closing(LossPipe()) as losses:
+        recorder = _Recorder(folder, command, name, given, losses)
         with ThreadPoolExecutor(1) as thread:
             following = thread.submit(recorder.follow)
             try:
-                status = run_watched(command, folder / JOURNAL_FOLDER) if command else 0
+                ending = run_watched(command, folder / JOURNAL_FOLDER, losses.path) if command else Ending(0)
             finally:
                 recorder.has_ended.set()
         try:
             following.result()
-            recorder.finish(has_failed=status != 0)
+            recorder.finish(ending)
         except Exception as error:
-            log.error("Scoring stopped: %s", error, exc_info=not isinstance(error, ObjnavError))
+            log.error("Scoring stopped: %s", error, exc_info=not isinstance(error, (ObjnavError, OSError)))
         recorder.tell_what_is_left()
-        return Outcome(status, recorder.ledger.writer is not None)
+        return Outcome(ending.status, recorder.ledger.writer is not None, recorder.lost_in_words())
 
 
 class _Recorder:
-    def __init__(self, folder: Path, command: Sequence[str], name: str | None, given: ServerOptions) -> None:
-        self._folder, self._journals_folder = folder, folder / JOURNAL_FOLDER
-        earlier = load_run(folder).header if (folder / HEADER_FILE).exists() else None
-        script = next((Path(word) for word in command if word.endswith((".py", ".sh"))), None)
-        name = name or (earlier["agent"]["name"] if earlier else _name_in(command, script))
+    def __init__(
+        self, folder: Path, command: Sequence[str], name: str | None, given: ServerOptions, losses: LossPipe
+    ) -> None:
+        self._folder, self._journals_folder, self._losses = folder, folder / JOURNAL_FOLDER, losses
+        earlier = run_in(folder)
+        name = name or (earlier.header["agent"]["name"] if earlier else _name_in(command))
         agent = AgentIdentity(name=name, kind=RECORDED, details={}, settings={}, digests={})
-        if earlier and earlier["agent"] != agent:
-            had = "{kind} agent {name}".format_map(earlier["agent"])
+        if earlier and agent_differences(earlier.header["agent"], agent):
+            had = "{kind} agent {name}".format_map(earlier.header["agent"])
             raise InputError(f"{folder} holds a run of the {had}. Choose another --out.")
         launch = new_launch(Redactor({}).command(command_line()), None, None)
-        note_script(launch, script)
-        self.ledger = Ledger(folder, earlier, agent, launch, given)
+        arguments = method_arguments(Redactor({}).command(command))
+        files = NamedFiles(arguments)
+        if command:
+            launch.update({"arguments": arguments, "digests": files.digests()})
+        if script := script_in(command):
+            note_script(launch, Path(script))
+        self.ledger = Ledger(folder, earlier.header if earlier else None, agent, launch, given, files)
         self.has_ended = threading.Event()
         self._leftovers = set(self._journals_folder.glob("*.jsonl"))
         if not command and not self._leftovers:
@@ -84,26 +96,37 @@ class _Recorder:
 
     def follow(self) -> None:
         while not self.has_ended.wait(_POLL_SECONDS):
+            self._losses.read()  # so that the pipe never fills
             self.ledger.enter(self._ended_passages())
 
-    def finish(self, *, has_failed: bool) -> None:
+    def finish(self, ending: Ending) -> None:
         deadline = time.monotonic() + _STRAGGLER_SECONDS
         while any(journal.has_writer() for journal in self._found()) and time.monotonic() < deadline:
             time.sleep(_POLL_SECONDS)
         closed = [journal for journal in self._found() if not journal.has_writer()]
         self.ledger.enter(self._ended_passages())
-        # Whoever was reading a leftover was killed, and so, most likely, was its writer.
-        lasts = (
-            each.last_passage(was_interrupted=has_failed or each.file in self._leftovers) for each in closed
-        )
-        self.ledger.enter(filter(None, lasts))
+        cut_short = {Path(loss.journal) for loss in self._losses.read()}
+        last_passages = (self._last_passage(each, ending) for each in closed if each.file not in cut_short)
+        self.ledger.enter(filter(None, last_passages))
         if self.ledger.writer:
             self.ledger.writer.finish()
-        elif not self.ledger.left_out:
-            log.error("%s", "The command failed before it played an episode." if has_failed else _NOTHING)
+        elif not self.ledger.left_out and not cut_short:
+            log.error("%s", "The command failed before it played an episode." if ending.status else _NOTHING)
         for journal in closed:
             if not journal.is_needed:
                 journal.remove()
+
+    def lost_in_words(self) -> str | None:
+        recorded = set(map(str, self.ledger.writer.done)) if self.ledger.writer else set()
+        lost = [loss for loss in self._losses.read() if loss.episode not in recorded]
+        if not lost:
+            return None
+        episodes = list(dict.fromkeys(loss.episode for loss in lost))
+        count = counted(len(episodes), "episode")
+        return (
+            f"The run is partial: {count} could not be recorded ({lost[0].reason}). "
+            f"Fix that, then play these again into {self._folder}: {', '.join(episodes)}"
+        )
 
     def tell_what_is_left(self) -> None:
         for reason, count in self.ledger.left_out.items():
@@ -126,8 +149,16 @@ class _Recorder:
     def _ended_passages(self) -> Iterator[Passage]:
         for journal in self._found():
             yield from journal.ended_passages()
+            if journal.file not in self._leftovers:  # whose code may have been edited since
+                self.ledger.note_modules(journal.modules)
+
+    def _last_passage(self, journal: Journal, ending: Ending) -> Passage | None:
+        if journal.file in self._leftovers:  # its reader was killed, and so, most likely, was its writer
+            return journal.last_passage(was_interrupted=True, has_crashed=False)
+        return journal.last_passage(was_interrupted=ending.status != 0, has_crashed=ending.is_crash)
 
 
-def _name_in(command: Sequence[str], script: Path | None) -> str:
+def _name_in(command: Sequence[str]) -> str:
     module = next((after for word, after in zip(command, command[1:]) if word == "-m"), None)
-    return module or (script.stem if script else Path(command[0]).name if command else RECORDED)
+    script = script_in(command)
+    return module or (Path(script).stem if script else Path(command[0]).name if command else RECORDED)

@@ -9,8 +9,11 @@ from typing import Iterator, Mapping, Sequence
 from objnav.caveats import DATA_MARKS, Mark
 from objnav.episodes import CORPORA, EpisodeKey, Split
 from objnav.errors import InputError
+from objnav.record import Record
+from objnav.replay.command_checks import command_faults
 from objnav.runs import Run, Tally, differences
-from objnav.runs.migrations import summary_in_version
+from objnav.runs.attempts import History
+from objnav.runs.migrations import comparable_summaries
 from objnav.runs.selection import selected
 from objnav.tasks import TASKS
 
@@ -41,6 +44,7 @@ def header_faults(run: Run, split: Split) -> Iterator[str]:
         *_data_faults(run, split),
         *_selection_faults(run, split),
         *_backend_faults(run),
+        *command_faults(run),
     ):
         yield f"run.json: {fault}"
 
@@ -57,10 +61,22 @@ def coverage_and_summary_faults(run: Run, offsets: Mapping[EpisodeKey, Sequence[
     elif 0 <= stored["episodes"] < recorded:
         # A run that was killed has records beyond its last summary.
         tally = Tally(run.header, itertools.islice(run.episodes(), stored["episodes"]))
-    # Only a run of the first rules can have been killed between migrating run.json and summary.json.
-    version = min(stored["format_version"], run.stored_version) if run.header["data"]["rules"] < 2 else None
-    expected = summary_in_version(version or run.stored_version, tally.summary(), tally.caveats())
-    return faults + differences(stored, expected, "summary.json: {} is {}, but the records give {}")
+    # A continued run of an older version can have been killed between migrating run.json and summary.json.
+    oldest = min((launch["format_version"] for launch in run.header["launches"]), default=run.stored_version)
+    version = min(run.stored_version, max(stored["format_version"], oldest))
+    stated, expected = comparable_summaries(stored, tally.summary(), version)
+    return faults + differences(stated, expected, "summary.json: {} is {}, but the records give {}")
+
+
+def history_faults(record: Record, history: History) -> list[str]:
+    """A copy of a run may lack attempts.jsonl, and then this finds nothing."""
+    whole = history.applied_to(record)
+    faults = []
+    if hidden := sorted(set(whole.aids) - set(record.aids)):
+        faults.append(f"its aids lack {', '.join(hidden)}, which attempts.jsonl lists")
+    if whole.first_attempt != record.first_attempt:
+        faults.append("its first_attempt is not the one in attempts.jsonl")
+    return faults
 
 
 def _data_faults(run: Run, split: Split) -> Iterator[str]:

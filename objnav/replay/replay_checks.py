@@ -9,6 +9,7 @@ from objnav.caveats import Flag
 from objnav.geometry import JsonPose, heading_of, wrap_angle
 from objnav.record import Play, Record
 from objnav.runs import Run, differences
+from objnav.runs.migrations import has_older_launch
 from objnav.tasks import TOLERANCE, Metric, Metrics
 
 _PATH_TOLERANCE = TOLERANCE + 1e-3  # paths are stored to the millimetre
@@ -35,6 +36,8 @@ def faults_against(record: Record, replayed: Play, run: Run) -> Iterator[str]:
     flags = replayed.flags
     if rules < 2 and Flag.GOAL_OUT_OF_REACH not in record.flags:
         flags = [flag for flag in flags if flag != Flag.GOAL_OUT_OF_REACH]
+    if has_older_launch(run.header) and Flag.GOAL_LOST not in record.flags:
+        flags = [flag for flag in flags if flag != Flag.GOAL_LOST]
     yield from differences({"flags": record.flags}, {"flags": flags}, "{} are {}, but the replay gives {}")
     yield from _number_faults(_distances(record), _distances(replayed), ())
     if record.status == "ok":

@@ -13,6 +13,7 @@ from objnav.runs.header import joined_data
 from objnav.text import counted, one_line
 
 _SCORES = ("episodes", "errors", "metrics", "success_ceiling", "dropped_viewpoints")
+_UNCHECKED_CLAIMS = "Camera settings and aids are as the run states them, since a replay cannot check them."
 
 
 class Verdict:
@@ -24,11 +25,17 @@ class Verdict:
         self.unchecked: dict[str, str] = {}  # what each absent scene lacks
         self.unchecked_episodes = 0
         self._unconfirmed_scenes: set[str] = set()
+        self.restarted = 0  # episodes that were begun more than once
         data = run.header["data"]
         here = joined_data({**data, "caveats": split.caveats}, data)
         # A replay tells what the first rules did not record.
         header: RunHeader = {**run.header, "data": {**here, "rules": RULES}}
         self.stated, self._confirmed = Tally(header), Tally(header)
+
+    def note(self, record: Record) -> None:
+        """Call this for every record, before any is replayed."""
+        self.stated.add(record)
+        self.restarted += record.attempts > 1
 
     def confirm(self, record: Record, replayed: Play | None) -> None:
         """`replayed` is None for an error that left nothing to replay, and so can only lower a score."""
@@ -80,6 +87,8 @@ class Verdict:
             "scores": scores if self.passed else None,
             "aids": stated["aids"],
             "labels": [*map(str, caveats), *self._navmesh_labels()],
+            "restarted": self.restarted,
+            "note": _UNCHECKED_CLAIMS,
         }
 
     def _navmesh_labels(self) -> list[str]:
@@ -109,7 +118,9 @@ class Verdict:
         elif not self.passed:
             lines.append("NOT VERIFIED: no episode could be replayed.")
         else:
-            lines.append(one_line(self._score_line(facts)))
+            if self.restarted:
+                lines.append(f"Episodes that were begun more than once: {self.restarted}.")
+            lines += (_UNCHECKED_CLAIMS, one_line(self._score_line(facts)))
         return "\n".join(lines)
 
     def _score_line(self, facts: dict[str, Any]) -> str:

@@ -12,13 +12,14 @@ from objnav.episodes import Episode
 from objnav.errors import DataError, InputError
 from objnav.hosting import Gpu
 from objnav.record import Play, Record
-from objnav.replay.folder_checks import coverage_and_summary_faults, header_faults, task_fault
+from objnav.replay.folder_checks import coverage_and_summary_faults, header_faults, history_faults, task_fault
 from objnav.replay.record_checks import faults_within
 from objnav.replay.replay_checks import faults_against, nearest_honest
 from objnav.replay.replayers import Replayer, open_replayer
 from objnav.replay.run_data import RunData
 from objnav.replay.verdict import Verdict
 from objnav.runs import Run
+from objnav.runs.attempts import History
 from objnav.runs.schema import only_declared
 from objnav.storage import file_sha256
 
@@ -34,9 +35,11 @@ def verify(run: Run, *where: Any, backend: str = "embedded", gpu: Gpu = None, **
     offsets = defaultdict(list)
     builders: dict[str, str] = {}
     try:
+        history = History.read(run)
         for offset, record in run.located_episodes():
+            verdict.faults += (f"episode {record.key}: {fault}" for fault in history_faults(record, history))
             offsets[record.key].append(offset)
-            verdict.stated.add(record)
+            verdict.note(record)
             if record.navmesh_builder:
                 builders.setdefault(record.scene, record.navmesh_builder)
         verdict.faults += header_faults(run, data.split)

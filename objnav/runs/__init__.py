@@ -1,7 +1,7 @@
 """The run folder: what it holds, and reading, writing, summarising and merging it."""
 
 from objnav.runs.differences import differences, listed
-from objnav.runs.digests import agent_differences
+from objnav.runs.identity.digests import agent_differences
 from objnav.runs.reader import EPISODES_FILE, HEADER_FILE, REPORT_FILE, Run, load_run
 from objnav.runs.redaction import Redactor
 from objnav.runs.schema import AgentIdentity, Host, RunHeader, SceneHashes, Summary

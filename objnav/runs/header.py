@@ -12,10 +12,10 @@ from typing import Any
 from objnav.caveats import Caveat
 from objnav.episodes import CORPORA
 from objnav.image import image_identity, installed_packages
-from objnav.runs.digests import digest, is_users_file
+from objnav.runs.identity.digests import digest, is_users_file
 from objnav.runs.migrations import evident_caveats, first_metrics
-from objnav.runs.schema import Commit, Data, Launch, RunHeader
-from objnav.tasks import definition_of
+from objnav.runs.schema import FORMAT_VERSION, AgentIdentity, Commit, Data, Launch, RunHeader, Selection
+from objnav.tasks import Task, definition_of
 from objnav.version import __version__
 from objnav.wire.messages import Provenance
 
@@ -27,8 +27,35 @@ def command_line() -> list[str]:
     return [Path(program).parent.name if program.endswith("__main__.py") else Path(program).name, *arguments]
 
 
+def new_header(
+    *,
+    task: Task,
+    metrics: list[str],
+    backend: str,
+    data: Data,
+    selection: Selection,
+    agent: AgentIdentity,
+    seed: int,
+    launch: Launch,
+) -> RunHeader:
+    return {
+        "format_version": FORMAT_VERSION,
+        "task": task.to_json(),
+        "task_fingerprint": task.fingerprint,
+        "metrics": metrics,
+        "backend": backend,
+        "agent": agent,
+        "seed": seed,
+        "data": data,
+        "scenes": {},
+        "launches": [launch],
+        "selection": selection,
+    }
+
+
 def new_launch(command: list[str], data_root: str | None, episode_seconds: float | None) -> Launch:
     return {
+        "format_version": FORMAT_VERSION,
         "started": datetime.now(timezone.utc).isoformat(timespec="seconds"),
         "command": command,
         "objnav": __version__,

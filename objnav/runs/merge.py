@@ -12,13 +12,16 @@ from objnav.episodes import EpisodeKey
 from objnav.errors import InputError, ObjnavError
 from objnav.record import Record
 from objnav.runs.attachments import NOTES, TRANSCRIPTS, attachment_name
+from objnav.runs.attempts import Attempt, History
 from objnav.runs.differences import differences, listed
-from objnav.runs.digests import agent_differences, as_now_recorded
 from objnav.runs.header import command_line, experiment, joined_data, new_launch
+from objnav.runs.identity.digests import agent_differences, as_now_recorded, carried_digests
+from objnav.runs.opening import lock_folder
 from objnav.runs.plays import RECORDED, counted_play
 from objnav.runs.reader import HEADER_FILE, SUMMARY_FILE, Run, load_run
+from objnav.runs.redaction import Redactor
 from objnav.runs.schema import RunHeader, only_declared
-from objnav.runs.writer import claimed, write_episodes, write_json, writing
+from objnav.runs.writer import write_episodes, write_json, writing
 
 _AGAINST = "{} is {}, against {}"
 _Places = Dict[EpisodeKey, List[Tuple[Run, int]]]  # each record's shard and offset
@@ -34,11 +37,13 @@ def merge(folders: Sequence[Path], out: Path) -> Run:
     places, is_recorded = _places(shards), merged.header["agent"]["kind"] == RECORDED
     if not is_recorded:
         _require_each_once(places, merged.planned)
+    history = _joined_history(shards)
 
     def records() -> Iterator[Record]:
         for key in filter(places.__contains__, merged.planned):
             plays = [play for shard, offset in places[key] for play in shard.episodes_at([offset])]
-            shard, record = places[key][0][0], counted_play(plays) if is_recorded else plays[0]
+            shard = places[key][0][0]
+            record = history.applied_to(counted_play(plays)) if is_recorded else plays[0]
             record.metrics = only_declared(record.metrics, merged.header)
             if record.transcript:
                 record.transcript = _copy(attachment_name(TRANSCRIPTS, key), shard.folder, out)
@@ -47,7 +52,8 @@ def merge(folders: Sequence[Path], out: Path) -> Run:
 
     if (out / HEADER_FILE).exists():
         raise InputError(f"{out} holds a run already. Choose another --out.")
-    with claimed(out), writing(out):
+    with lock_folder(out), writing(out):
+        history.write(out)
         write_episodes(out, records())
         write_json(out / SUMMARY_FILE, merged.summary)
         write_json(out / HEADER_FILE, merged.header)
@@ -70,12 +76,23 @@ def _joined_header(shards: Sequence[Run]) -> RunHeader:
             )
         header["metrics"] = [name for name in header["metrics"] if name in shard.header["metrics"]]
         header["data"] = joined_data(header["data"], shard.header["data"])
-        header["agent"]["digests"].update(as_now_recorded(shard.header["agent"])["digests"])
+        known = header["agent"]["digests"]
+        known.update(carried_digests(known, as_now_recorded(shard.header["agent"])["digests"]))
         header["launches"] += shard.header["launches"]
     header["launches"].sort(key=lambda launch: launch["started"])
-    header["launches"].append(new_launch(command_line(), None, None))
+    header["launches"].append(new_launch(Redactor({}).command(command_line()), None, None))
     header["selection"]["shard"] = None
     return header
+
+
+def _joined_history(shards: Sequence[Run]) -> History:
+    attempts: list[Attempt] = []
+    for shard in shards:
+        history = History.read(shard)
+        for record in shard.episodes():
+            history.adopt(record)
+        attempts += history
+    return History(attempts)
 
 
 def _places(shards: Sequence[Run]) -> _Places:

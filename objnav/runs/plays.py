@@ -43,7 +43,7 @@ class WatchedTally:
         if not (watched := record.watched):
             return
         self._offered.update(watched.offered)
-        self._counts[Mark.REPEATED] += bool(watched.others)
+        self._counts[Mark.REPEATED] += any(began > watched.began for began in watched.others)
         self._counts[Mark.OUTSIDE_MOVES] += bool(watched.outside_moves)
         for name, theirs in watched.metrics.items():
             if (ours := record.metrics.get(name)) is not None:

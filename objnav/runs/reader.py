@@ -25,8 +25,10 @@ from objnav.tasks.metrics import COMMON
 
 HEADER_FILE = "run.json"
 EPISODES_FILE = "episodes.jsonl"
+ATTEMPTS_FILE = "attempts.jsonl"
 SUMMARY_FILE = "summary.json"
 REPORT_FILE = "report.html"
+RESULT_FILES = (REPORT_FILE, SUMMARY_FILE, EPISODES_FILE, ATTEMPTS_FILE)
 SEED_FOLDER = "seed-{}"
 
 MAX_DOCUMENT_BYTES = 64 << 20  # of run.json, of summary.json, and of one line of episodes.jsonl
@@ -96,21 +98,18 @@ class Run:
                 yield _decode(lines.readline(), Record, str(file))
 
     def located_episodes(self) -> Iterator[tuple[int, Record]]:
-        """Each record after its offset in the file. A last line that a crash tore is passed over."""
-        file = self.folder / EPISODES_FILE
-        try:
-            with file.open("rb") as lines:
-                for number, line in enumerate(iter(lambda: lines.readline(MAX_DOCUMENT_BYTES + 1), b""), 1):
-                    if line.strip() and not _is_torn(line):
-                        yield lines.tell() - len(line), _decode(line, Record, f"{file}, line {number}")
-        except OSError as error:
-            raise _unreadable(file, error) from error
+        """Each record after its offset in the file."""
+        return read_lines(self.folder / EPISODES_FILE, Record)
 
 
 def seed_folders(folder: Path) -> list[Path]:
     """The runs that `--seeds` made in it, unless it is a run itself."""
     found = [] if (folder / HEADER_FILE).exists() else folder.glob(f"{SEED_FOLDER.format('*')}/{HEADER_FILE}")
     return sorted((file.parent for file in found), key=lambda each: (len(each.name), each.name))
+
+
+def run_in(folder: Path) -> Run | None:
+    return load_run(folder) if (folder / HEADER_FILE).exists() else None
 
 
 def load_runs(*folders: Path) -> list[Run]:
@@ -148,6 +147,17 @@ def read_document(file: Path, shape: type[T]) -> T:
     try:
         with file.open("rb") as stored:
             return _decode(stored.read(MAX_DOCUMENT_BYTES + 1), shape, str(file))
+    except OSError as error:
+        raise _unreadable(file, error) from error
+
+
+def read_lines(file: Path, shape: type[T]) -> Iterator[tuple[int, T]]:
+    """Each line's document, after its offset in the file. A last line that a crash tore is skipped."""
+    try:
+        with file.open("rb") as lines:
+            for number, line in enumerate(iter(lambda: lines.readline(MAX_DOCUMENT_BYTES + 1), b""), 1):
+                if line.strip() and not _is_torn(line):
+                    yield lines.tell() - len(line), _decode(line, shape, f"{file}, line {number}")
     except OSError as error:
         raise _unreadable(file, error) from error
 

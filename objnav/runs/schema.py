@@ -8,7 +8,7 @@ from objnav.caveats import Caveat
 from objnav.episodes import EpisodeKey
 from objnav.tasks import Metric, Metrics, definition_of
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class Data(TypedDict):
@@ -43,13 +43,14 @@ class Selection(_SelectionExtras):
 
 
 class _AgentDigests(TypedDict, total=False):
-    digests: dict[str, str]  # of its own modules, a notebook's definitions, and its hidden settings
+    digests: dict[str, str]  # of its own modules, its files and models, and its hidden settings
+    defaults: dict[str, Any]  # the arguments of its __init__ that were not given, with secrets hidden
 
 
 class AgentIdentity(_AgentDigests):
     name: str  # oracle, random, a class's name or a graph's
     kind: str  # built-in, class, graph, loop or recorded
-    details: dict[str, Any]  # a class's module, class and sha256; a graph's sha256 and model
+    details: dict[str, Any]  # a class's module, class and sha256 or version; a graph's sha256 and model
     settings: dict[str, Any]  # from --agent-arg, with secrets hidden
 
 
@@ -72,14 +73,19 @@ class Commit(TypedDict):
     modified: bool  # a tracked file had changed, or a Python file was untracked
 
 
-class _LaunchCode(TypedDict, total=False):
+class _LaunchExtras(TypedDict, total=False):
     agent_git: Commit  # where the agent's code was in a repository
-    script_sha256: str  # of the user's script, where that has the loop
+    overwrite: str  # present if the command had --overwrite
+    # Where the user's script has the loop:
+    script_sha256: str
+    digests: dict[str, str]  # of the files that its arguments name; in a recorded run, of its modules too
+    arguments: dict[str, str]  # in a recorded run, those that may change the method, with secrets hidden
 
 
-class Launch(_LaunchCode):
+class Launch(_LaunchExtras):
     """One command that added to the run: the first, a resumption, or a merge."""
 
+    format_version: int  # that it wrote
     started: str  # ISO 8601, in UTC
     command: list[str]  # with secrets hidden
     objnav: str  # the evaluator's version

@@ -8,7 +8,9 @@ from fractions import Fraction
 from typing import Iterable, Mapping, get_args
 
 from objnav.caveats import Caveat, Flag, Mark
-from objnav.record import Evaluated, Record
+from objnav.record import AttemptResult, Evaluated, Record
+from objnav.runs.identity.commands import launch_differences
+from objnav.runs.migrations import untracked_retries
 from objnav.runs.plays import RECORDED, WatchedTally, unfinished_caveats
 from objnav.runs.schema import FORMAT_VERSION, RunHeader, Summary, metrics_of
 from objnav.runs.selection import in_words, planned
@@ -16,6 +18,7 @@ from objnav.tasks import PRESET, SHIPPED_BODY, Metric, Metrics, Task
 from objnav.text import counted
 
 _NOTABLE_SPL = 0.005  # a smaller change by the re-score is not worth a label
+_MOST_NAMES = 8  # in one label
 
 
 class Tally:
@@ -37,6 +40,8 @@ class Tally:
         self._task = Task.from_json(header["task"])
         self._deviations = self._task.deviations
         self._rebuilt_scenes: set[str] = set()
+        self._retried = 0
+        self._retry_gains: dict[str, Fraction] = defaultdict(Fraction)  # over the first attempts' scores
         for record in records:
             self.add(record)
 
@@ -58,6 +63,11 @@ class Tally:
                 self._values[name] += 1
         for name, value in record.dropped_viewpoints.items():
             self._rescored[name] += Fraction(value or 0)
+        if first := record.first_attempt:
+            last = AttemptResult.of(record)
+            self._retried += 1
+            self._retry_gains["success"] += Fraction(last.success) - Fraction(first.success)
+            self._retry_gains["spl"] += Fraction(last.spl) - Fraction(first.spl)
         # Habitat's distance is 0 within a hair of the spot over a viewpoint, so a fluke can win any episode.
         self._unwinnable += Flag.GOAL_OUT_OF_REACH in record.flags and not record.metrics.get("success")
 
@@ -110,9 +120,11 @@ class Tally:
             found[Mark.UNPARSED_REPLIES] = f"{float(unparsed):g} of the model's fell back to a default"
         if scenes := len(self._rebuilt_scenes):
             found[Mark.REBUILT_NAVMESH] = f"{counted(scenes, 'scene')} had none, so objnav built one"
-        scripts = {launch.get("script_sha256") for launch in self._header["launches"]} - {None}
-        if len(scripts) > 1:
-            found[Mark.SEVERAL_SCRIPTS] = f"{len(scripts)} different files played its episodes"
+        # A launch names its servers once it has written a record.
+        if differing := launch_differences([each for each in self._header["launches"] if each["servers"]]):
+            found[Mark.SEVERAL_SCRIPTS] = f"the commands that played it differ in {_first_few(differing)}"
+        if retries := self._retries_in_words():
+            found[Mark.RETRIED] = retries
         watched = self._watched.caveats() if self._is_recorded else ()
         return [
             *map(Caveat._make, found.items()),
@@ -129,6 +141,11 @@ class Tally:
             found[Mark.GOALS_MISSING] = (
                 f"{withheld} of {self._episodes} episodes have none, so scores are over {self._scored}"
             )
+        if lost := self._flags[Flag.GOAL_LOST.value]:
+            found[Mark.GOALS_LOST] = (
+                f"in {lost} of {self._episodes} episodes the stated geodesic distance is shorter than the "
+                "straight line to every goal, so the episode file lacks their nearest goal"
+            )
         if self._is_recorded and (absent := self._expected - self._episodes) > 0 and self._values["success"]:
             least = self._sums["success"] / (self._scored + absent)
             found[Mark.NEVER_BEGUN] = f"were those {absent} failures, success would be {float(least):.1%}"
@@ -144,6 +161,20 @@ class Tally:
                 f"re-scored with them dropped onto it, success would be {success:.1%} and SPL {spl:.1%}"
             )
         return list(map(Caveat._make, found.items()))
+
+    def _retries_in_words(self) -> str:
+        parts = []
+        if self._retried:
+            parts.append(f"{self._retried} played again after the agent's own error or result")
+        if self._retried and self._values["success"]:
+            success, spl = (
+                float((self._sums[name] - self._retry_gains[name]) / self._scored)
+                for name in ("success", "spl")
+            )
+            parts.append(f"first attempts give success {success:.1%} and SPL {spl:.1%}")
+        if untracked := untracked_retries(self._header):
+            parts.append(f"{counted(untracked, 'error')} retried by a release that kept no first attempts")
+        return "; ".join(parts)
 
     @property
     def _is_recorded(self) -> bool:
@@ -181,6 +212,11 @@ class Tally:
     def _rescored_means(self) -> Metrics:
         known = self._rescored.items() if self._knows_reach else ()
         return {name: float(total / self._scored) for name, total in known}
+
+
+def _first_few(names: list[str]) -> str:
+    shown = ", ".join(names[:_MOST_NAMES])
+    return shown if len(names) <= _MOST_NAMES else f"{shown} and {len(names) - _MOST_NAMES} more"
 
 
 def aids_in_words(aids: Mapping[str, int]) -> str:

@@ -3,141 +3,164 @@
 from __future__ import annotations
 
 import contextlib
-import fcntl
+import dataclasses
 import json
-import logging
-import os
+import math
 import time
 from collections import defaultdict
 from pathlib import Path
-from typing import Any, Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, Iterable, Iterator, Mapping
 
 from objnav.episodes import EpisodeKey
-from objnav.errors import DataError, InputError, ObjnavError
-from objnav.record import EpisodeNotes, Record
-from objnav.runs.attachments import FOLDERS, NOTES, TRANSCRIPTS, attachment_name
+from objnav.errors import DataError, ObjnavError
+from objnav.record import AttemptResult, EpisodeNotes, Record, Status
+from objnav.runs.attachments import NOTES, TRANSCRIPTS, attachment_name
+from objnav.runs.attempts import Attempt, AttemptLog, History, append_line
 from objnav.runs.differences import differences, listed
-from objnav.runs.digests import changed, require_same_agent
-from objnav.runs.reader import EPISODES_FILE, HEADER_FILE, REPORT_FILE, SUMMARY_FILE, Run
+from objnav.runs.identity.digests import changed, require_same_agent
+from objnav.runs.identity.files import NamedFiles
+from objnav.runs.plays import RECORDED, counted_play
+from objnav.runs.reader import EPISODES_FILE, HEADER_FILE, REPORT_FILE, RESULT_FILES, SUMMARY_FILE, Run
 from objnav.runs.schema import FORMAT_VERSION, Host, RunHeader, SceneHashes, Summary, only_declared
 from objnav.runs.summary import Tally
 from objnav.storage import replacing
-
-log = logging.getLogger(__name__)
 
 _BULKY = ("actions", "turns", "collisions", "path")  # last in a line, for whoever reads the file
 _SUMMARY_SECONDS = 2  # between two rewrites of summary.json
 
 
-@contextlib.contextmanager
-def claimed(folder: Path) -> Iterator[None]:
-    """Be the folder's only writer. The lock dies with this process."""
-    has_run = (folder / HEADER_FILE).exists()
-    for name in () if has_run else (EPISODES_FILE, SUMMARY_FILE, REPORT_FILE):
-        if (folder / name).exists():
-            raise InputError(f"{folder} holds a {name} but no {HEADER_FILE}. Choose another --out.")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = (folder / ".lock").open("w")
-    except OSError as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another --out.") from error
-    with lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(
-                f"Another objnav is writing to {folder}. Wait, or choose another --out."
-            ) from None
-        except OSError as error:
-            log.warning(
-                "%s cannot be locked (%s), so let only one objnav write to it.", folder, error.strerror
-            )
-        yield
-
-
-def remove_run(run: Run) -> None:
-    """Only the files that it wrote. The header goes last, so that an interrupted removal can be repeated."""
-    folder, keys = run.folder, run.header["selection"]["episodes"]
-    attached = (attachment_name(kind, key) for kind in FOLDERS if (folder / kind).is_dir() for key in keys)
-    with writing(folder):
-        for name in (*attached, REPORT_FILE, SUMMARY_FILE, EPISODES_FILE, HEADER_FILE):
-            (folder / name).unlink(missing_ok=True)
-    for kind in FOLDERS:
-        with contextlib.suppress(OSError):
-            (folder / kind).rmdir()
-
-
 class RunWriter:
-    """Starts the run in a folder that is `claimed`, or takes it up where it stopped."""
+    """Adds attempts and records to a run. `open_for_writing` makes one.
 
-    def __init__(self, folder: Path, header: RunHeader, *, retry_errors: bool) -> None:
-        self._run = Run(folder, header)
-        self._launch = header["launches"][-1]
+    Any thread may call the methods about attempts. Call the others from one thread.
+    """
+
+    def __init__(self, folder: Path, header: RunHeader, files: NamedFiles, *, retry_errors: bool) -> None:
+        self._run, self._files = Run(folder, header), files
+        self.header, self.launch = header, header["launches"][-1]
+        history = History.read(self._run)
         with writing(folder):
-            write_json(folder / HEADER_FILE, header)
-            (folder / EPISODES_FILE).touch()
-            for leftover in (folder / REPORT_FILE, *folder.glob(".*.tmp")):
-                leftover.unlink(missing_ok=True)
+            self._write_header()
+            if not (folder / EPISODES_FILE).exists():
+                write_episodes(folder, [])
+            _remove_leftovers(folder)
             offsets = self._offsets()
-            located = self._run.located_episodes()
-            kept = [offset for offset, record in located if record.status == "ok" or not retry_errors]
-            if len(kept) < len(offsets):
-                self._launch["retried_errors"] = len(offsets) - len(kept)
-                write_json(folder / HEADER_FILE, header)
+            self.discarded: set[EpisodeKey] = set()
+            for record in self._run.episodes():
+                history.adopt(record)
+                if retry_errors and record.status != "ok":
+                    self.discarded.add(record.key)
+                    last = history.of(record.key)[-1]
+                    result = AttemptResult.of(record)
+                    history.put(dataclasses.replace(last, result=result, aids=record.aids, discarded=True))
+            self._attempts = AttemptLog(folder, history)  # on disk before any record is discarded
+            if self.discarded:
+                self.launch["retried_errors"] = len(self.discarded)
+                self._write_header()
                 write_json(folder / SUMMARY_FILE, Tally(header).summary())  # true before and after
-            write_episodes(folder, self._run.episodes_at(kept))  # which drops a torn line too
-            self.done = set(self._offsets())
-            self.discarded = offsets.keys() - self.done
+            kept = {key: offset for key, offset in offsets.items() if key not in self.discarded}
+            write_episodes(folder, self._run.episodes_at(kept.values()))  # which drops a torn line too
+            self.done = set(kept)
             self.tally = Tally(header, self._run.episodes())
             self._write_summary()
 
+    # Attempts
+
+    def begin_attempt(self, key: EpisodeKey) -> None:
+        with writing(self._run.folder):
+            self._attempts.begin(key)
+
+    def note_aid(self, key: EpisodeKey, aid: str) -> None:
+        """Call this before the agent can act on the aid. Looking into an episode begins an attempt at it."""
+        with writing(self._run.folder):
+            if not self._attempts.has_begun(key):
+                self._attempts.begin(key)
+            self._attempts.note_aid(key, aid)
+
+    def end_attempt(self, key: EpisodeKey, status: Status, aids: Iterable[str] = ()) -> None:
+        """For an attempt that has no record, or none yet."""
+        with writing(self._run.folder):
+            self._attempts.end(key, AttemptResult(status), aids)
+
+    def add_attempt(self, attempt: Attempt) -> None:
+        """For an attempt that is learned of only after its end, as from the recorder's journal."""
+        with writing(self._run.folder):
+            self._attempts.add(attempt)
+
+    # Records
+
     def add(
         self,
-        line: Record,
-        transcript: list[dict[str, Any]],
+        record: Record,
         host: Host,
-        digests: dict[str, str],
+        *,
+        transcript: list[dict[str, Any]] | None = None,
+        digests: Mapping[str, str] | None = None,
         notes: EpisodeNotes | None = None,
     ) -> None:
-        """Returns once the record is on disk. `digests` are of the modules that the agent has imported."""
-        line.metrics = only_declared(line.metrics, self._run.header)
-        folder, key = self._run.folder, line.key
+        """Returns once the record is on disk. `digests` are of what the agent has loaded so far."""
+        own_aids = record.aids
+        record = self._attempts.applied_to(record)
+        record.metrics = only_declared(record.metrics, self.header)
+        folder, key = self._run.folder, record.key
         with writing(folder):
-            self._note_modules(digests)
-            self.note_provenance(line, host)
-            line.transcript = self._attach(TRANSCRIPTS, key, {"calls": transcript} if transcript else None)
+            self._note_digests(digests or {})
+            self.note_provenance(record, host)
+            record.transcript = self._attach(TRANSCRIPTS, key, {"calls": transcript} if transcript else None)
             self._attach(NOTES, key, notes)
-            with (folder / EPISODES_FILE).open("ab") as file:
-                file.write(_encoded(line))
-                file.flush()
-                os.fsync(file.fileno())
+            append_line(folder / EPISODES_FILE, _encoded(record), sync=True)
             self.done.add(key)
-            self.tally.add(line)
+            self.tally.add(record)
+            if not record.watched:  # the recorder adds its attempts itself
+                self._attempts.end(key, AttemptResult.of(record), own_aids)
             if time.monotonic() - self._summarised_at > _SUMMARY_SECONDS:
                 self._write_summary()
 
-    def revise(self, later: Iterable[Record], choose: Callable[[Sequence[Record]], Record]) -> None:
-        """Put in the place of each episode's record what `choose` makes of it and its `later` ones."""
-        rivals = defaultdict(list)
-        for record in later:
-            rivals[record.key].append(record)
-        revised = (choose([r, *rivals[r.key]]) if r.key in rivals else r for r in self._run.episodes())
+    def add_replays(self, replays: Iterable[Record]) -> None:
+        """For a recorded script that has played episodes again. Only one play of each is kept."""
+        by_episode = defaultdict(list)
+        for replay in replays:
+            by_episode[replay.key].append(replay)
+
+        def counted(record: Record) -> Record:
+            if record.key not in by_episode:
+                return record
+            return self._attempts.applied_to(counted_play([record, *by_episode[record.key]]))
+
         with writing(self._run.folder):
-            write_json(self._run.folder / SUMMARY_FILE, Tally(self._run.header).summary())  # true throughout
-            write_episodes(self._run.folder, revised)
-            self.tally = Tally(self._run.header, self._run.episodes())
+            write_json(self._run.folder / SUMMARY_FILE, Tally(self.header).summary())  # true throughout
+            write_episodes(self._run.folder, map(counted, self._run.episodes()))
+            self.tally = Tally(self.header, self._run.episodes())
             self._write_summary()
 
     def finish(self) -> Summary:
         """Put the records in split order, and summarise what is on disk."""
         folder = self._run.folder
         with writing(folder):
-            self.tally = Tally(self._run.header, self._run.episodes())
+            self._note_digests({})
+            self.tally = Tally(self.header, self._run.episodes())
             self._write_summary()
             if self.tally.summary()["complete"]:
                 offsets = self._offsets()
                 write_episodes(folder, self._run.episodes_at(offsets[key] for key in self._run.planned))
         return self.tally.summary()
+
+    def note_digests(self, digests: Mapping[str, str]) -> None:
+        with writing(self._run.folder):
+            self._note_digests(digests)
+            self._write_summary()
+
+    def note_provenance(self, record: Record, host: Host) -> None:
+        scenes, is_news = self.header["scenes"], False
+        if record.scene_sha256 and record.navmesh_sha256:
+            hashes = SceneHashes(scene_sha256=record.scene_sha256, navmesh_sha256=record.navmesh_sha256)
+            is_news = record.scene not in scenes
+            require_same_scene(record.scene, scenes.setdefault(record.scene, hashes), hashes)
+        if host not in self.launch["servers"]:
+            self.launch["servers"].append(host)
+            is_news = True
+        if is_news:
+            self._write_header()
 
     def _attach(self, kind: str, key: EpisodeKey, content: Mapping[str, Any] | None) -> str | None:
         file = self._run.folder / (name := attachment_name(kind, key))
@@ -160,28 +183,33 @@ class RunWriter:
             offsets[key] = offset
         return offsets
 
-    def _note_modules(self, digests: dict[str, str]) -> None:
-        known = self._run.header["agent"].setdefault("digests", {})
-        require_same_agent(changed(known, digests))
-        if digests.keys() - known.keys():
-            known.update(digests)
-            write_json(self._run.folder / HEADER_FILE, self._run.header)
+    def _note_digests(self, digests: Mapping[str, str]) -> None:
+        if self.header["agent"]["kind"] == RECORDED:
+            # It has played already, so other code gives the run a label instead of a refusal.
+            known = self.launch.setdefault("digests", {})
+        else:
+            known = self.header["agent"].setdefault("digests", {})
+            require_same_agent(changed(known, digests))
+        updated = {**digests, **known, **self._files.outputs()}
+        if updated != known:
+            known.update(updated)
+            self._write_header()
 
-    def note_provenance(self, line: Record, host: Host) -> None:
-        scenes, is_news = self._run.header["scenes"], False
-        if line.scene_sha256 and line.navmesh_sha256:
-            hashes = SceneHashes(scene_sha256=line.scene_sha256, navmesh_sha256=line.navmesh_sha256)
-            is_news = line.scene not in scenes
-            require_same_scene(line.scene, scenes.setdefault(line.scene, hashes), hashes)
-        if host not in self._launch["servers"]:
-            self._launch["servers"].append(host)
-            is_news = True
-        if is_news:
-            write_json(self._run.folder / HEADER_FILE, self._run.header)
+    def _write_header(self) -> None:
+        write_json(self._run.folder / HEADER_FILE, self.header)
+        self._summarised_at = -math.inf  # some labels depend on the header
 
     def _write_summary(self) -> None:
         write_json(self._run.folder / SUMMARY_FILE, self.tally.summary())
         self._summarised_at = time.monotonic()
+
+
+def _remove_leftovers(folder: Path) -> None:
+    """The report, which is about to be outdated, and the temporary files of a writer that was killed."""
+    (folder / REPORT_FILE).unlink(missing_ok=True)
+    for name in (HEADER_FILE, *RESULT_FILES):
+        for temporary in folder.glob(f".{name}.{'[0-9a-f]' * 8}.tmp"):
+            temporary.unlink()
 
 
 def require_same_scene(scene: str, before: SceneHashes, now: SceneHashes) -> None:
@@ -214,5 +242,5 @@ def writing(folder: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise ObjnavError(
-            f"Cannot write to {folder}: {error.strerror}. Once that is mended, the same command continues."
+            f"Cannot write to {folder}: {error.strerror}. Fix that, then run the same command again."
         ) from error

@@ -13,7 +13,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from objnav.episodes import EpisodeKey
-from objnav.errors import InputError, Range
+from objnav.errors import DataError, InputError, Range
 from objnav.server import inputs
 from objnav.server.agentcanvas import panel
 from objnav.server.agentcanvas.node import Values
@@ -176,7 +176,11 @@ class Api:
 
     def _running(self, calls: list[Call], codec: Codec, shaped: Callable[[list[Any]], Any]) -> _Job:
         def outputs_of(simulator: Simulator, call: Call) -> Any:
-            outputs = self._runner.run(simulator, call)
+            try:
+                outputs = self._runner.run(simulator, call)
+            except DataError as error:
+                simulator.live.data_fault = str(error)
+                raise
             return with_png_images(call.node, outputs) if codec is JSON else outputs
 
         def run(simulator: Simulator) -> Any:
@@ -193,11 +197,11 @@ class Api:
             return job.run
 
         def watch(simulator: Simulator) -> Any:
-            aids = set(simulator.live.aids)
+            aids, data_fault = set(simulator.live.aids), simulator.live.data_fault
             try:
                 return job.run(simulator)
-            finally:  # what an onlooker reads is no aid to the holder's agent
-                simulator.live.aids = aids
+            finally:  # what an onlooker reads neither helps nor harms the holder's agent
+                simulator.live.aids, simulator.live.data_fault = aids, data_fault
 
         return watch
 

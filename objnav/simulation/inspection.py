@@ -40,7 +40,8 @@ def provenance(simulator: Simulator) -> Provenance:
 
 def record(simulator: Simulator) -> dict[str, Any]:
     live = simulator.live
-    return {**vars(live.record()), "placement": live.id, "task_fingerprint": live.task.fingerprint}
+    extras = {"placement": live.id, "task_fingerprint": live.task.fingerprint, "data_fault": live.data_fault}
+    return {**vars(live.record()), **extras}
 
 
 def navmesh_file(simulator: Simulator) -> dict[str, Any]:

@@ -51,6 +51,7 @@ class LiveEpisode:
         self.sequence = 0
         self.turns: list[tuple[int, float]] = []
         self.aids: set[Aid] = set()
+        self.data_fault: str | None = None  # why a sensor could not be read; such an episode is not scored
         self.pose = backend.pose()
         self.actions: list[Action] = []  # ahead of the walk's, by those that are not measured yet
         self._walk = Walk(self.task, goal, self.pose.position, backend.distance_to_goal())
@@ -165,6 +166,7 @@ class LiveEpisode:
         """This episode as it stands, as far as the budget allows, on a backend that is new or has lost it."""
         again = LiveEpisode(backend, self.episode, self.goal, self.scene)
         again.id, again.sequence, again.aids = self.id, self.sequence, self.aids
+        again.data_fault = self.data_fault
         for turn, action in moves(self.actions[: backend.task.max_steps], self.turns):
             again.step(action, turn)
         return again
@@ -205,5 +207,6 @@ class LiveEpisode:
             Flag.GOAL_ON_OTHER_FLOOR: all(
                 abs(y - floor) > OTHER_FLOOR_HEIGHT for _, y, _ in self.goal.points
             ),
+            Flag.GOAL_LOST: self.episode.lacks_own_goal(self.goal.points),
         }
         return [flag for flag, holds in conditions.items() if holds]

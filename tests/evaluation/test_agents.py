@@ -14,6 +14,7 @@ from objnav.evaluation import servers
 from objnav.replay.verify import verify
 from objnav.runs.reader import load_run
 from objnav.storage import file_sha256
+from tests.evaluation.agents import Rambler
 from tests.evaluation.helpers import AGENTS, SCRIPTED, assert_all_end, records, running, statuses, wait_for
 from tests.support import run_objnav
 
@@ -143,3 +144,24 @@ def test_a_hung_agent_never_outlives_the_evaluator(shared_server, tmp_path, numb
 )
 def test_a_setting_may_be_written_as_in_python(text, value):
     assert repr(_value(text)) == repr(value)
+
+
+@pytest.mark.parametrize("has_init", [True, False])
+def test_a_file_with_relative_imports_is_imported_as_part_of_its_package(play, tmp_path, has_init):
+    (package := tmp_path / "my-method").mkdir()
+    (package / "agent.py").write_text(
+        "import objnav\nfrom .policy import ACTION\n"
+        "class Mine(objnav.Agent):\n    def act(self, observation): return ACTION\n"
+    )
+    (package / "policy.py").write_text("ACTION = 0\n")
+    if has_init:
+        (package / "__init__.py").touch()
+    assert play(f"{package}/agent.py:Mine", limit=1)["errors"] == 0
+    assert "module my-method.policy" in load_run(tmp_path / "run").header["agent"]["digests"]
+
+
+def test_turn_and_walk_in_objectnav_is_refused_in_the_users_terms(play, tmp_path):
+    play(Rambler(), limit=1)
+    (record,) = load_run(tmp_path / "run").episodes()
+    assert record.error.endswith("so answer with an Action or a Waypoint.")
+    assert "TurnAndWalk is for VLN-CE" in record.error

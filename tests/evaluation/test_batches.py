@@ -2,6 +2,7 @@
 
 import contextlib
 
+import psutil
 import pytest
 
 from objnav import BatchAgent, LocalServer, evaluate
@@ -113,13 +114,22 @@ def test_a_killed_server_and_a_killed_evaluator_lose_nothing(alone, calls, tmp_p
 
 
 @pytest.mark.slow
-def test_ctrl_c_ends_a_batch_that_hangs(calls, tmp_path):
+@pytest.mark.parametrize("signals_all", [False, True])
+def test_ctrl_c_ends_a_batch_that_hangs(calls, tmp_path, signals_all):
     agent = ("--agent", FEELER, "--agent-arg", "seconds=600")
     with running("eval", *agent, *SAMPLE, "--envs", 2, "--out", tmp_path / "run") as evaluator:
         wait_for(lambda: calls("batch"))
         started = evaluator.children(recursive=True)
-        evaluator.terminate()
+        for process in [*started, evaluator] if signals_all else [evaluator]:  # as a scheduler does
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.terminate()
         assert evaluator.wait(60) == 130
+        said = evaluator.stderr.read()
+    assert (said.splitlines()[-1], "Traceback" in said, "batch failed" in said) == (
+        "Interrupted.",
+        False,
+        False,
+    )
     assert_all_end(started)
     assert records(tmp_path / "run") == []
 

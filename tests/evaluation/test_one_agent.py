@@ -10,7 +10,7 @@ from objnav.agents.player import Request
 from objnav.errors import InputError
 from objnav.evaluation.agent.definitions import definition_digests
 from objnav.evaluation.agent.spec import AgentSpec
-from objnav.runs.digests import agent_differences, as_now_recorded, changed, digest
+from objnav.runs.identity.digests import agent_differences, as_now_recorded, changed, digest
 from objnav.runs.merge import merge
 from objnav.runs.reader import load_run
 from tests.evaluation.helpers import editing, statuses

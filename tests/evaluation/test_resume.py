@@ -10,8 +10,8 @@ import pytest
 from objnav import LocalServer, evaluate
 from objnav.errors import DataError, InputError
 from objnav.replay.verify import verify
+from objnav.runs.opening import lock_folder
 from objnav.runs.reader import load_run
-from objnav.runs.writer import claimed
 from tests.evaluation.helpers import (
     AGENTS,
     SAMPLE,
@@ -83,7 +83,7 @@ def test_errors_are_played_again_only_when_asked(play, tmp_path):
 
 
 def test_a_folder_that_is_in_use_or_foreign_is_left_alone(play, tmp_path):
-    with claimed(tmp_path / "run"), pytest.raises(InputError, match="Another objnav is writing"):
+    with lock_folder(tmp_path / "run"), pytest.raises(InputError, match="Another objnav is writing"):
         play("random")
     (tmp_path / "run/summary.json").write_text("mine")
     with pytest.raises(InputError, match=r"holds a summary\.json but no run\.json"):

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import io
 import os
+import socket
 import sys
 
 import pytest
@@ -62,7 +63,8 @@ def test_a_client_plays_an_episode_without_aids_and_the_run_verifies(tmp_path, s
     assert run_objnav("verify", tmp_path / "run", "--strict").returncode == 0
 
 
-def test_aids_are_offered_on_request_and_a_hang_up_costs_nothing(tmp_path, shared_server):
+@pytest.mark.slow
+def test_aids_are_offered_on_request_and_a_hang_up_loses_nothing_but_is_shown(tmp_path, shared_server):
     async def hang_up(client):
         assert (await client.call_tool("next_episode")).content[0].text.startswith("Follow this route: Walk")
         refused = await client.call_tool("step", {"action": "look_up"})
@@ -78,3 +80,33 @@ def test_aids_are_offered_on_request_and_a_hang_up_costs_nothing(tmp_path, share
         converse(conversation, "--out", tmp_path, "--server", shared_server("sample_vln"), *aids)
     (record,) = load_run(tmp_path).episodes()
     assert (record.episode_id, record.actions, record.aids) == ("1", [Action.STOP], aids[1::2])
+    assert (record.attempts, record.first_attempt.status) == (2, "abandoned")
+
+
+@pytest.mark.slow
+def test_a_client_that_restarts_the_command_keeps_its_episodes_despite_overwrite(tmp_path, shared_server):
+    evaluate("random", servers=[shared_server()], limit=1, out=tmp_path)
+    answers = []
+
+    async def play_one(client):
+        await client.call_tool("next_episode")
+        answers.append((await client.call_tool("stop")).content[0].text)
+
+    for _ in range(3):
+        converse(play_one, "--out", tmp_path, "--server", shared_server(), "--limit", 2, "--overwrite")
+    assert ["1 episode left" in answers[0], "0 episodes left" in answers[1]] == [True, True]
+    assert (load_run(tmp_path).name, len(load_run(tmp_path).header["launches"])) == ("mcp", 3)
+    assert load_run(tmp_path).summary["complete"]
+
+
+@pytest.mark.slow
+def test_it_greets_a_client_before_the_simulator_answers_and_tells_it_of_a_failure(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+
+        async def greet(client):
+            assert len((await client.list_tools()).tools) == 4
+            silent.close()
+            failed = await client.call_tool("next_episode")
+            assert (failed.is_error, "127.0.0.1" in failed.content[0].text) == (True, True)
+
+        converse(greet, "--out", tmp_path, "--server", f"http://127.0.0.1:{silent.getsockname()[1]}")

@@ -185,7 +185,7 @@ def test_parts_merge_in_any_order_though_they_overlap_and_skip_each_others(tmp_p
 def test_episodes_of_another_experiment_are_left_in_their_journal(tmp_path, caplog):
     scored(tmp_path / "run", LOST_3)
     run = scored(tmp_path / "run", WON_0, conditions={"sliding": True})
-    assert (list(by_id(run)), "task.sliding is false in the run, and true here" in caplog.text) == ([3], True)
+    assert (list(by_id(run)), "task.sliding was false, now true" in caplog.text) == ([3], True)
     (tmp_path / "other").mkdir()
     (tmp_path / "run/journal").rename(tmp_path / "other/journal")
     assert run_objnav("record", "--out", tmp_path / "other").returncode == 0
@@ -222,3 +222,53 @@ def test_a_journal_that_cannot_be_read_is_kept_and_stops_no_command(tmp_path, ch
     done = run_objnav("record", "--out", tmp_path, "--", sys.executable, "-c", "print('went on')")
     assert (done.returncode, done.stdout, message in done.stderr) == (0, "went on\n", True)
     assert ("Traceback" in done.stderr, (tmp_path / "journal/trouble.jsonl").exists()) == (False, True)
+
+
+def record_passages(tmp_path, out, chosen, *arguments, ending="exit 0", **changes):
+    """Record a command that only puts these passages in the journal's folder."""
+    leave(tmp_path / "source", *chosen, **changes)
+    (tmp_path / "play.sh").write_text('cp source/journal/* "$OBJNAV_JOURNAL"; eval "$ENDING"')
+    words = ("record", "--out", out, "--", "sh", "play.sh", *arguments)
+    return run_objnav(*words, cwd=tmp_path, env={"ENDING": ending})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("ending", "is_labelled"), [("exit 3", True), ("kill -TERM $$", False)])
+def test_playing_again_after_a_crash_is_a_retry_and_after_a_kill_is_not(tmp_path, ending, is_labelled):
+    record_passages(tmp_path, "run", [LEFT_2], ending=ending)
+    record_passages(tmp_path, "run", [WON_2])
+    run = load_run(tmp_path / "run")
+    marks = run.tally.marks()
+    assert (run.summary["metrics"]["success"], verify(run).faults) == (1, [])
+    assert ("retried episodes" in marks, "repeated episodes" in marks) == (is_labelled, False)
+
+
+def test_the_aids_of_an_interrupted_play_count(tmp_path):
+    whole = passages()[WON_0]
+    leave(tmp_path)
+    with (tmp_path / "journal/trouble.jsonl").open("a") as journal:
+        earlier_reset = {**whole[0], "time": whole[0]["time"] - 100}
+        journal.write(json.dumps([earlier_reset, {"type": "Use", "aid": "semantic"}, *whole[1:6]]) + "\n")
+    record(tmp_path, [], None, ServerOptions())
+    (found,) = scored(tmp_path, WON_0).episodes()
+    assert (found.status, "semantic" in found.aids) == ("ok", True)
+
+
+@pytest.mark.slow
+def test_parts_with_another_checkpoint_are_labelled_and_those_on_another_gpu_are_not(tmp_path):
+    (tmp_path / "latest.pt").write_text("epoch 1")
+    record_passages(tmp_path, "a", [WON_0], "--ckpt", "latest.pt", "--gpu", "0")
+    record_passages(tmp_path, "a", [WON_2], "--ckpt", "latest.pt", "--gpu", "1", "--scenes", "second.txt")
+    assert "several scripts" not in load_run(tmp_path / "a").tally.marks()
+    (tmp_path / "latest.pt").write_text("epoch 2")
+    record_passages(tmp_path, "b", [WON_3], "--ckpt", "latest.pt", "--threshold", "0.3")
+    run = merge([tmp_path / "a", tmp_path / "b"], tmp_path / "all")
+    assert label(run, "several scripts") == "the commands that played it differ in --ckpt, --threshold"
+    assert verify(load_run(run.folder)).faults == []
+
+
+def test_a_file_of_the_users_among_the_journals_stays(tmp_path):
+    leave(tmp_path, WON_0)
+    (tmp_path / "journal/diary.jsonl").write_text('{"dear": "diary"}')
+    record(tmp_path, [], None, ServerOptions())
+    assert [file.name for file in (tmp_path / "journal").iterdir()] == ["diary.jsonl"]

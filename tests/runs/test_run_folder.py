@@ -76,7 +76,7 @@ def test_a_record_without_one_of_its_fields_is_damaged(run_copy):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 3}, "newer objnav"),
+        ({"format_version": 4}, "newer objnav"),
         ({"metrics": ["success"]}, "lacks a metric"),
         ({"task": {}}, "damaged"),
         ({"seed": "x"}, "damaged.*seed"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Any, Callable, NamedTuple, Optional, Sequence
@@ -11,6 +12,7 @@ from objnav.agents.interface import BatchAgent, Briefing, answers_of
 from objnav.agents.pilot import Pilot
 from objnav.agents.player import AgentLog
 from objnav.client import Step
+from objnav.client.onlookers import reporting_aids
 from objnav.errors import ObjnavError
 from objnav.evaluation.agent.process import Address, AgentReport
 from objnav.evaluation.servers import WatchfulClient
@@ -34,8 +36,12 @@ class Round(NamedTuple):
 class _Env:
     """An episode in progress. Its simulator is stepped on a thread of its own."""
 
-    def __init__(self, server: Address, episode: Briefing, depth_units: str | None) -> None:
-        self.episode, self.agent_log = episode, AgentLog(notebook=episode.notes._book)
+    def __init__(
+        self, server: Address, episode: Briefing, agent_log: AgentLog, depth_units: str | None
+    ) -> None:
+        self.episode, self.agent_log = episode, agent_log
+        self._listening = contextlib.ExitStack()
+        self._listening.enter_context(reporting_aids(server.url, lambda _key, aid: agent_log.note_aid(aid)))
         self._client = WatchfulClient(
             server.url, timeout=server.timeout, lease_key=server.lease_key, depth_units=depth_units
         )
@@ -47,6 +53,7 @@ class _Env:
         self.step = self._thread.submit(self.pilot.carry_out, decision)
 
     def close(self) -> None:
+        self._listening.close()
         self._client.abort()
         self._thread.shutdown()
         self._client.close()
@@ -55,8 +62,10 @@ class _Env:
 class Batch:
     """The agent's methods are called on the caller's thread alone."""
 
-    def __init__(self, agent: BatchAgent, reporter: Reporter) -> None:
-        self._agent, self._reporter = agent, reporter
+    def __init__(
+        self, agent: BatchAgent, new_log: Callable[[Briefing], AgentLog], reporter: Reporter
+    ) -> None:
+        self._agent, self._new_log, self._reporter = agent, new_log, reporter
         self._envs: list[_Env] = []
         self._reports: dict[int, AgentReport] = {}
         self._patience = FIRST_PATIENCE
@@ -78,7 +87,7 @@ class Batch:
             self._envs.pop().close()
 
     def _begin(self, server: Address, episode: Briefing) -> _Env:
-        env = _Env(server, episode, getattr(self._agent, "depth_units", None))
+        env = _Env(server, episode, self._new_log(episode), getattr(self._agent, "depth_units", None))
         self._envs.append(env)
         try:
             self._agent.reset(episode)

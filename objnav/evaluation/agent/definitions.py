@@ -20,7 +20,7 @@ from typing import Any, Iterator
 
 import numpy as np
 
-from objnav.runs.digests import DEFINITION, digest
+from objnav.runs.identity.digests import DEFINITION, digest
 from objnav.runs.redaction import HIDDEN, credentials_in_environment
 
 _LITERALS = (type(None), bool, int, float, complex, str, bytes, range, enum.Enum, PurePath, np.generic)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import bdb
 import contextlib
+import functools
 import logging
 import os
 import random
 import signal
 import sys
+import threading
 import traceback
 from multiprocessing.connection import Connection
 from typing import Any, Callable, Iterator, Mapping, NoReturn, Sequence, cast
@@ -17,17 +19,19 @@ import numpy as np
 
 from objnav.agents.interface import BatchAgent, Briefing
 from objnav.agents.player import AgentLog, Player
+from objnav.client.onlookers import AidListener, reporting_aids
+from objnav.episodes import EpisodeKey
 from objnav.errors import ConflictError, InputError, ObjnavError, ServerError
 from objnav.evaluation.agent.batch import Batch, BatchError, Round
-from objnav.evaluation.agent.process import Address, AgentReport
+from objnav.evaluation.agent.process import Address, AgentReport, AidUsed
 from objnav.evaluation.agent.resources import own_bytes
 from objnav.evaluation.agent.spec import AgentSpec, plain_json
 from objnav.evaluation.agent.supervisor import STOP_SIGNAL
 from objnav.evaluation.servers import WatchfulClient
 from objnav.record import Status
 from objnav.runs import AgentIdentity, Redactor
-from objnav.runs.digests import OwnModules
 from objnav.runs.header import commit_of
+from objnav.runs.identity.digests import MODEL, OwnModules
 from objnav.runs.schema import Commit
 from objnav.tasks import Task
 from objnav.text import printable
@@ -47,7 +51,8 @@ class OutOfTime(BaseException):
 class AgentHost:
     player: Player
 
-    def __init__(self) -> None:
+    def __init__(self, on_aid: AidListener | None = None) -> None:
+        self._on_aid = on_aid
         self._modules = OwnModules()
         self._namespaces: Sequence[Mapping[str, Any]] = ()
         self._batch: Batch | None = None
@@ -61,7 +66,8 @@ class AgentHost:
         except InputError as error:
             raise InputError(self.redactor().hide(str(error))) from None
         self._namespaces = self.player.namespaces
-        identity["digests"].update(self._modules.update())
+        self._modules = OwnModules(self.player.details.get("module", "objnav"))
+        identity["digests"].update(self._digests())
         return identity
 
     def commit(self) -> Commit | None:
@@ -75,11 +81,16 @@ class AgentHost:
 
     def play(self, server: Address, episode: Briefing) -> AgentReport:
         with WatchfulClient(server.url, timeout=server.timeout, lease_key=server.lease_key) as client:
-            return self.reported(episode, lambda agent_log: self.player.play(client, episode, agent_log))
+
+            def play(agent_log: AgentLog) -> None:
+                with reporting_aids(server.url, lambda _key, aid: agent_log.note_aid(aid)):
+                    self.player.play(client, episode, agent_log)
+
+            return self.reported(episode, play)
 
     def reported(self, episode: Briefing, play: Callable[[AgentLog], object]) -> AgentReport:
         _seed_global_generators(episode.seed)
-        agent_log = AgentLog(notebook=episode.notes._book)
+        agent_log = self._new_log(episode)
         try:
             with agent_log.notebook.hearing_prints(), self._stoppable():
                 play(agent_log)
@@ -95,7 +106,9 @@ class AgentHost:
             )
 
     def advance(self, newcomers: list[tuple[Address, Briefing]]) -> Round:
-        self._batch = self._batch or Batch(cast(BatchAgent, self.player.batch_agent), self._report)
+        self._batch = self._batch or Batch(
+            cast(BatchAgent, self.player.batch_agent), self._new_log, self._report
+        )
         try:
             with self._stoppable():
                 return self._batch.advance(newcomers)
@@ -117,9 +130,18 @@ class AgentHost:
 
     def redactor(self) -> Redactor:
         """Made when it is needed, since an agent may read its keys at any time."""
-        self._modules.update()
-        namespaces = (dict(space) for space in (*self._namespaces, *map(vars, self._modules.modules)))
+        namespaces = [*map(dict, self._namespaces), *self._modules.namespaces()]
         return Redactor(self._spec.settings, self._spec.credentials, *namespaces)
+
+    def _new_log(self, episode: Briefing) -> AgentLog:
+        key = EpisodeKey(episode.scene, episode.episode_id)
+        on_aid = functools.partial(self._on_aid, key) if self._on_aid else None
+        return AgentLog(notebook=episode.notes._book, on_aid=on_aid)
+
+    def _digests(self) -> dict[str, str]:
+        """Of the modules and the models that the agent has loaded so far."""
+        models = {MODEL + name: str(revision) for name, revision in self.player.model_revisions().items()}
+        return {**self._modules.update(), **models}
 
     def _let_interruption_through(self, fault: BaseException) -> None:
         if self._spec.is_in_process and isinstance(fault, (KeyboardInterrupt, bdb.BdbQuit, SystemExit)):
@@ -136,7 +158,7 @@ class AgentHost:
         if agent_log.late_error:
             self._warn("The agent's `finish` failed, which changes no score.", agent_log.late_error)
         report = report_of(status, error, agent_log, self.redactor)
-        report.digests = self._modules.update()
+        report.digests = self._digests()
         return report
 
     def _warn(self, complaint: str, error: str) -> None:
@@ -157,8 +179,8 @@ class AgentHost:
 class AgentInProcess:
     """Does an `AgentProcess`'s job on the caller's thread, with no time limit, as a debugger needs."""
 
-    def __init__(self) -> None:
-        self._host = AgentHost()
+    def __init__(self, on_aid: AidListener) -> None:
+        self._host = AgentHost(on_aid)
         self.is_alive = True
 
     def call(self, method: str, *arguments: Any, seconds: float | None = None) -> Any:
@@ -198,7 +220,13 @@ def report_of(
 def main() -> None:
     connection = Connection(int(sys.argv[1]))
     os.set_inheritable(connection.fileno(), False)
-    host = AgentHost()
+    sending = threading.Lock()  # a batch's episodes use their aids on threads of their own
+
+    def send(message: object) -> None:
+        with sending:
+            connection.send(message)
+
+    host = AgentHost(lambda key, aid: send(AidUsed(key, aid)))
     with contextlib.closing(host), contextlib.suppress(EOFError, ConnectionError, OutOfTime):
         while True:
             method, arguments = connection.recv()
@@ -207,7 +235,7 @@ def main() -> None:
                 answer = getattr(host, method)(*arguments)
             except ObjnavError as error:
                 answer = error
-            connection.send(answer)
+            send(answer)
 
 
 def _seed_global_generators(seed: int) -> None:

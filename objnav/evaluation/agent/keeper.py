@@ -9,12 +9,14 @@ from concurrent.futures import CancelledError
 from typing import Any, Callable, Mapping, TypeVar, Union, cast
 
 from objnav.agents.interface import Briefing
+from objnav.client.onlookers import AidListener
+from objnav.episodes import EpisodeKey
 from objnav.errors import InputError, ObjnavError
 from objnav.evaluation.agent.host import AgentInProcess
 from objnav.evaluation.agent.process import Address, AgentKilledError, AgentProcess, AgentReport
 from objnav.evaluation.agent.spec import AgentSpec
 from objnav.runs import AgentIdentity
-from objnav.runs.digests import agent_differences, require_same_agent
+from objnav.runs.identity.digests import agent_differences, require_same_agent
 
 _LOAD_SECONDS = 3600  # a large model loads slowly
 
@@ -33,6 +35,7 @@ class Keeper:
         self._seat: Seat | None = None
         self._identity: AgentIdentity | None = None  # as its first process gave it
         self._interrupted = threading.Event()
+        self._aid_listener: AidListener | None = None
 
     @property
     def is_alive(self) -> bool:
@@ -40,6 +43,9 @@ class Keeper:
 
     def seat(self) -> Seat:
         return self._seat if self._seat and self._seat.is_alive else self._despite_kills(self._new_seat)
+
+    def report_aids_to(self, listener: AidListener) -> None:
+        self._aid_listener = listener
 
     def identity(self) -> AgentIdentity:
         self.seat()
@@ -70,8 +76,10 @@ class Keeper:
         self.close()
         if self._interrupted.is_set():
             raise CancelledError
-        is_here = self._spec.is_in_process
-        self._seat = AgentInProcess() if is_here else AgentProcess(self._interrupted, self._environment)
+        if self._spec.is_in_process:
+            self._seat = AgentInProcess(self._note_aid)
+        else:
+            self._seat = AgentProcess(self._interrupted, self._environment, self._note_aid)
         try:
             identity = self._seat.call("load", self._spec, self._number, seconds=_LOAD_SECONDS)
         except TimeoutError:
@@ -86,6 +94,10 @@ class Keeper:
         self._identity = self._identity or identity
         require_same_agent(agent_differences(self._identity, identity))
         return self._seat
+
+    def _note_aid(self, key: EpisodeKey, aid: str) -> None:
+        if self._aid_listener:
+            self._aid_listener(key, aid)
 
     def _despite_kills(self, job: Callable[[], T]) -> T:
         for _ in range(self._retries):

@@ -18,6 +18,8 @@ from typing import Any, Mapping, NamedTuple
 
 from objnav.agents.interface import Briefing
 from objnav.agents.player import AgentLog
+from objnav.client.onlookers import AidListener
+from objnav.episodes import EpisodeKey
 from objnav.errors import ObjnavError
 from objnav.evaluation.agent.supervisor import SIGNAL_STATUS, STOP_SIGNAL
 from objnav.hosting import command_in
@@ -44,8 +46,15 @@ class AgentReport:
     status: Status
     error: str | None
     agent_log: AgentLog = field(default_factory=AgentLog)
-    digests: dict[str, str] | None = None  # of the modules in use; None if the agent's side never reported
+    digests: dict[str, str] | None = None  # of what it has loaded; None if the agent's side never reported
     notes: EpisodeNotes | None = None
+
+
+class AidUsed(NamedTuple):
+    """The one message that an agent's process sends without being asked."""
+
+    key: EpisodeKey
+    aid: str
 
 
 class AgentDiedError(ObjnavError):
@@ -57,9 +66,11 @@ class AgentKilledError(AgentDiedError):
 
 
 class AgentProcess:
-    def __init__(self, cancelled: threading.Event, environment: Mapping[str, str]) -> None:
+    def __init__(
+        self, cancelled: threading.Event, environment: Mapping[str, str], on_aid: AidListener
+    ) -> None:
         """Once `cancelled` is set, a call raises `CancelledError`."""
-        self._cancelled = cancelled
+        self._cancelled, self._on_aid = cancelled, on_aid
         self._connection, theirs = multiprocessing.Pipe()
         self._hurried_at = math.inf
         with theirs:
@@ -139,6 +150,13 @@ class AgentProcess:
 
     def _answer(self, seconds: float) -> Any:
         deadline = time.monotonic() + seconds
+        while isinstance(message := self._receive(deadline), AidUsed):
+            self._on_aid(message.key, message.aid)
+        if isinstance(message, ObjnavError):
+            raise message
+        return message
+
+    def _receive(self, deadline: float) -> Any:
         try:
             while not self._connection.poll(_POLL_SECONDS) and self.is_alive:
                 if self._cancelled.is_set():
@@ -148,12 +166,9 @@ class AgentProcess:
                     raise TimeoutError
             if not self._connection.poll():
                 raise EOFError
-            answer = self._connection.recv()
+            return self._connection.recv()
         except (EOFError, ConnectionError):
             raise self._death() from None
-        if isinstance(answer, ObjnavError):
-            raise answer
-        return answer
 
     def _death(self) -> AgentDiedError:
         self.close()

@@ -11,20 +11,54 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 from objnav.agents.interface import Briefing
+from objnav.client.onlookers import AidListener
 from objnav.evaluation.agent.batch import FIRST_PATIENCE, BatchError, Round
 from objnav.evaluation.agent.keeper import Keeper, Seat
-from objnav.evaluation.agent.process import Address, AgentDiedError, AgentReport
+from objnav.evaluation.agent.process import Address, AgentDiedError, AgentKilledError, AgentReport
 from objnav.runs import AgentIdentity
 from objnav.text import counted, printable
 
 log = logging.getLogger(__name__)
 
 
+class FailedBatch:
+    """A batch that failed as a whole. Each of its episodes is played again alone, to find the cause."""
+
+    def __init__(self, size: int, error: Exception) -> None:
+        self._size, self._error = size, error
+        self._replays: list[bool] = []  # whether each failed
+        self._changed = threading.Condition()
+        self._has_warned = False
+
+    def warn(self) -> None:
+        with self._changed:
+            if self._has_warned:
+                return
+            self._has_warned = True
+        reason = printable(str(self._error) or "An episode used up its time budget.")
+        episodes = counted(self._size, "episode")
+        log.warning("A batch failed, so its %s will be played again, one by one.\n%s", episodes, reason)
+
+    def note_replay(self, *, has_failed: bool) -> None:
+        """Call this exactly once for each episode."""
+        with self._changed:
+            self._replays.append(has_failed)
+            self._changed.notify_all()
+
+    def gave_second_chance(self) -> bool:
+        """Whether the agent failed in the batch, but in no episode alone. Waits until that is known."""
+        if isinstance(self._error, AgentKilledError):
+            return False
+        with self._changed:
+            self._changed.wait_for(lambda: any(self._replays) or len(self._replays) == self._size)
+            return not any(self._replays)
+
+
 class _Entry(NamedTuple):
     server: Address
     episode: Briefing
     seconds: float
-    report: Future[AgentReport | None]
+    report: Future[AgentReport | FailedBatch]
 
 
 class SharedAgent:
@@ -44,14 +78,16 @@ class SharedAgent:
     def is_alive(self) -> bool:
         return self._keeper.is_alive
 
+    def report_aids_to(self, listener: AidListener) -> None:
+        self._keeper.report_aids_to(listener)
+
     def identity(self) -> AgentIdentity:
         return self._thread.submit(self._keeper.identity).result()
 
     def call(self, method: str, *arguments: Any) -> Any:
         return self._thread.submit(self._keeper.call, method, *arguments).result()
 
-    def play_in_batch(self, server: Address, episode: Briefing, seconds: float) -> AgentReport | None:
-        """None if the batch failed as a whole, so that nobody knows which episode was to blame."""
+    def play_in_batch(self, server: Address, episode: Briefing, seconds: float) -> AgentReport | FailedBatch:
         entry = _Entry(server, episode, seconds, Future())
         self._arrivals.put(entry)
         self._thread.submit(self._start_turning)
@@ -131,11 +167,7 @@ class SharedAgent:
         return done
 
     def _abandon(self, error: Exception) -> None:
-        reason = str(error) or "An episode used up its time budget."
-        episodes = counted(len(self._playing), "episode")
-        log.warning(
-            "A batch failed, so its %s will be played again, one by one.\n%s", episodes, printable(reason)
-        )
+        failure = FailedBatch(len(self._playing), error)
         self._keeper.close(hurry=isinstance(error, TimeoutError))
         while self._playing:
-            self._playing.popitem()[1].report.set_result(None)
+            self._playing.popitem()[1].report.set_result(failure)

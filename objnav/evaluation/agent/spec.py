@@ -24,7 +24,8 @@ from objnav.errors import InputError, ObjnavError, unknown_name
 from objnav.evaluation.agent.definitions import definition_digests
 from objnav.graphs.player import GraphPlayer
 from objnav.runs import AgentIdentity
-from objnav.runs.digests import DEFINITION, setting_digests
+from objnav.runs.identity.digests import DEFINITION, setting_digests
+from objnav.runs.identity.files import NamedFiles
 from objnav.runs.redaction import Redactor, credentials_in_environment, settings_by_path
 
 PLAYERS: tuple[type[Player], ...] = (GraphPlayer, ClassPlayer)
@@ -43,6 +44,7 @@ class AgentSpec:
     import_path: list[str]
     credentials: Sequence[str]  # settings and variables that are secret, and may change
     definitions: dict[str, str]  # the digests of what is pickled by value
+    files: NamedFiles  # that its settings name
 
     @classmethod
     def of(cls, request: Request, credentials: Sequence[str] = (), *, in_process: bool = False) -> AgentSpec:
@@ -69,13 +71,23 @@ class AgentSpec:
             ) from None
         import_path = [str(Path(entry).absolute()) for entry in (".", *sys.path)]
         is_in_script = isinstance(agent, type) and agent.__module__ == "__main__"
-        script = (source_file(agent), source_hash(agent)) if is_in_script else (None, None)
         definitions = definition_digests(agent, settings)
         credentials = _all_credentials(credentials, plain_settings, definitions)
         for credential in credentials:
             definitions.pop(DEFINITION + credential, None)
         name = settled if isinstance(settled, str) else class_of(settled).__qualname__
-        return cls(name, player, sent, *script, plain_settings, import_path, credentials, definitions)
+        return cls(
+            name=name,
+            player=player,
+            request=sent,
+            script=source_file(agent) if is_in_script else None,
+            script_sha256=source_hash(agent) if is_in_script else None,
+            settings=plain_settings,
+            import_path=import_path,
+            credentials=credentials,
+            definitions=definitions,
+            files=NamedFiles.in_settings(plain_settings, credentials),
+        )
 
     @property
     def is_in_process(self) -> bool:
@@ -83,6 +95,7 @@ class AgentSpec:
 
     def load(self) -> tuple[Player, AgentIdentity]:
         sys.path[:] = dict.fromkeys([*self.import_path, *sys.path])
+        models = self.files.model_digests()  # at every load, since a restarted agent reads them again
         try:
             request = self.request
             player = self.player.load(cloudpickle.loads(request) if isinstance(request, bytes) else request)
@@ -94,7 +107,11 @@ class AgentSpec:
         shown = Redactor(self.settings, self.credentials).settings()
         identity = AgentIdentity(name=player.name, kind=player.kind, details=player.details, settings=shown)
         hidden = setting_digests(identity, self.settings, self.credentials)
-        identity["digests"] = {**self.definitions, **hidden}
+        defaults = plain_json(dict(player.defaults))
+        default_models = NamedFiles.in_settings(defaults).model_digests()
+        identity["digests"] = {**self.definitions, **hidden, **default_models, **models}
+        if defaults:
+            identity["defaults"] = Redactor(defaults).settings()
         return player, identity
 
 

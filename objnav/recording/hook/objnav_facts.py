@@ -5,8 +5,10 @@ Where it can, this asks the simulator and not the config, since that is the same
 
 import os
 import platform
+import re
 import sys
-from typing import Any, Dict, List, Optional
+from types import ModuleType
+from typing import Any, Dict, List, Optional, Set
 
 Facts = Dict[str, Any]
 
@@ -23,6 +25,23 @@ def process(env: Any) -> Facts:
         "scenes_folder": os.path.abspath(_setting(dataset, "scenes_dir", "")),
         "languages": list(_setting(dataset, "languages", ())),
     }
+
+
+def new_modules(seen: Set[str]) -> Dict[str, str]:
+    """The files of the user's own modules, by name, except those that were `seen` before."""
+    installed = (os.path.dirname(os.__file__) + os.sep, os.path.dirname(__file__) + os.sep)
+    found = {}
+    for name, module in sys.modules.copy().items():
+        if name in seen or not issubclass(type(module), ModuleType):
+            continue
+        seen.add(name)
+        # Past the module's own hooks, which could make a lazy package load.
+        file = object.__getattribute__(module, "__dict__").get("__file__")
+        if isinstance(file, str) and file.endswith(".py") and not file.startswith(installed):
+            is_script = name in ("__main__", "__mp_main__")
+            if not re.search(r"/(site|dist)-packages/", file):
+                found[os.path.basename(file) if is_script else name] = os.path.abspath(file)
+    return found
 
 
 def episode(env: Any) -> Facts:

@@ -23,11 +23,14 @@ class Watcher:
         self._env = weakref.ref(env)  # which is then freed as soon as it would have been
         self._folder = folder
         self._journal: Any = None
+        self._path = ""
+        self._episode = ""  # the one in progress, as SCENE/ID
+        self._modules: Set[str] = set()
         self._unwritten: List[Dict[str, Any]] = []
         self._navmeshes: Dict[Any, str] = {}
         self._described: Any = None
         self._aids: Set[str] = set()
-        self._has_failed = self._has_acted = False
+        self._has_failed = self._has_warned = self._has_acted = False
         self.is_playing = False
         self.depth = 0
 
@@ -49,8 +52,12 @@ class Watcher:
             with self:
                 event(self, *arguments)
         except Exception as error:
-            self._has_failed, self.is_playing = True, False
-            print(f"objnav record: stopped watching an Env ({error!r}). Its run goes on.", file=sys.stderr)
+            self._lose_episode(error)
+
+    def after_reset(self) -> None:
+        """A fault costs one episode. The next gets a new journal, since the disk may have room again."""
+        self._has_failed, self._episode = False, ""
+        self.tell(Watcher._name_episode)
 
     def use(self, aid: str) -> None:
         if not self.depth and aid not in self._aids:
@@ -71,6 +78,7 @@ class Watcher:
         callers = (frame.f_code.co_name for frame, _ in traceback.walk_stack(sys._getframe()))
         automatic = "_worker_env" in callers
         self._note("Reset", time=time.time(), pose=self._pose, automatic=automatic, **facts.episode(self.env))
+        self._note_modules()
         self._write()
 
     def catch_up(self) -> None:
@@ -98,7 +106,36 @@ class Watcher:
             stopped=bool(getattr(env.task, "is_stop_called", False)),
             metrics=None if self.is_playing else facts.metrics(env),
         )
+        if not self.is_playing:
+            self._note_modules()
         self._write()
+
+    def _name_episode(self) -> None:
+        current = self.env.current_episode
+        self._episode = f"{os.path.basename(current.scene_id).partition('.')[0]}/{current.episode_id}"
+
+    def _lose_episode(self, error: Exception) -> None:
+        """Tells the recorder through a pipe, which needs no room on the disk."""
+        message = json.dumps({"journal": self._path, "episode": self._episode, "reason": str(error)[:200]})
+        with contextlib.suppress(OSError, KeyError):
+            pipe = os.open(os.environ["OBJNAV_LOSSES"], os.O_WRONLY | os.O_NONBLOCK)
+            os.write(pipe, message.encode() + b"\n")
+            os.close(pipe)
+        with contextlib.suppress(OSError):  # standard error may be a file on that disk
+            if not self._has_warned:
+                self._has_warned = True
+                warning = f"objnav record: stopped watching {self._episode} ({error!r}). Its run goes on."
+                print(warning, file=sys.stderr)
+        with contextlib.suppress(OSError):
+            if self._journal:
+                self._journal.close()
+        self._has_failed, self.is_playing = True, False
+        self._journal, self._path, self._described = None, "", None
+        self._unwritten, self._navmeshes, self._modules = [], {}, set()
+
+    def _note_modules(self) -> None:
+        """In the last event, which is a Reset or a Step."""
+        self._unwritten[-1]["modules"] = facts.new_modules(self._modules)
 
     def _describe(self) -> None:
         pathfinder = self.env.sim.pathfinder

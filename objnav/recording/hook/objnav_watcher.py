@@ -27,6 +27,7 @@ def watch(env_class: Any, folder: str) -> None:
         watcher = vars(env).setdefault(_WATCHER, Watcher(env, folder))
         watcher.is_playing = False
         observations = reset(env)
+        watcher.after_reset()
         watcher.tell(_attach)
         watcher.tell(Watcher.begin)
         return observations

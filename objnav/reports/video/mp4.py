@@ -14,6 +14,7 @@ from PIL import Image
 
 from objnav.backends.interface import Frame
 from objnav.errors import InputError, no_such
+from objnav.extras import install_command
 from objnav.hosting import Gpu, habitat_python
 from objnav.replay.replayers import Moment, open_replayer
 from objnav.replay.run_data import RunData
@@ -54,9 +55,7 @@ def write_videos(
     try:
         import imageio_ffmpeg  # noqa: F401
     except ImportError as error:
-        raise InputError(
-            "Video needs imageio-ffmpeg. Install it with: pip install 'objnav[video]'"
-        ) from error
+        raise InputError(f"Video needs imageio-ffmpeg. Run: {install_command('video')}") from error
     atlas = Atlas(run, **where)
     if backend == "auto":
         backend = run.header["backend"] if habitat_python(run.task) else "embedded"

@@ -1,7 +1,12 @@
 """Digests of what makes an agent itself, beyond its file and its visible settings.
 
-Each has a name: `module NAME` for a file of the user's, `definition NAME` for something that travels to the
-workers by value, and `setting NAME` for a setting that is hidden.
+Each has a name:
+
+- `module NAME`: a file of the user's code
+- `definition NAME`: something that travels to the workers by value, such as a notebook's function
+- `setting NAME`: a setting that is hidden
+- `file NAME`: the file that a setting names
+- `model NAME`: a pretrained model, whose digest is its revision
 """
 
 from __future__ import annotations
@@ -21,9 +26,11 @@ from objnav.runs.differences import differences, listed
 from objnav.runs.redaction import HIDDEN, Redactor, settings_by_path
 from objnav.runs.schema import AgentIdentity
 
-MODULE, DEFINITION, SETTING = "module ", "definition ", "setting "
+MODULE, DEFINITION, SETTING, FILE, MODEL = "module ", "definition ", "setting ", "file ", "model "
+OUTPUT = "output"  # in the place of the digest of a file that the agent writes
 
-_INSTALLED = (Path(sysconfig.get_path("stdlib")).resolve(), Path(__file__).resolve().parents[1])
+_BASELINE_PACKAGE = "objnav.baseline"  # unlike the rest of objnav, it is an agent's code
+_INSTALLED = (Path(sysconfig.get_path("stdlib")).resolve(), Path(__file__).resolve().parents[2])
 _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 _CREDENTIAL = re.compile(
     rb"""pass(word|wd|phrase)|secret|credential|api_?key|(key|token|auth)[s_\d]*['"]?\s?[:=]\s?['"]|://\S+@""",
@@ -67,7 +74,7 @@ def agent_differences(
     before: AgentIdentity, after: AgentIdentity, wording: str = "{} was {}, now {}"
 ) -> list[str]:
     first, second = as_now_recorded(before), as_now_recorded(after)
-    plain = ({"agent": {**agent, "digests": None}} for agent in (first, second))
+    plain = ({"agent": {**agent, "digests": None, "defaults": None}} for agent in (first, second))
     found = differences(next(plain), next(plain), wording)
     # Another salt would make every hidden setting seem changed.
     is_same_class = (first["name"], first["details"]) == (second["name"], second["details"])
@@ -78,11 +85,25 @@ def changed(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
     """A name that only one side has says nothing: an agent may import a module late, or never."""
     found = []
     for name, value in before.items():
-        if after.get(name, value) != value:
-            may_rotate = len(value) == 2 * _GUARDED_BYTES and not name.startswith(MODULE)
-            hint = f" (if it is a credential, add --credential {name.partition(' ')[2]})"
-            found.append(f"the agent's {name} is not the same{hint if may_rotate else ''}")
+        now = after.get(name, value)
+        if now == value or OUTPUT in (now, value):
+            continue
+        subject = name.partition(" ")[2]
+        if name.startswith(FILE):
+            line = f"the file that the agent's setting {subject} names has other content"
+        else:
+            line = f"the agent's {name} is not the same"
+        if len(value) == 2 * _GUARDED_BYTES and not name.startswith(MODULE):
+            line += f" (if it is a credential, add --credential {subject})"
+        found.append(line)
     return found
+
+
+def carried_digests(stored: Mapping[str, str], current: Mapping[str, str]) -> dict[str, str]:
+    """The digests of a continued run. A module or a model that is not loaded yet may be loaded later."""
+    carried = {name: value for name, value in stored.items() if name.startswith((MODULE, MODEL))}
+    outputs = {name: value for name, value in stored.items() if value == OUTPUT}
+    return {**carried, **current, **outputs}
 
 
 def require_same_agent(found: Sequence[str]) -> None:
@@ -93,10 +114,13 @@ def require_same_agent(found: Sequence[str]) -> None:
 class OwnModules:
     """The modules that this process has imported from the user's files, and not from installed packages."""
 
-    def __init__(self) -> None:
+    def __init__(self, agent_module: str = "objnav") -> None:
+        """The baseline and the package of `agent_module` count too, wherever they are installed."""
+        packages = {_BASELINE_PACKAGE, agent_module.partition(".")[0]} - {"objnav"}
+        self._prefixes = tuple(f"{package}." for package in packages)
         self._seen: set[str] = set()
         self.digests: dict[str, str] = {}
-        self.modules: list[ModuleType] = []
+        self._modules: list[ModuleType] = []
 
     def update(self) -> dict[str, str]:
         """A file is read once, so that an edit is not taken for the code that is running."""
@@ -105,9 +129,9 @@ class OwnModules:
                 self._seen.add(name)
                 # Past the module's own hooks, which could make a lazy package load.
                 file = object.__getattribute__(module, "__dict__").get("__file__")
-                if isinstance(file, str) and _is_own(name, Path(file)):
+                if isinstance(file, str) and self._is_own(name, Path(file)):
                     self.digests[MODULE + name] = digest(name, Path(file).read_bytes())
-                    self.modules.append(module)
+                    self._modules.append(module)
         return self.digests
 
     def including(self, names: Iterable[str]) -> dict[str, str]:
@@ -117,18 +141,23 @@ class OwnModules:
         found = {MODULE + name: digest(name, file.read_bytes()) for name, file in files.items() if file}
         return {**found, **self.update()}
 
+    def namespaces(self) -> list[dict[str, Any]]:
+        """The modules' variables, in which a secret may be kept."""
+        self.update()
+        return [dict(vars(module)) for module in self._modules]
+
+    def _is_own(self, name: str, file: Path) -> bool:
+        """A script is not, since only the definitions that an agent takes from it count."""
+        is_in_package = f"{name}.".startswith(self._prefixes) and file.is_file()
+        if name in ("__main__", "__mp_main__") or not (is_in_package or is_users_file(file)):
+            return False
+        return file.suffix == ".py" or file == _file_on_path(name)  # and not what a compiler has just made
+
 
 def is_users_file(file: Path) -> bool:
     if _PACKAGE_FOLDERS & set(file.parts) or not file.is_file():
         return False
     return not any(folder in file.resolve().parents for folder in _INSTALLED)
-
-
-def _is_own(name: str, file: Path) -> bool:
-    """A script is not, since only the definitions that an agent takes from it count."""
-    if name in ("__main__", "__mp_main__") or not is_users_file(file):
-        return False
-    return file.suffix == ".py" or file == _file_on_path(name)  # and not what a compiler has just made
 
 
 def _file_on_path(module: str) -> Path | None:

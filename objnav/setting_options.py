@@ -1,0 +1,81 @@
+"""The command-line options that change a task's settings. `verify` reads a stored command with them too."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any, Callable, Sequence
+
+import click
+
+from objnav.errors import InputError, Range
+from objnav.tasks import PRESET, SETTINGS
+
+Command = Callable[..., Any]
+
+_SIDES = ("rgb_width", "rgb_height", "depth_width", "depth_height")
+
+
+def setting_options(command: Command) -> Command:
+    """Add the options to a command. It should hand its arguments to `overrides_among`."""
+    options = [
+        click.option(
+            "--preset", metavar="NAME", help="A published method's settings. `objnav tasks` lists them."
+        ),
+        click.option(
+            "--set",
+            "assigned",
+            multiple=True,
+            metavar="NAME=VALUE",
+            callback=_assignments,
+            help="Change any setting, which makes a score non-standard. Repeatable.",
+        ),
+        click.option("--resolution", metavar="WxH", callback=_resolution, help="Of both RGB and depth."),
+        *(_flag_for(name) for name, setting in SETTINGS.items() if setting.has_flag),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def overrides_among(given: dict[str, Any]) -> dict[str, Any]:
+    """Takes the values of `setting_options` out of a command's arguments."""
+    flagged = {name: value for name in (PRESET, *SETTINGS) if (value := given.pop(name, None)) is not None}
+    flagged.update(zip(_SIDES, (given.pop("resolution") or []) * 2))
+    assigned = given.pop("assigned")
+    for name in (flagged.keys() & assigned.keys()) - set(_SIDES):
+        if flagged[name] != assigned[name]:
+            raise InputError(
+                f"{name} is given twice, as {flagged[name]} and {assigned[name]}. Leave one out."
+            )
+    return {**flagged, **assigned}
+
+
+def _resolution(_context: click.Context, _parameter: click.Parameter, value: str | None) -> list[int] | None:
+    sides = [] if value is None else value.lower().split("x")
+    if sides and (len(sides) != 2 or not all(map(str.isdecimal, sides))):
+        raise click.BadParameter(f"{value!r} is not WIDTHxHEIGHT, such as 640x480.")
+    return [int(side) for side in sides] or None
+
+
+def _assignments(
+    _context: click.Context, _parameter: click.Parameter, pairs: Sequence[str]
+) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    for pair in pairs:
+        name, equals, text = (part.strip() for part in pair.partition("="))
+        if not equals:
+            raise click.BadParameter(f"{pair!r} is not NAME=VALUE. `objnav tasks` lists the names.")
+        name = name.replace("-", "_")
+        settings[name] = {"true": True, "false": False}.get(text.lower(), text)
+        if name not in SETTINGS or SETTINGS[name].values is not str:
+            with contextlib.suppress(ValueError):
+                settings[name] = int(text) if text.isdecimal() else float(text)
+    return settings
+
+
+def _flag_for(name: str) -> Callable[[Command], Command]:
+    flag, (text, values, *_) = name.replace("_", "-"), SETTINGS[name]
+    help_text = f"{text} Changing it makes a score non-standard."
+    if isinstance(values, Range):
+        return click.option(f"--{flag}", type=int if values.whole else float, help=help_text)
+    return click.option(f"--{flag}/--no-{flag}", default=None, help=help_text)
