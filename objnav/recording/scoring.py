@@ -10,6 +10,7 @@ from typing import NamedTuple
 from objnav.backends.embedded.backend import EmbeddedBackend
 from objnav.backends.interface import Scene
 from objnav.backends.navmeshes import SHIPPED, builder_of, geometry_sha256, keep_served, navmesh_for
+from objnav.backends.scene_files import scene_sha256
 from objnav.caveats import Aid
 from objnav.episodes import Episode, Split
 from objnav.errors import DataError
@@ -20,7 +21,6 @@ from objnav.recording.journal import Conditions, Passage, Step
 from objnav.recording.retracing import Retracer, UnreplayableError
 from objnav.runs import episode_seed
 from objnav.simulation.live_episode import LiveEpisode
-from objnav.storage import file_sha256
 from objnav.tasks import SHIPPED_BODY, Task, on_error
 
 SEED = 0  # the run's; the user's code has its own
@@ -56,7 +56,7 @@ class Scorer:
                 navmesh is not theirs and builder_of(navmesh) == SHIPPED and setup.task.body == SHIPPED_BODY
             )
             record.navmesh_builder = SHIPPED if is_shipped else f"habitat {opening.habitat_sim}"
-            record.scene_sha256 = file_sha256(scene.file)
+            record.scene_sha256 = scene_sha256(scene.file)
         return Scored(record, setup.task)
 
     def _staged(self, scene: Scene, task: Task, theirs: NavmeshData) -> tuple[EmbeddedBackend, NavmeshData]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from tqdm import tqdm
 
+from objnav.backends.scene_files import scene_sha256
 from objnav.episodes import Episode
 from objnav.errors import DataError, InputError
 from objnav.hosting import Gpu
@@ -21,7 +22,6 @@ from objnav.replay.verdict import Verdict
 from objnav.runs import Run
 from objnav.runs.attempts import History
 from objnav.runs.schema import only_declared
-from objnav.storage import file_sha256
 
 
 def verify(run: Run, *where: Any, backend: str = "embedded", gpu: Gpu = None, **named: Any) -> Verdict:
@@ -68,7 +68,7 @@ def _check_scene(episode: Episode, builder: str | None, replayer: Replayer, verd
     hashes, file = data.run.header["scenes"].get(episode.scene), data.split.locate_scene(episode)
     if hashes is None:  # no episode was ever seated there, or `faults_within` will object
         return False
-    if file and file_sha256(file) != hashes["scene_sha256"]:
+    if file and scene_sha256(file) != hashes["scene_sha256"]:
         verdict.faults.append(f"scene {episode.scene}: {file} does not have the hash in run.json")
     try:
         lack = replayer.absence(episode, builder)

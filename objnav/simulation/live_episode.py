@@ -13,6 +13,7 @@ import numpy as np
 
 from objnav.backends.interface import Backend, Frame, Scene
 from objnav.backends.navmeshes import builder_of, geometry_sha256
+from objnav.backends.scene_files import scene_sha256
 from objnav.caveats import Aid, Flag
 from objnav.episodes import Episode, Goal
 from objnav.geometry import Pose, Vec3, pose_to_json
@@ -20,7 +21,6 @@ from objnav.navmesh.oracle import Oracle
 from objnav.navmesh.planner import plan
 from objnav.navmesh.reach import Viewpoints, viewpoints_of
 from objnav.record import Play, moves
-from objnav.storage import file_sha256
 from objnav.tasks import Action, Metrics
 from objnav.tasks.metrics import LEAST_START_DISTANCE, Walk, finite_distance, measured
 
@@ -43,7 +43,7 @@ class _Move(NamedTuple):
 class LiveEpisode:
     def __init__(self, backend: Backend, episode: Episode, goal: Goal, scene: Scene) -> None:
         """`scene.file` may be absent where `scene.navmesh` is given, as in a replay."""
-        self._scene_sha256 = "" if scene.navmesh else file_sha256(scene.file)
+        self._scene_sha256 = "" if scene.navmesh else scene_sha256(scene.file)
         backend.place(episode, goal, scene)
         self.backend, self.episode, self.goal, self.scene = backend, episode, goal, scene
         self.task = backend.task

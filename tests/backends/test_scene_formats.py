@@ -1,6 +1,7 @@
 """Scenes that are not a single .glb file, and scenes whose textures habitat cannot load."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -101,6 +102,10 @@ def test_a_run_is_played_and_verified(tmp_path, empty_cache, write, backend):
     assert summary["metrics"]["success"] == 1
     run = load_run(tmp_path / "run")
     assert verify(run).is_whole
+    shutil.rmtree(tmp_path / "empty")
+    if write is not write_gltf:
+        assert "--backend habitat" in verify(run).unchecked["room"]
+    assert verify(run, backend="embedded" if write is write_gltf else "habitat", gpu="cpu").is_whole
 
 
 @pytest.mark.slow
