@@ -13,6 +13,7 @@ from tests.staging.server import ArchiveServer
 from tests.support import run_objnav, skip_without_habitat
 
 
+@pytest.mark.slow
 def test_a_real_scan_is_scored_and_verified_without_habitat(tmp_path, empty_cache):
     agent = {"agent": Looker, "agent_args": {"frames": str(tmp_path)}}
     evaluate(**agent, dataset=real_scan.lay_out(tmp_path / "data"), backend="embedded", out=tmp_path / "run")

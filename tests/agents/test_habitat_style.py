@@ -20,6 +20,7 @@ class Theirs:
         return self.answers[len(self.seen) - 1]
 
 
+@pytest.mark.slow
 def test_it_runs_under_eval_and_may_answer_in_any_of_habitats_forms(shared_server, tmp_path):
     answers = [1, "turn_left", "TURN_RIGHT", {"action": 4}, {"action": "look_down", "action_args": {}}]
     answers += [np.int64(2), {"action": {"action": "STOP"}}]

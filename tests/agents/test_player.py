@@ -14,6 +14,7 @@ def mean_metrics(client, agent):
     return {name: statistics.mean(score[name] for score in scores) for name in scores[0]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("dataset", "quality"), [("sample", "spl"), ("sample_vln", "ndtw")])
 def test_the_oracle_solves_every_episode(shared_server, backend, dataset, quality):
     with Client(shared_server(dataset, backend)) as client:

@@ -106,6 +106,7 @@ def test_the_ceiling_is_over_the_scenes_that_are_here(tmp_path, empty_cache):
     assert audit(ServerOptions(str(root / SAMPLE_INDEX)))["success_ceiling"] is None
 
 
+@pytest.mark.slow
 def test_the_navmeshes_that_are_missing_are_built(tmp_path, empty_cache):
     root = shutil.copytree(
         SAMPLE_ROOT, tmp_path / "data", ignore=shutil.ignore_patterns("*.objectnav.navmesh")

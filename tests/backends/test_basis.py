@@ -39,6 +39,7 @@ def edited(offset, kind, value):
     return with_checksums(bytes(content))
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(
     st.integers(1, 130),

@@ -78,7 +78,7 @@ def test_without_its_packages_it_names_the_extra(tmp_path):
     (tmp_path / "torch.py").write_text("import a_package_that_is_missing")
     done = run_objnav("eval", "--agent", "baseline", *ONE_EPISODE, "--out", "run", cwd=tmp_path)
     assert (done.returncode, "Traceback" in done.stderr) == (2, False)
-    assert "pip install 'objnav[baseline]'" in done.stderr
+    assert "-m pip install protobuf 'scikit-image" in done.stderr
 
 
 def test_it_refuses_a_route_to_follow(shared_server, tmp_path):

@@ -98,6 +98,7 @@ def test_the_public_splits_pass_in_silence(dataset, split):
     assert (opened.identity.standing, opened.warnings) == ("genuine", [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", [move_a_start, drop_a_scene, add_a_stray_copy])
 @pytest.mark.parametrize(("dataset", "split"), PUBLIC)
 def test_a_change_to_a_public_split_is_noticed(tmp_path, dataset, split, change):
@@ -117,6 +118,7 @@ def test_v2_in_v1s_folder_is_called_by_its_name(tmp_path):
     assert caveats == [(Mark.NOT_PUBLISHED, "these files are hm3d_v2 val_mini, not hm3d_v1 val_mini")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "by_digest", "by_counts", "by_record"),
     [

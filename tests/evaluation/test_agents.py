@@ -57,7 +57,7 @@ def test_a_module_in_the_working_directory_gets_its_settings_and_keeps_its_secre
     assert load_run(tmp_path / "run").header["agent"]["details"]["sha256"] == file_sha256(AGENTS)
     assert "subset" in done.stdout
     written = [file.read_text() for file in (tmp_path / "run").iterdir()]
-    assert len(written) == 5
+    assert len(written) == 6
     assert not any("very-private-value" in text for text in (*written, done.stdout, done.stderr))
 
 
@@ -108,6 +108,7 @@ def test_a_hung_agent_is_stopped_with_its_children(play, tmp_path):
     assert_all_end([process for process in psutil.process_iter() if process.pid in pids])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("number", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130), (signal.SIGTERM, 130)]
 )

@@ -58,6 +58,7 @@ def together(servers, tmp_path):
     return play
 
 
+@pytest.mark.slow
 def test_one_model_plays_them_together_and_the_records_are_the_same(together, alone, calls):
     assert together(agent_args={"seconds": 0.1}) == alone
     assert len(calls("load")) == 1
@@ -70,6 +71,7 @@ def test_an_instance_plays_batches_in_this_process(together, alone, calls):
     assert max(map(len, calls("batch"))) > 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("mishap", "said", "loads"),
     [

@@ -116,6 +116,7 @@ def test_open_navs_subset_is_found_in_the_published_split():
     assert selection["chosen"]["sources"] == [f"listed in {file.name} (where 100 start facing another way)"]
 
 
+@pytest.mark.slow
 def test_failures_are_played_again_alike_and_the_run_is_labelled_and_verifies(
     random_run, play, tmp_path, caplog
 ):
@@ -150,6 +151,7 @@ def test_failed_in_says_what_differs_and_refuses_other_episodes(
         play("oracle", failed_in=random_run, servers=[shared_server("sample_vln")], out=tmp_path / "vln")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("option", ["limit", "subset"])
 def test_raising_a_count_extends_a_run_and_lowering_it_is_refused(option, play, tmp_path):
     play("random", **{option: 2})
@@ -161,6 +163,7 @@ def test_raising_a_count_extends_a_run_and_lowering_it_is_refused(option, play, 
         play("random", **{option: 3})
 
 
+@pytest.mark.slow
 def test_seeds_play_the_same_episodes_and_give_a_mean_and_a_deviation(shared_server, tmp_path):
     command = ("eval", "--agent", "random", "--server", shared_server(), "--subset", 2, "--out", tmp_path)
     assert "standard deviation over seeds 3, 10." in run_objnav(*command, "--seeds", "3,10").stdout

@@ -43,6 +43,7 @@ def test_notes_and_prints_are_kept_by_step_and_survive_an_error_and_a_merge(
     assert not any(SECRET in file.read_text() for file in run.folder.rglob("*.json*"))
 
 
+@pytest.mark.slow
 def test_each_worker_knows_its_number_and_is_finished_and_closed(tmp_path):
     arguments = ("--agent", SPEC, "--agent-arg", f"diary={tmp_path / 'diary'}", "--workers", 2, "--limit", 12)
     assert run_objnav("eval", *SAMPLE, *arguments, "--out", tmp_path / "run").returncode == 0

@@ -37,6 +37,7 @@ def test_more_gpus_than_there_are_is_refused(monkeypatch):
         environment_for(0, 1, 2)
 
 
+@pytest.mark.slow
 def test_agents_get_their_gpus_and_a_shortage_is_told(monkeypatch, tmp_path, caplog):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2,6")
     monkeypatch.setattr(resources, "SERVER_BYTES", 1e15)

@@ -56,6 +56,7 @@ def test_an_edited_agent_is_refused(play, tmp_path):
         play(f"{source}:Scripted", limit=1)
 
 
+@pytest.mark.slow
 def test_changed_data_is_refused(tmp_path):
     root = copy_sample(tmp_path / "data")
 

@@ -45,6 +45,7 @@ def test_recorded_errors_are_scattered_unless_they_are_neighbours():
     assert scattered(range(20), {0, 2, 3, 5, 7, 9, *range(12, 17)}) == {0, 2, 3, 5, 7, 9}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("failing", "kept"), [("01", 0), ("12", 1), ("23", 2)])
 def test_a_streak_anywhere_is_left_for_the_same_command(play, short_streaks, tmp_path, failing, kept):
     arguments = {"agent_args": scripted(tmp_path, dict.fromkeys(failing, "need_quota")), "limit": 4}

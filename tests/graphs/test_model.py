@@ -100,5 +100,5 @@ def test_settings_are_checked_before_any_call(model, monkeypatch, settings, mess
 
 def test_the_missing_extra_is_named(model, monkeypatch):
     monkeypatch.setitem(sys.modules, "openai", None)
-    with pytest.raises(InputError, match=r"objnav\[llm\]"):
+    with pytest.raises(InputError, match="-m pip install 'openai"):
         Model(None)

@@ -62,6 +62,7 @@ def test_a_look_into_an_episode_before_it_begins_counts(shared_server, client, t
     assert aids(tmp_path) == [["map"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "change",
     [lambda c: c.select(0), Client.reset, Client.oracle_action, lambda c: c.step(1), lambda c: c.configure()],

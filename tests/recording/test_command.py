@@ -34,6 +34,7 @@ def test_it_keeps_its_arguments_input_output_and_status(tmp_path):
     assert done.stderr == "aside\nThe command failed before it played an episode.\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGUSR1])
 def test_a_signal_to_objnav_or_to_the_group_reaches_it_once(tmp_path, send, number):
@@ -75,6 +76,7 @@ def test_a_habitat_that_cannot_be_watched_still_imports(tmp_path):
     assert (done.returncode, done.stdout, "cannot watch this habitat" in done.stderr) == (0, "5\n", True)
 
 
+@pytest.mark.slow
 def test_mistakes_are_told_before_the_command_runs(tmp_path, shared_server):
     evaluate("random", servers=[shared_server()], limit=1, out=tmp_path / "evaluated")
     before = json.loads((tmp_path / "evaluated/run.json").read_text())

@@ -88,6 +88,7 @@ def test_an_interrupted_episode_scores_0_until_it_is_played_again(tmp_path):
     assert (by_id(run)[2].attempts, run.summary["metrics"]["success"], verify(run).faults) == (2, 1, [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("status", "ending"), [(0, "abandoned"), (3, "interrupted")])
 def test_the_commands_status_tells_giving_up_from_failing(tmp_path, status, ending):
     leave(tmp_path / "source", LEFT_2)
@@ -182,6 +183,7 @@ def test_parts_merge_in_any_order_though_they_overlap_and_skip_each_others(tmp_p
         merge([first, other], tmp_path / "ac")
 
 
+@pytest.mark.slow
 def test_episodes_of_another_experiment_are_left_in_their_journal(tmp_path, caplog):
     scored(tmp_path / "run", LOST_3)
     run = scored(tmp_path / "run", WON_0, conditions={"sliding": True})
@@ -213,6 +215,7 @@ def test_a_corpus_is_known_by_its_place_and_checked_by_its_content(tmp_path):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("changes", "message"),
     [({"tail": "[{]\n"}, "is damaged"), ({"opening": {"format_version": 2}}, "Install a newer objnav")],

@@ -39,6 +39,7 @@ def as_if_on_another_navmesh(folder, builder):
             line.update(navmesh_sha256="0" * 64, navmesh_builder=builder)
 
 
+@pytest.mark.slow
 def test_eval_builds_only_the_navmeshes_that_it_needs_and_says_so(root, tmp_path):
     chosen = ("--dataset", root / SAMPLE_INDEX, "--backend", "embedded", "--limit", 2)
     done = run_objnav("eval", "--agent", "oracle", *chosen, "--out", "run")
@@ -62,6 +63,7 @@ def test_a_run_verifies_with_an_empty_cache(root, tmp_path, played_on, replayed_
     assert verify(run, backend=replayed_on, gpu="cpu").is_whole
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("builder", "backend"), [("habitat 0.2.4", "embedded"), (None, "embedded"), (OWN, "habitat")]
 )
@@ -137,6 +139,7 @@ def test_a_vln_run_without_the_shipped_navmesh_is_labelled_and_held_to_it(root):
     assert "scene flat: its navmesh here" in verify(load_run(run.folder), SAMPLE_ROOT).faults[0]
 
 
+@pytest.mark.slow
 def test_the_command_builds_without_habitat_and_names_each_scene_that_fails(root):
     (root / "scene_datasets/reference/scan/scan.glb").write_bytes(b"damaged")
     done = run_objnav("navmeshes", "--dataset", root / SAMPLE_INDEX, "--backend", "embedded")

@@ -66,6 +66,7 @@ def swap_turns(record):
     record["actions"] = [{2: 3, 3: 2}.get(action, action) for action in record["actions"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("forge", "message"),
     [
@@ -101,6 +102,7 @@ def test_a_forged_record_fails_even_with_a_summary_to_match(run_copy, forge, mes
     assert message in faults
 
 
+@pytest.mark.slow
 def test_a_removed_episode_fails(run_copy):
     with editing(run_copy / "episodes.jsonl") as lines:
         del lines[3]
@@ -194,6 +196,7 @@ def test_a_run_verifies_after_its_data_has_moved(moved):
     assert verify(load_run(run), dataset=str(root / SAMPLE_INDEX)).passed
     assert sorted(file.name for file in run.iterdir()) == [
         ".lock",
+        "attempts.jsonl",
         "episodes.jsonl",
         "run.json",
         "summary.json",
@@ -251,6 +254,7 @@ def test_a_corpus_name_in_run_json_is_held_to_the_content(moved, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_the_host_keeps_a_servers_navmeshes(shared_server, moved, tmp_path, monkeypatch):
     url = shared_server()
     monkeypatch.setenv("OBJNAV_CACHE", str(tmp_path / "cache"))

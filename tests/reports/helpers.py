@@ -72,6 +72,7 @@ def play(folder, policy, *, dataset="sample", name="scripted", only=None, overri
         records.append(vars(Record(**vars(live.record()), **goal)))
     host = {"objnav": "0", "python": "3", "image": None, "simulator": backend.provenance()}
     launch = {
+        "format_version": FORMAT_VERSION,
         "started": "2000-01-01T00:00:00Z",
         "command": ["objnav", "eval", "--agent", name],
         "objnav": "0",

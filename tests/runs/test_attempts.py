@@ -97,6 +97,7 @@ def test_a_retry_after_an_infrastructure_error_needs_no_label(play, tmp_path):
     assert (summary["errors"], retry_label(summary)) == (0, None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("error", "is_labelled"), [(RuntimeError, True), (KeyboardInterrupt, False), (SystemExit, False)]
 )

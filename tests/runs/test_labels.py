@@ -31,6 +31,7 @@ def cut_corpus(tmp_path):
     return root
 
 
+@pytest.mark.slow
 def test_a_cut_corpus_is_labelled_wherever_its_score_goes(cut_corpus, tmp_path):
     label = "not the published split: 2 episodes in 1 scene, where hm3d_v1 val has 2000 episodes in 20 scenes"
     data = ("--data-root", cut_corpus, "--backend", "embedded", "--workers", 2)
@@ -81,6 +82,7 @@ def test_a_server_is_not_given_another_task_or_ground_truth(play):
             play("random", **option)
 
 
+@pytest.mark.slow
 def test_two_scenes_of_one_file_name_are_played_and_verified(tmp_path):
     for house in ("flat", "storeys"):
         source, folder = (

@@ -19,6 +19,7 @@ def shards(shared_server, tmp_path_factory):
     return folders
 
 
+@pytest.mark.slow
 def test_merged_shards_give_what_one_run_gives(shards, random_run, tmp_path):
     assert load_run(shards[1]).summary["labels"] == ["shard 1/4"]
     assert verify(load_run(shards[1])).passed

@@ -32,6 +32,7 @@ class Stopper(Agent):
         return {"some/model": self.revision}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "named"),
     [("latest.pt", "latest.pt"), ("prompt.txt", "prompt.txt"), ("model/weights.safetensors", "model")],

@@ -88,6 +88,7 @@ def finished(folder):
     return {record.key: record for record in load_run(folder).episodes() if record.status == "ok"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "seed", [*range(2), *(pytest.param(n, marks=pytest.mark.slow) for n in range(2, 14))]
 )

@@ -9,8 +9,8 @@ import sys
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from objnav.runs.digests import agent_differences, setting_digests
 
+from objnav.runs.identity.digests import agent_differences, setting_digests
 from objnav.runs.redaction import HIDDEN, Redactor
 from objnav.wire.private_url import new_token
 

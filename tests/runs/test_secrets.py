@@ -32,6 +32,7 @@ VARIABLES = {
 }
 
 
+@pytest.mark.slow
 def test_no_way_of_passing_a_secret_reaches_a_file_or_the_log(shared_server, tmp_path):
     agent = ("--agent", f"{AGENTS}:Indiscreet", *as_flags(SETTINGS), "--credential", "pin")
     done = run_objnav(

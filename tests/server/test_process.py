@@ -59,6 +59,7 @@ def test_liveness_answers_while_the_simulator_starts_or_works():
     assert len(threads) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT])
 def test_serve_listens_on_loopback_and_stops_cleanly(backend, ending, tmp_path):
     skip_without_habitat(backend)

@@ -19,6 +19,7 @@ def run_remedy(stage, output):
     stage(*arguments)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", [SCENE, EPISODES, INDEX])
 @pytest.mark.parametrize("damage", ["is missing", "differs from the record"])
 def test_the_remedy_that_check_names_repairs_the_tree(stage, server, path, damage):

@@ -18,6 +18,7 @@ MINI = ("--split", "val_mini")
 SCENE = "scene_datasets/hm3d/minival/00800-TEEsavR23oF/TEEsavR23oF.basis.glb"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("corpus", "split", "episodes"),
     [

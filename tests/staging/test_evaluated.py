@@ -5,6 +5,7 @@ import sys
 import pytest
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("corpus", "split"), [("hm3d_v1", "val"), ("hm3d_v2", "val_mini"), ("mp3d_v1", "val_mini")]
 )

@@ -26,6 +26,7 @@ def test_the_real_config_archive_matches_the_published_hash(stage, server):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("corpus", "split", "top", "summary"),
     [

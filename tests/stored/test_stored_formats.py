@@ -39,14 +39,32 @@ def test_a_data_record_keeps_every_entry(version):
         assert loaded == stored[part] != {}
 
 
-@pytest.fixture
-def first_run(tmp_path):
-    """The run of version 1. Its server is said to be an embedded one, so that it resumes without habitat."""
-    folder = shutil.copytree(HERE / "run-v1", tmp_path / "run")
+def resumable_copy(version, tmp_path):
+    """Its server is said to be an embedded one, so that it resumes without habitat."""
+    folder = shutil.copytree(HERE / f"run-v{version}", tmp_path / "run")
     with editing(folder / "run.json") as header:
         header["backend"] = "embedded"
         header["launches"][0]["servers"][0]["simulator"] = {"simulator": "objnav 0.1.0"}
     return folder
+
+
+@pytest.fixture
+def first_run(tmp_path):
+    return resumable_copy(1, tmp_path)
+
+
+@pytest.mark.parametrize("version", range(2, schema.FORMAT_VERSION + 1))
+def test_a_later_run_resumes_merges_and_verifies(version, shared_server, tmp_path):
+    folder = resumable_copy(version, tmp_path)
+    whole = load_run(folder).summary
+    with editing(folder / "episodes.jsonl") as lines:
+        del lines[1]
+    summary = evaluate("random", servers=[shared_server()], seed=4, subset=3, out=folder)
+    assert summary["metrics"] == pytest.approx(whole["metrics"])
+    assert summary["labels"] == whole["labels"]
+    for run in (load_run(folder), merge([folder], tmp_path / "merged")):
+        verdict = verify(run)
+        assert (verdict.faults, verdict.is_whole) == ([], True)
 
 
 def test_a_run_of_version_1_resumes_merges_and_verifies(first_run, shared_server, tmp_path):

@@ -66,6 +66,7 @@ def test_the_tilt_decides_whether_there_are_looks():
     assert len(TASKS["r2r"].with_overrides({"tilt_angle": 15}).actions) == 6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [

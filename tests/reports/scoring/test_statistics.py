@@ -79,6 +79,7 @@ def covers(estimate, truth):
     return estimate.interval[0] <= truth <= estimate.interval[1] if estimate.interval else np.nan
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("split", "rate"), [*((split, 0.5) for split in SPLITS), *LOW_RATES])
 def test_intervals_cover_close_to_95_percent_with_correlated_scenes(split, rate):
     chance, sizes = np.random.default_rng(1), SPLITS[split]

@@ -59,7 +59,7 @@ def test_an_episode_that_cannot_be_filmed_is_refused(troubled_run, name, message
 
 def test_the_missing_extra_is_named(tmp_path, oracle_run, monkeypatch):
     monkeypatch.setitem(sys.modules, "imageio_ffmpeg", None)
-    with pytest.raises(InputError, match=r"objnav\[video\]"):
+    with pytest.raises(InputError, match="-m pip install 'imageio-ffmpeg"):
         next(write_videos(oracle_run, {"flat/0"}, tmp_path))
 
 
