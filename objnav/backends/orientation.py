@@ -13,6 +13,7 @@ from objnav.backends.interface import Scene
 from objnav.backends.transforms import standing_rotation
 from objnav.errors import DataError, UnsupportedSceneError, needs_habitat
 from objnav.storage import file_sha256, read_json_within
+from objnav.tasks.settings import HABITAT_017, Habitat
 
 Z_UP = standing_rotation((0, 0, 1), (0, 1, 0))  # the rotation of a .glb that has no settings
 
@@ -44,6 +45,15 @@ def stage_rotation(scene: Scene) -> np.ndarray:
     if any(np.allclose([*up, *front], ambiguous) for ambiguous in _AMBIGUOUS_AXES):
         raise needs_habitat(scene.file, "a `front` for which habitat turns it upside down")
     return standing_rotation(*axes.values())
+
+
+def check_not_black(scene: Scene, habitat: Habitat) -> None:
+    """Raises `UnsupportedSceneError` if habitat would light the scene without giving it any lights."""
+    if habitat == HABITAT_017 and stage_defaults(scene).get("requires_lighting") is True:
+        raise UnsupportedSceneError(
+            f"The scene {scene.file} has a config that turns lighting on, so habitat-sim 0.1.7 renders it "
+            "black. Remove requires_lighting from the config."
+        )
 
 
 def check_unlit(scene: Scene) -> None:

@@ -12,7 +12,7 @@ from objnav.backends.habitat_limits import check_geometry
 from objnav.backends.scene_files import is_gltf
 from objnav.backends.transforms import node_transform, product, transformed
 from objnav.errors import needs_habitat
-from objnav.tasks.settings import HABITAT_024, Habitat
+from objnav.tasks.settings import HABITAT_017, HABITAT_024, Habitat
 
 MAX_TRIANGLES = 20_000_000
 
@@ -29,7 +29,7 @@ class Stage:
     """Raises `DataError` for a damaged scene, and `UnsupportedSceneError` for one that is not read here."""
 
     def __init__(self, path: Path, rotation: np.ndarray, habitat: Habitat = HABITAT_024) -> None:
-        self.path, self._rotation = path, rotation
+        self.path, self._rotation, self._habitat = path, rotation, habitat
         if not is_gltf(path):
             raise needs_habitat(path, f"the {path.suffix} format")
         glb = read_glb(path)
@@ -81,6 +81,8 @@ class Stage:
             index, parent = pending.pop()
             node = self.document["nodes"][index]
             transform = product(parent, node_transform(node))
+            if self._habitat == HABITAT_017 and np.linalg.det(transform[:3, :3]) < 0:
+                raise needs_habitat(self.path, "mirrored nodes")  # which 0.1.7 does not draw mirrored
             pending += [(child, transform) for child in reversed(node.get("children", ()))]
             if "mesh" in node:
                 for primitive in self.document["meshes"][node["mesh"]]["primitives"]:

@@ -9,7 +9,7 @@ import pytest
 
 from objnav.backends.embedded.renderer import Renderer
 from objnav.backends.interface import Scene
-from objnav.backends.orientation import check_unlit, stage_rotation
+from objnav.backends.orientation import check_not_black, check_unlit, stage_rotation
 from objnav.backends.scene_check import check_for_habitat
 from objnav.errors import UnsupportedSceneError
 from objnav.geometry import Pose
@@ -24,12 +24,12 @@ from tests.support import skip_without_habitat
 CAMERA = Camera(32, 32, 90)
 ONLY_ON_HABITAT = {
     HABITAT_024: {"bmp", "jpeg-cmyk", "lit", "strip", "vertex-colours-too-bright"},
-    HABITAT_017: {"jpeg-cmyk", "lit", "strip", "whole-number-uvs"},
+    HABITAT_017: {"jpeg-cmyk", "mirrored-node", "strip", "whole-number-uvs"},
 }
 _NEVER = {"basis-external-codebook", "draco", "gif", "ktx2-plain", "sparse", "webp"}
 ON_NO_BACKEND = {
     HABITAT_024: {*_NEVER, "unknown-extension", "webp-with-fallback"},
-    HABITAT_017: {*_NEVER, "bmp", "unindexed"},
+    HABITAT_017: {*_NEVER, "bmp", "lit", "unindexed"},
 }
 each_habitat = pytest.mark.parametrize("habitat", [HABITAT_024, HABITAT_017], ids=lambda each: each.version)
 
@@ -40,6 +40,7 @@ def files(tmp_path_factory):
 
 
 def render(file, habitat=HABITAT_024):
+    check_not_black(Scene(file), habitat)
     check_unlit(Scene(file))
     renderer = Renderer(file, stage_rotation(Scene(file)), habitat)
     return renderer.render(Pose((0.0, 0.0, 0.0), 0.0), CAMERA, CAMERA)[0].astype(float)
@@ -68,7 +69,7 @@ def test_each_refusal_names_a_remedy(files, habitat):
             if "--backend habitat" in str(error):
                 sent_to_habitat.add(name)
                 check_for_habitat(file, habitat)
-            if "Export the scene again" in str(error):
+            if "Export the scene again" in str(error) or "Remove requires_lighting" in str(error):
                 sent_to_exporter.add(name)
                 with pytest.raises(UnsupportedSceneError, match="Export the scene again"):
                     check_for_habitat(file, habitat)
@@ -100,13 +101,17 @@ def test_every_frame_is_stock_habitats(files, habitat):
     for name in ONLY_ON_HABITAT[habitat]:
         assert frames.pop(name).std(axis=(0, 1)).max() > 2, f"habitat shows no texture for {name}"
     errors = {name: np.abs(render(files[name], habitat) - frame).mean() for name, frame in frames.items()}
-    assert {name: error for name, error in errors.items() if error >= 2} == {}
+    # Habitat transcodes a Basis texture into one of the GPU's lossy formats, which blurs noise.
+    limits = {name: 4 if name.startswith("basis") else 2 for name in errors}
+    assert {name: error for name, error in errors.items() if error >= limits[name]} == {}
 
 
 @pytest.mark.slow
 @each_habitat
 def test_stock_habitat_fails_where_objnav_says_that_it_does(files, habitat):
     for name in sorted(ON_NO_BACKEND[habitat]):
+        if (name, habitat) == ("basis-external-codebook", HABITAT_017):
+            continue  # this file has only the flag, which 0.1.7 ignores, and still holds its codebook
         plain, frame = render_on_stock_habitat([files["plain"], files[name]], habitat)
         assert plain is not None
         # 0.1.7 loads a sparse accessor without its changes, so the wall keeps its first shape.

@@ -193,7 +193,7 @@ def save_variants(folder):
         files[name] = folder / f"{name}.gltf"
         files[name].write_text(json.dumps(made.set("buffers.0.uri", uri).document))
     files["lit"] = folder / "lit.glb"
-    files["lit"].write_bytes(bytes(wall()))
+    files["lit"].write_bytes(bytes(with_attribute("NORMAL", np.float32([[0, -1, 0]] * 4))))
     lighting = {"force_flat_shading": False, "requires_lighting": True, "up": [0, 0, 1], "front": [0, 1, 0]}
     (folder / "lit.stage_config.json").write_text(json.dumps({"render_asset": "lit.glb", **lighting}))
     return files

@@ -5,6 +5,7 @@ import pytest
 from objnav.backends.interface import Scene
 from objnav.backends.navmeshes import own_navmesh
 from objnav.doctor.parity import Parity
+from objnav.navmesh.store import write_entry
 from objnav.tasks.objectnav import OBJECTNAV
 from tests import real_scan
 from tests.support import SAMPLE_INDEX, copy_sample, real_scans, run_objnav, skip_without_habitat
@@ -36,7 +37,8 @@ def test_the_backends_agree_on_basis_textures(tmp_path):
 def test_another_navmesh_and_a_missing_scene_each_show_in_their_row(tmp_path, empty_cache):
     skip_without_habitat()
     houses = copy_sample(tmp_path / "data") / "scene_datasets/reference"
-    shutil.copy(houses / "flat/flat.navmesh", own_navmesh(Scene(houses / "flat/flat.glb"), OBJECTNAV).path)
+    cached = own_navmesh(Scene(houses / "flat/flat.glb"), OBJECTNAV).path
+    write_entry(cached, (houses / "flat/flat.navmesh").read_bytes())
     shutil.rmtree(houses / "scan")
     status, rows = parity("--dataset", tmp_path / "data" / SAMPLE_INDEX)
     assert (status, rows["flat"].split()[1], rows["flat"].split()[-1]) == (1, "differs", "DIFFERS")

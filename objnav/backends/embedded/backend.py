@@ -10,7 +10,7 @@ from objnav.backends.embedded.body import Body
 from objnav.backends.goal_distance import GoalDistance
 from objnav.backends.interface import Backend, Frame, Scene, Semantics
 from objnav.backends.navmeshes import navmesh_for
-from objnav.backends.orientation import check_unlit, stage_rotation
+from objnav.backends.orientation import check_not_black, check_unlit, stage_rotation
 from objnav.episodes import Episode, Goal
 from objnav.geometry import Pose, Vec3
 from objnav.navmesh.mesh import Navmesh
@@ -72,6 +72,7 @@ class EmbeddedBackend(Backend):
             from objnav.backends.embedded.renderer import Renderer
 
             scene = self._drawn_scene
+            check_not_black(scene, self.task.habitat)
             check_unlit(scene)
             self._renderer = Renderer(scene.file, stage_rotation(scene), self.task.habitat)
         eye = pose.raised(self.task.camera_height)

@@ -23,7 +23,7 @@ from objnav.backends.habitat.pixels import without_alpha
 from objnav.backends.habitat.texture_errors import requiring_textures
 from objnav.backends.interface import Backend, Frame, Scene, Semantics
 from objnav.backends.navmeshes import shipped_file
-from objnav.backends.orientation import check_configs, stage_defaults
+from objnav.backends.orientation import check_configs, check_not_black, stage_defaults
 from objnav.backends.scene_check import check_for_habitat
 from objnav.episodes import Episode, Goal
 from objnav.errors import DataError
@@ -165,6 +165,7 @@ class HabitatBackend(Backend):
         log.info("Loading %s", scene.file)  # so that the log of a crash names it
         try:
             check_configs(scene.read_for(self.task))
+            check_not_black(scene.read_for(self.task), self.task.habitat)
             harmless_failures = check_for_habitat(scene.file, self.task.habitat)
             with requiring_textures(scene.file, harmless_failures):
                 self._load(episode, goal, self._as_loaded(scene))

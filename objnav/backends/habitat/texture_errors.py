@@ -39,7 +39,9 @@ def _copying_stderr(file: str) -> Iterator[None]:
     """Another process makes the copy, so that habitat's last words still reach the log if it crashes."""
     sys.stderr.flush()
     original = os.dup(_STDERR)
-    with subprocess.Popen(["tee", file], stdin=subprocess.PIPE, stdout=original) as tee:
+    with subprocess.Popen(
+        ["tee", file], stdin=subprocess.PIPE, stdout=original, env={"PATH": os.defpath}
+    ) as tee:
         assert tee.stdin is not None
         os.dup2(tee.stdin.fileno(), _STDERR)
         try:
