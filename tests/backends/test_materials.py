@@ -69,7 +69,9 @@ def test_each_refusal_names_a_remedy(files, habitat):
             if "--backend habitat" in str(error):
                 sent_to_habitat.add(name)
                 check_for_habitat(file, habitat)
-            if "Export the scene again" in str(error) or "Remove requires_lighting" in str(error):
+            if "Remove requires_lighting" in str(error):
+                sent_to_exporter.add(name)
+            if "Export the scene again" in str(error):
                 sent_to_exporter.add(name)
                 with pytest.raises(UnsupportedSceneError, match="Export the scene again"):
                     check_for_habitat(file, habitat)

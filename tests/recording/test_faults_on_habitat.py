@@ -23,7 +23,8 @@ with habitat.Env(their_code.config_for()) as env:
         resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]) if is_full else limits)
         env.step(0)
         if is_full:
-            print(os.path.basename(env.current_episode.scene_id)[:-4] + "/" + env.current_episode.episode_id)
+            episode = env.current_episode
+            print(f"{os.path.basename(episode.scene_id)[:-4]}/{episode.episode_id}")
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 """
 
@@ -48,7 +49,7 @@ def test_the_episodes_that_a_full_disk_cost_are_named_last(record, tmp_path):
     done = record(FULL_IN="2 5")
     lost = done.stdout.split()
     run = load_run(tmp_path / "run")
-    assert (done.returncode, len(lost)) == (0, 2)
+    assert (done.returncode, len(lost)) == (0, 2), done.stderr[-3000:]
     assert done.stderr.splitlines()[-1].startswith("The run is partial: 2 episodes could not be recorded")
     assert done.stderr.splitlines()[-1].endswith(", ".join(lost))
     assert [record.status for record in run.episodes()] == ["ok"] * 4
