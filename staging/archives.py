@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from objnav.episodes.catalogue import FURNITURE_FILE, FURNITURE_SHA256
+from objnav.benchmarks.episodes.catalogue import FURNITURE_FILE, FURNITURE_SHA256
 
 _MATTERPORT = "https://api.matterport.com/resources/habitat/"
 _EXAMPLE = "https://github.com/matterport/habitat-matterport-3dresearch/raw/main/example/"

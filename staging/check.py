@@ -6,20 +6,20 @@ import shlex
 from pathlib import Path
 from typing import Iterable, Sequence
 
-from objnav.episodes import Split
-from objnav.episodes.scenes import locate
-from objnav.errors import DataError, ObjnavError
-from objnav.storage import file_sha256
+from objnav.benchmarks.episodes import Split
+from objnav.benchmarks.episodes.scenes import locate
+from objnav.core.errors import DataError, ObjnavError
+from objnav.core.storage import file_sha256
 from staging.layouts import HM3D_CONFIG
+from staging.manifest import Manifest
 from staging.progress import progress
-from staging.record import Record
 from staging.sources import Sources
 from staging.targets import Contents, Target, present_targets, scene_files
 
 _PROBLEMS_SHOWN = 20
 
 
-def check(targets: Sequence[Target], sources: Sources, record: Record) -> list[str]:
+def check(targets: Sequence[Target], sources: Sources, record: Manifest) -> list[str]:
     """Returns a line on each target, or raises with every problem."""
     root = record.root
     problems = [f"{path} is missing" for path in record.lost()]
@@ -27,7 +27,8 @@ def check(targets: Sequence[Target], sources: Sources, record: Record) -> list[s
     present = {str(target) for target in present_targets(record)}
     lines = []
     for target in targets:
-        if (source := target.source(root)) and str(target) not in present:
+        source = target.source(root)
+        if source and str(target) not in present:
             raise ObjnavError(f"{target} is not staged in {root}. {source.missing_index_remedy()}")
         try:
             contents = target.read(root)
@@ -42,7 +43,7 @@ def check(targets: Sequence[Target], sources: Sources, record: Record) -> list[s
     return [*lines, f"{len(record.files)} recorded files match their hashes."]
 
 
-def changed_files(record: Record) -> list[str]:
+def changed_files(record: Manifest) -> list[str]:
     present = {path: entry for path, entry in record.files.items() if (record.root / path).is_file()}
     changed = []
     with progress(f"Hashing {len(present)} files", sum(entry.bytes for entry in present.values())) as advance:
@@ -53,7 +54,7 @@ def changed_files(record: Record) -> list[str]:
     return changed
 
 
-def files_of(target: Target, contents: Contents, record: Record) -> list[str]:
+def files_of(target: Target, contents: Contents, record: Manifest) -> list[str]:
     """The files in the data root that belong to a target, by their names in the record."""
     found: list[Path | None] = [*contents.episode_files]
     if target.is_generated:
@@ -66,7 +67,7 @@ def files_of(target: Target, contents: Contents, record: Record) -> list[str]:
     return [path for file in dict.fromkeys(found) if file and file.is_file() and (path := record.key(file))]
 
 
-def episode_problems(target: Target, contents: Contents, sources: Sources, record: Record) -> list[str]:
+def episode_problems(target: Target, contents: Contents, sources: Sources, record: Manifest) -> list[str]:
     root = record.root
     problems = [
         f"{file.relative_to(root)} is missing" for file in contents.episode_files if not file.is_file()
@@ -80,7 +81,7 @@ def episode_problems(target: Target, contents: Contents, sources: Sources, recor
     return problems
 
 
-def file_problems(target: Target, contents: Contents, record: Record) -> list[str]:
+def file_problems(target: Target, contents: Contents, record: Manifest) -> list[str]:
     """All that can be told without hashing."""
     root, problems = record.root, []
     for scene_id in contents.scene_ids:
@@ -95,7 +96,7 @@ def file_problems(target: Target, contents: Contents, record: Record) -> list[st
     return problems
 
 
-def describe(target: Target, contents: Contents, record: Record) -> str:
+def describe(target: Target, contents: Contents, record: Manifest) -> str:
     if target.is_generated and (source := target.source(record.root)):
         return f"{target}: {contents.counts} (generated; {Split(source).identity.reason})"
     standings = set()

@@ -9,18 +9,19 @@ from typing import Sequence
 
 import click
 
-from objnav.episodes import CORPORA
-from objnav.episodes.catalogue import FURNITURE_FILE
-from objnav.episodes.selection import absolute
-from objnav.errors import InputError, ObjnavError
-from objnav.text import printable
+from objnav.benchmarks.episodes import CORPORA
+from objnav.benchmarks.episodes.catalogue import FURNITURE_FILE
+from objnav.benchmarks.episodes.sources import absolute
+from objnav.benchmarks.tasks import definition_of
+from objnav.core.errors import InputError, ObjnavError
+from objnav.core.text import printable
 from objnav.version import __version__
 from staging.check import check
 from staging.command import as_a_command
 from staging.credentials import HOW_TO_SET_TOKEN, read_secret
+from staging.manifest import Manifest
 from staging.plan import EPISODES, plan
 from staging.progress import in_units
-from staging.record import Record
 from staging.sources import Sources
 from staging.stage import MissingTokenError, Stager
 from staging.targets import Target, named_target, present_targets
@@ -105,7 +106,7 @@ def main(
         if place := mp3d or read_secret("OBJNAV_MP3D"):
             sources.take_mp3d_from(place)
 
-        record = Record(root)
+        record = Manifest(root)
         if corpora:
             targets = _named_targets(corpora, split, semantics)
             _warn_of_test_splits(targets)
@@ -134,11 +135,11 @@ def _named_targets(names: Sequence[str], split: str | None, semantics: bool) -> 
 def _warn_of_test_splits(targets: Sequence[Target]) -> None:
     """Before the download, so that the user can still choose another split."""
     for target in targets:
-        if target.is_test_split and target.corpus and target.corpus.definition.leaderboard_notice:
-            log.warning("%s has no goals. %s", target, target.corpus.definition.leaderboard_notice)
+        if target.is_test_split and target.corpus and definition_of(target.corpus.task).leaderboard_notice:
+            log.warning("%s has no goals. %s", target, definition_of(target.corpus.task).leaderboard_notice)
 
 
-def _dry_run(targets: Sequence[Target], sources: Sources, record: Record) -> list[str]:
+def _dry_run(targets: Sequence[Target], sources: Sources, record: Manifest) -> list[str]:
     steps = plan(targets, sources, record)
     furniture = sources.archives[FURNITURE_FILE]
     lines = [
@@ -168,7 +169,7 @@ def _stage(stager: Stager, targets: Sequence[Target], *, repair: bool, if_token:
             raise
     if len(targets) > 1:  # some of them may need no token
         return [line for one in targets for line in _stage(stager, [one], repair=repair, if_token=True)]
-    served = "The data already there" if present_targets(Record(stager.root)) else "The sample houses"
+    served = "The data already there" if present_targets(Manifest(stager.root)) else "The sample houses"
     return [
         f"No Matterport token is set, so nothing licensed was staged for {targets[0]}. "
         f"{served} will be served. To stage it, {HOW_TO_SET_TOKEN}."

@@ -11,8 +11,8 @@ from typing import Iterator
 
 import click
 
-from objnav.errors import ObjnavError
-from objnav.text import PrintableFormatter, printable
+from objnav.core.errors import ObjnavError
+from objnav.core.text import PrintableFormatter, printable
 from staging.disk import explain
 
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import logging
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from objnav.errors import InputError
+from objnav.core.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -36,20 +35,21 @@ def read_secret(variable: str) -> str | None:
     """The value of VARIABLE, or else the text of the file VARIABLE_FILE. Blank counts as unset."""
     if value := os.environ.get(variable, "").strip():
         return value
-    if not (file := os.environ.get(f"{variable}_FILE")):
+    file = os.environ.get(f"{variable}_FILE")
+    if not file:
         return None
     # Messages leave the path out, in case the secret itself was put there by mistake.
     try:
         with Path(file).expanduser().open("rb") as stored:
             data = stored.read(_MAX_BYTES + 1)
-        text = data.decode(json.detect_encoding(data)).strip()
+        text = data.decode("utf-8-sig").strip()
     except FileNotFoundError:
         log.warning("%s_FILE names a file that does not exist, so it counts as unset.", variable)
         return None
     except (OSError, UnicodeError) as error:
         raise InputError(
-            f"Cannot read {variable}_FILE: {getattr(error, 'strerror', 'it is not text')}. "
-            f"It must be a text file that user id {os.getuid()} may read."
+            f"Cannot read {variable}_FILE: {getattr(error, 'strerror', 'it is not UTF-8')}. "
+            f"It must be a UTF-8 text file that user id {os.getuid()} may read."
         ) from None
     if len(data) > _MAX_BYTES or "\n" in text:
         raise InputError(f"{variable}_FILE must hold the value alone, on one line of under 16 KiB.")

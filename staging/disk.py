@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Iterable, Iterator
 
-from objnav.errors import InputError, ObjnavError
+from objnav.core.errors import InputError, ObjnavError
 from staging.progress import in_units
 
 log = logging.getLogger(__name__)
@@ -73,7 +73,8 @@ def require_space(needs: Iterable[tuple[Path, int]]) -> None:
         needed[folder.stat().st_dev] += size
         folders[folder.stat().st_dev] = folder
     for device, folder in folders.items():
-        if (free := shutil.disk_usage(folder).free) < needed[device]:
+        free = shutil.disk_usage(folder).free
+        if free < needed[device]:
             raise ObjnavError(
                 f"Not enough disk space in {folder}: {in_units(needed[device])} is needed and "
                 f"{in_units(free)} is free. {_MORE_SPACE}"

@@ -7,7 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Iterator
 
-from objnav.errors import DataError
+import msgspec
+
+from objnav.core.errors import DataError
 
 FORMAT_VERSION = 1
 _MAX_BYTES = 64 << 20
@@ -33,7 +35,7 @@ def reading(path: Path, remedy: str) -> Iterator[dict[str, Any]]:
         yield document
     except KeyError as error:
         raise DataError(f"Cannot read {path}: {error} is missing. {remedy}") from error
-    except (OSError, ValueError, TypeError, RecursionError) as error:
+    except (OSError, ValueError, TypeError, RecursionError, msgspec.ValidationError) as error:
         reason = getattr(error, "strerror", None) or error
         raise DataError(f"Cannot read {path}: {reason}. {remedy}") from error
 

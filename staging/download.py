@@ -6,16 +6,18 @@ import hashlib
 import itertools
 import logging
 import re
-from email.utils import mktime_tz, parsedate_tz
+import sys
 from pathlib import Path
-from time import sleep, time
+from time import sleep
 from typing import Iterator
 
 import requests
 from requests.auth import HTTPBasicAuth
+from urllib3.exceptions import InvalidHeader
+from urllib3.util import Retry
 
-from objnav.errors import DataError, ServerError
-from objnav.storage import file_sha256
+from objnav.core.errors import DataError, ServerError
+from objnav.core.storage import file_sha256
 from objnav.version import __version__
 from staging.archives import Archive
 from staging.credentials import Token
@@ -164,10 +166,11 @@ class Download:
 
 def retry_after(header: str) -> float | None:
     """The seconds that a Retry-After header asks for, be it a number or a date."""
+    policy = Retry()
+    policy.retry_after_max = sys.maxsize  # the caller decides what is too long, and says what was asked
     try:
-        date = parsedate_tz(header)
-        return max(0.0, mktime_tz(date) - time() if date else float(int(header)))
-    except (ValueError, OverflowError, IndexError):
+        return policy.parse_retry_after(header)
+    except (InvalidHeader, ValueError, OverflowError):
         return None
 
 

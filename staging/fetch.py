@@ -6,8 +6,8 @@ import logging
 from pathlib import Path
 from typing import Collection
 
-from objnav.errors import DataError
-from objnav.storage import file_sha256
+from objnav.core.errors import DataError
+from objnav.core.storage import file_sha256
 from staging.archives import Archive
 from staging.credentials import Token
 from staging.download import Download

@@ -11,8 +11,8 @@ import tempfile
 from pathlib import Path
 from typing import Collection
 
-from objnav.episodes.catalogue import FURNITURE_FILE
-from objnav.storage import file_sha256
+from objnav.benchmarks.episodes.catalogue import FURNITURE_FILE
+from objnav.core.storage import file_sha256
 from staging.archives import PUBLISHED, Archive
 from staging.command import as_a_command
 from staging.disk import locked, work_folder
@@ -40,7 +40,8 @@ def _try_apt(archive: Archive, folder: Path) -> None:
     ):
         command = ["apt-get", "download", f"{package}={version}"]
         subprocess.run(command, cwd=scratch, capture_output=True, check=True, timeout=_APT_SECONDS)
-        if file_sha256(file := Path(scratch, archive.name)) == archive.sha256:
+        file = Path(scratch, archive.name)
+        if file_sha256(file) == archive.sha256:
             file.rename(folder / archive.name)
 
 

@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Callable, Iterable, Iterator, NamedTuple, cast
 
-from objnav.errors import DataError
+from objnav.core.errors import DataError
 from staging.progress import in_units
 
 MAX_MEMBERS = 100_000

@@ -5,11 +5,11 @@ from __future__ import annotations
 from pathlib import Path, PurePosixPath
 from typing import Iterator, NamedTuple, Sequence
 
-from objnav.episodes.scenes import candidates, locate
-from objnav.errors import DataError
+from objnav.benchmarks.episodes.scenes import candidates, locate
+from objnav.core.errors import DataError
 from staging.archives import EPISODES_OF, MP3D_SCENES, Archive, hm3d_name
 from staging.layouts import HM3D_CONFIG, EpisodeLayout, Hm3dLayout, Layout, Mp3dLayout
-from staging.record import Record
+from staging.manifest import Manifest
 from staging.sources import Sources
 from staging.targets import Contents, Target, scene_files
 
@@ -22,7 +22,7 @@ class Step(NamedTuple):
     layout: Layout
 
 
-def plan(targets: Sequence[Target], sources: Sources, record: Record) -> list[Step]:
+def plan(targets: Sequence[Target], sources: Sources, record: Manifest) -> list[Step]:
     """Until a split's episodes are there, any scenes in the right folder are taken to be the right ones."""
     planner = _Planner(sources, record)
     steps: list[Step] = []
@@ -42,12 +42,13 @@ def plan(targets: Sequence[Target], sources: Sources, record: Record) -> list[St
 
 
 class _Planner:
-    def __init__(self, sources: Sources, record: Record) -> None:
+    def __init__(self, sources: Sources, record: Manifest) -> None:
         self.sources, self.record, self.root = sources, record, record.root
         self.lost = record.lost()
 
     def episodes(self, target: Target, contents: Contents | None) -> Iterator[Step]:
-        if not (source := target.source(self.root)):
+        source = target.source(self.root)
+        if not source:
             return
         layout = EpisodeLayout(source.index_file.relative_to(self.root).as_posix())
         name = EPISODES_OF[source.dataset]

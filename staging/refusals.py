@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from objnav.errors import InputError, ObjnavError, ServerError
+from objnav.core.errors import InputError, ObjnavError, ServerError
 from staging.archives import PUBLISHED, Archive
 
 BY_HAND = "download it in a browser and give its folder with --archives"

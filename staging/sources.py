@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Collection
 
-from objnav.episodes import Counts, absolute, find_corpus
-from objnav.errors import InputError, unknown_name
+from objnav.benchmarks.episodes import Counts, absolute, find_corpus
+from objnav.core.errors import InputError, unknown_name
 from staging.archives import MP3D_SCENES, PUBLISHED, Archive
 from staging.documents import mapping, reading
 
@@ -76,7 +76,7 @@ def _overridden(archive: Archive, entry: object) -> Archive:
         sha256 = given["sha256"]
         if sha256 is not None and not _matches(_SHA256, sha256):
             raise ValueError(f"the sha256 of {archive.name} must be 64 hexadecimal digits, or null")
-        archive = replace(archive, sha256=sha256 and sha256.lower(), size_is_exact=False)
+        archive = replace(archive, sha256=sha256.lower() if sha256 else None, size_is_exact=False)
     if "bytes" in given:
         size = _positive(given["bytes"], f"bytes of {archive.name}")
         archive = replace(archive, size=size, size_is_exact=True)

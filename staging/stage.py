@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Collection, Sequence
 
-from objnav.episodes.catalogue import FURNITURE_FILE
-from objnav.errors import DataError, InputError
+from objnav.benchmarks.episodes.catalogue import FURNITURE_FILE
+from objnav.core.errors import DataError, InputError
 from staging import check
 from staging.archives import MP3D_SCENES
 from staging.credentials import HOW_TO_SET_TOKEN, Token, read_token
@@ -20,8 +20,8 @@ from staging.download import Download
 from staging.fetch import fetch
 from staging.furniture import furniture_file
 from staging.layouts import HM3D, Hm3dLayout
+from staging.manifest import Manifest, StagedEntry, pending
 from staging.plan import SCENES, Step, plan
-from staging.record import Record, StagedEntry, pending
 from staging.sources import Sources
 from staging.targets import Contents, Target
 from staging.unpack import unpack
@@ -41,7 +41,7 @@ class Stager:
 
     def stage(self, targets: Sequence[Target], *, repair: bool = False) -> list[str]:
         """Returns a line on each target."""
-        record = Record(self.root)
+        record = Manifest(self.root)
         steps = plan(targets, self.sources, record)
         self._credentials_for(steps)  # a run that cannot start leaves no trace
         has_work = steps or repair or any(target.is_unbuilt(self.root) for target in targets)
@@ -49,7 +49,7 @@ class Stager:
             return [check.describe(target, self._verified(target, record), record) for target in targets]
 
         with locked(self.root):
-            record = Record(self.root)  # another stager may have changed it
+            record = Manifest(self.root)  # another stager may have changed it
             if repair:
                 _set_aside_changed(record)
             built: set[Path] = set()
@@ -120,7 +120,7 @@ class Stager:
         unpacked = [(self.root / step.layout.folder, step.archive.size) for step in tars]
         require_space([(work_folder(self.root), largest), *unpacked])
 
-    def _run(self, step: Step, token: Token | None, record: Record) -> None:
+    def _run(self, step: Step, token: Token | None, record: Manifest) -> None:
         archive = step.archive
         file, sha256 = fetch(archive, work_folder(self.root), token, self.accepted_hashes)
         try:
@@ -136,7 +136,7 @@ class Stager:
         else:
             file.unlink()
 
-    def _verified_episodes(self, target: Target, record: Record) -> Contents:
+    def _verified_episodes(self, target: Target, record: Manifest) -> Contents:
         try:
             contents = target.read(self.root)
         except DataError as error:
@@ -145,19 +145,20 @@ class Stager:
             raise check.failure(problems, self.root, target)
         return contents
 
-    def _verified(self, target: Target, record: Record) -> Contents:
+    def _verified(self, target: Target, record: Manifest) -> Contents:
         contents = self._verified_episodes(target, record)
         if problems := check.file_problems(target, contents, record):
             raise check.failure(problems, self.root, target)
         return contents
 
-    def _finish(self, target: Target, record: Record, built: Collection[Path]) -> str:
+    def _finish(self, target: Target, record: Manifest, built: Collection[Path]) -> str:
         contents = self._verified(target, record)
         if target.hm3d_folder and (self.root / HM3D).is_dir():
             # The link serves habitat's own tools. objnav does without, so a read-only folder is no fault.
             with suppress(OSError):
                 (self.root / f"{HM3D}_v0.2").symlink_to("hm3d")
-        if (source := target.source(self.root)) and not source.index_file.exists():
+        source = target.source(self.root)
+        if source and not source.index_file.exists():
             pending(source.index_file).rename(source.index_file)
             contents = target.read(self.root)
 
@@ -177,7 +178,7 @@ class Stager:
         return check.describe(target, contents, record)
 
 
-def _set_aside_changed(record: Record) -> None:
+def _set_aside_changed(record: Manifest) -> None:
     for path in check.changed_files(record):
         file = record.root / path
         names = (file.with_name(f"{file.name}.damaged{number or ''}") for number in itertools.count())

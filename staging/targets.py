@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
-from objnav.episodes import CORPORA, Corpus, Counts, Split, SplitSource
-from objnav.episodes.catalogue import ALIASES, FURNISHED, without_language
-from objnav.episodes.ground_truth import usual_file
-from objnav.episodes.scenes import locate
-from objnav.errors import unknown_name
-from staging.record import Record, pending
+from objnav.benchmarks.episodes import CORPORA, Corpus, Counts, Split, SplitSource
+from objnav.benchmarks.episodes.catalogue import ALIASES, FURNISHED
+from objnav.benchmarks.episodes.ground_truth import usual_file
+from objnav.benchmarks.episodes.scenes import locate
+from objnav.benchmarks.tasks.corpus import without_language
+from objnav.core.errors import unknown_name
+from staging.manifest import Manifest, pending
 from staging.sources import Sources
 
 if TYPE_CHECKING:
@@ -88,7 +89,7 @@ class Target:
         scene_ids = sorted({episode.scene_id for episode in split.episodes})
         return Contents(counts, list(dict.fromkeys(files)), scene_ids)
 
-    def expected_counts(self, sources: Sources, record: Record) -> Counts | None:
+    def expected_counts(self, sources: Sources, record: Manifest) -> Counts | None:
         if self.corpus is None:
             return None
         if given := sources.counts.get((self.corpus.name, self.split)):
@@ -122,7 +123,7 @@ def named_target(name: str, split: str | None, semantics: bool) -> Target:
     return Target(corpus, without_language(split or corpus.splits[0])[0], semantics)
 
 
-def present_targets(record: Record) -> list[Target]:
+def present_targets(record: Manifest) -> list[Target]:
     """Whatever the record lists, and whatever else has its episodes in the data root."""
     found = []
     for name, corpus in _STAGED.items():

@@ -8,19 +8,19 @@ import os
 from pathlib import Path
 from typing import Iterator
 
-from objnav.errors import DataError
-from objnav.storage import file_sha256
+from objnav.core.errors import DataError
+from objnav.core.storage import file_sha256
 from staging.archives import Archive
 from staging.disk import chunks_of, hidden_twin, make_folder, require_space, write_hashed
 from staging.layouts import EpisodeLayout, Layout
+from staging.manifest import ArchiveEntry, FileEntry, Manifest, pending
 from staging.members import Member, members_of
 from staging.progress import Advance, progress
-from staging.record import ArchiveEntry, FileEntry, Record, pending
 
 log = logging.getLogger(__name__)
 
 
-def unpack(archive: Archive, file: Path, sha256: str, layout: Layout, record: Record) -> None:
+def unpack(archive: Archive, file: Path, sha256: str, layout: Layout, record: Manifest) -> None:
     root = record.root
     written: dict[str, Path] = {}
     try:
@@ -72,7 +72,7 @@ def _extract(member: Member, destination: Path | None, advance: Advance) -> str:
     return digest.hexdigest()
 
 
-def _enter(entries: dict[str, FileEntry], record: Record) -> None:
+def _enter(entries: dict[str, FileEntry], record: Manifest) -> None:
     differing = []
     for path, entry in entries.items():
         existing = record.root / path

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from objnav.episodes import SAMPLE_ROOT
+from objnav.benchmarks.episodes import SAMPLE_ROOT
 from tests.looker import count_colours
 from tests.staging.helpers import CONFIG, tar_of, zip_of
 from tests.support import real_scans, write_gz

@@ -14,9 +14,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from objnav.episodes import CORPORA, SAMPLE_ROOT
-from objnav.hosting import habitat_python
-from objnav.tasks import TASKS
+from objnav.benchmarks.episodes import CORPORA, SAMPLE_ROOT
+from objnav.benchmarks.tasks import standard_task
+from objnav.benchmarks.tasks.registry import BUILT_IN_TASKS
+from objnav.serving.plan import habitat_python
+
+TASKS = {name: standard_task(name) for name in BUILT_IN_TASKS}
+OBJECTNAV, R2R, RXR = TASKS["objectnav"], TASKS["r2r"], TASKS["rxr"]
 
 BACKENDS = ("embedded", "habitat")
 SAMPLE_INDEX = "datasets/objectnav/reference/v1/val/val.json.gz"

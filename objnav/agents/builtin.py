@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import random
 
-from objnav.agents.interface import Agent, Briefing
+from objnav.agents.briefing import Briefing
+from objnav.agents.interface import Agent
 from objnav.agents.observation import Observation
-from objnav.tasks import Action
+from objnav.benchmarks.tasks import Action
 
 _STOP_CHANCE = 0.01
 
@@ -14,7 +15,7 @@ _STOP_CHANCE = 0.01
 class OracleAgent(Agent):
     """Does what the server's planner says, which knows the goal and the navmesh."""
 
-    def act(self, observation: Observation) -> Action:
+    def act(self, observation: Observation) -> int:
         return observation.oracle_action()
 
 

@@ -9,15 +9,16 @@ import traceback
 from pathlib import Path
 from typing import Any, Mapping
 
+from objnav.agents.briefing import Briefing
+from objnav.agents.driver import EpisodeDriver
 from objnav.agents.habitat_style import HabitatStyle, has_habitat_style
-from objnav.agents.importing import BUILT_IN, import_class
-from objnav.agents.interface import Agent, BatchAgent, Briefing, EpisodeResult
-from objnav.agents.pilot import Pilot
-from objnav.agents.player import AgentLog, Player, Request
-from objnav.client import Client, Step
-from objnav.errors import InputError
-from objnav.extras import install_command
-from objnav.storage import file_sha256
+from objnav.agents.importing import BUILT_IN, agent_plugin, import_class
+from objnav.agents.interface import Agent, BatchAgent, EpisodeResult
+from objnav.agents.player import AgentLog, AgentRequest, Player
+from objnav.core.errors import InputError
+from objnav.core.extras import install_command
+from objnav.core.storage import file_sha256
+from objnav.serving.client import Client, Step
 
 
 class ClassPlayer(Player):
@@ -31,9 +32,9 @@ class ClassPlayer(Player):
             self.namespaces = [*self.namespaces, getattr(agent.act_batch, "__globals__", {})]
 
     @staticmethod
-    def settle(request: Request) -> object:
+    def resolve(request: AgentRequest) -> object:
         agent = request.agent
-        if isinstance(agent, str) and agent not in BUILT_IN:
+        if isinstance(agent, str) and agent not in BUILT_IN and not agent_plugin(agent):
             source, _, class_name = agent.rpartition(":")
             if not source or not class_name:
                 return None
@@ -44,7 +45,7 @@ class ClassPlayer(Player):
         return agent
 
     @classmethod
-    def load(cls, request: Request) -> Player:
+    def load(cls, request: AgentRequest) -> Player:
         try:
             return cls._load(request)
         except ModuleNotFoundError as error:
@@ -54,19 +55,23 @@ class ClassPlayer(Player):
             raise InputError(f"{error}. {remedy}") from error
 
     @classmethod
-    def _load(cls, request: Request) -> Player:
+    def _load(cls, request: AgentRequest) -> Player:
         named = request.agent
         kind = import_class(named) if isinstance(named, str) else class_of(named)
         if not isinstance(kind, type) or not all(callable(getattr(kind, m, None)) for m in ("reset", "act")):
             raise InputError("It must be a class with the methods `reset` and `act`, or a BatchAgent.")
         sha256 = source_hash(kind)
-        player = cls(named, is_borrowed=True) if is_instance(named) else cls(_made(kind, request))
+        player = cls(named, is_borrowed=True) if is_instance(named) else cls(_instantiate(kind, request))
         player.name = named if isinstance(named, str) and named in BUILT_IN else kind.__qualname__
         player.details = {"module": kind.__module__, "class": kind.__qualname__}
         if built_in := next((each for each in BUILT_IN.values() if each.is_class(kind)), None):
             player.kind, player.details["version"] = "built-in", built_in.version
         else:
             player.kind, player.details["sha256"] = "class", sha256
+        plugin = agent_plugin(named)
+        if plugin:
+            player.name = plugin.name
+            player.details.update(package=plugin.package, version=plugin.version)
         player.source = source_file(kind)
         player.defaults = {} if is_instance(named) else _defaults_of(kind, request.settings)
         return player
@@ -74,27 +79,36 @@ class ClassPlayer(Player):
     def play(self, client: Client, episode: Briefing, agent_log: AgentLog) -> None:
         agent = self._agent
         if has_habitat_style(agent):
-            agent = HabitatStyle(agent, client.status().get("instruction_tokens", ()))
+            agent = HabitatStyle(agent)
         client.depth_units = getattr(agent, "depth_units", None)
         agent.reset(episode)
-        pilot = Pilot(client, episode, agent_log)
-        while not (step := pilot.carry_out(agent.act(pilot.observation))).done:
-            pass
+        driver = EpisodeDriver(client, episode, agent_log)
+        step = driver.execute(agent.act(driver.observation))
+        while not step.done:
+            step = driver.execute(agent.act(driver.observation))
         tell_result(self._agent, episode, step, agent_log)
 
     def model_revisions(self) -> Mapping[str, str]:
         return self._agent.model_revisions() if hasattr(self._agent, "model_revisions") else {}
 
     def close(self) -> None:
-        if not self._is_borrowed:
-            _call_if_it_has(self._agent, "close")
+        if not self._is_borrowed and hasattr(self._agent, "close"):
+            self._agent.close()
 
 
 def tell_result(agent: object, episode: Briefing, last: Step, agent_log: AgentLog) -> None:
-    key, metrics = (episode.scene, episode.episode_id), dict(last.metrics or {})
-    result = EpisodeResult(*key, metrics, last.step_count, last.terminated, episode.env)
+    if not hasattr(agent, "finish"):  # a class need not inherit from `Agent`
+        return
+    result = EpisodeResult(
+        scene=episode.scene,
+        episode_id=episode.episode_id,
+        metrics=dict(last.metrics or {}),
+        steps=last.step_count,
+        terminated=last.terminated,
+        env=episode.env,
+    )
     try:
-        _call_if_it_has(agent, "finish", result)
+        agent.finish(result)
     except Exception:
         agent_log.late_error = traceback.format_exc()
 
@@ -110,22 +124,22 @@ def class_of(agent: object) -> type:
 def settings_of(instance: object) -> dict[str, Any]:
     """The attributes that are named like the arguments of its __init__. A model is known by its type."""
     arguments = inspect.signature(type(instance).__init__).parameters
-    return {name: _described(v) for name, v in getattr(instance, "__dict__", {}).items() if name in arguments}
+    return {name: _describe(v) for name, v in getattr(instance, "__dict__", {}).items() if name in arguments}
 
 
 def _defaults_of(kind: type, given: Mapping[str, Any]) -> dict[str, Any]:
     return {
-        name: _described(parameter.default)
+        name: _describe(parameter.default)
         for name, parameter in inspect.signature(kind).parameters.items()
         if name not in given and parameter.default is not parameter.empty
     }
 
 
-def _described(value: Any) -> Any:
+def _describe(value: Any) -> Any:
     if isinstance(value, dict):
-        return {str(name): _described(item) for name, item in value.items()}
+        return {str(name): _describe(item) for name, item in value.items()}
     if isinstance(value, (list, tuple)):
-        return list(map(_described, value))
+        return list(map(_describe, value))
     is_plain = value is None or isinstance(value, (bool, int, float, str, Path))
     return value if is_plain else f"<{type(value).__qualname__}>"
 
@@ -141,19 +155,9 @@ def source_hash(kind: type) -> str | None:
     return file_sha256(file) if file else None
 
 
-def _made(kind: type, request: Request) -> Any:
+def _instantiate(kind: type, request: AgentRequest) -> Any:
     try:
         inspect.signature(kind).bind(**request.settings)
     except TypeError as error:
         raise InputError(f"Its settings do not fit its __init__: {error}. Check --agent-arg.") from error
     return kind(**request.settings)
-
-
-def _call_if_it_has(agent: object, name: str, *arguments: object) -> None:
-    """A class need not inherit from `Agent`, and may use the name for something else."""
-    method: Any = getattr(agent, name, None)
-    try:
-        inspect.signature(method).bind(*arguments)
-    except (TypeError, ValueError):
-        return
-    method(*arguments)

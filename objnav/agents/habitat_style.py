@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import inspect
-from typing import Any, Mapping, Sequence
+from typing import Any, Mapping
 
 import numpy as np
 
-from objnav.agents.interface import Agent, Briefing, Decision
+from objnav.agents.briefing import Briefing
+from objnav.agents.interface import Agent, Decision
 from objnav.agents.notes import Notes
 from objnav.agents.observation import Observation
-from objnav.errors import unknown_name
-from objnav.tasks import NORMALIZED
+from objnav.benchmarks.tasks import NORMALIZED, Action
+from objnav.core.errors import unknown_name
 
 
 def has_habitat_style(agent: Any) -> bool:
@@ -21,13 +22,15 @@ def has_habitat_style(agent: Any) -> bool:
 class HabitatStyle(Agent):
     """Gives one the dict of habitat's stock sensors, and takes its answer in any of habitat's forms."""
 
-    def __init__(self, agent: Any, instruction_tokens: Sequence[Any]) -> None:
-        self._agent, self._tokens = agent, instruction_tokens
+    def __init__(self, agent: Any) -> None:
+        self._agent = agent
         self.depth_units = getattr(agent, "depth_units", None) or NORMALIZED
 
     def reset(self, episode: Briefing) -> None:
-        self._episode = episode
-        self._actions = {action.habitat_name: action for action in episode.task.actions}
+        self._actions = {
+            action.habitat_name if isinstance(action, Action) else action.name.lower(): action
+            for action in episode.task.actions
+        }
         if isinstance(getattr(self._agent, "notes", None), Notes):  # it has no other way to the episode's
             self._agent.notes = episode.notes
         self._agent.reset()
@@ -38,7 +41,7 @@ class HabitatStyle(Agent):
             "depth": observation.depth[..., None],
             "gps": np.array(observation.gps, np.float32),
             "compass": np.array([observation.compass], np.float32),
-            **self._goal(),
+            **observation.goal.as_habitat_observations(),
         }
         answer: Any = self._agent.act(observations)
         while isinstance(answer, Mapping) and "action" in answer:
@@ -47,9 +50,3 @@ class HabitatStyle(Agent):
             raise unknown_name("action", answer, self._actions)
         decision: Decision = self._actions[answer.lower()] if isinstance(answer, str) else answer
         return decision
-
-    def _goal(self) -> dict[str, Any]:
-        episode = self._episode
-        if episode.instruction is not None:
-            return {"instruction": {"text": episode.instruction, "tokens": list(self._tokens)}}
-        return {"objectgoal": np.array([episode.category_id], np.int64)}

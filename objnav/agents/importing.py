@@ -10,7 +10,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
-from objnav.errors import InputError, unknown_name
+from objnav.core.entry_points import AGENT, Plugin, find_plugin
+from objnav.core.errors import InputError, unknown_name
 
 
 class BuiltIn(NamedTuple):
@@ -31,10 +32,20 @@ BUILT_IN = {
 }
 
 
+def agent_plugin(spec: object) -> Plugin | None:
+    """The plug-in that `--agent` names, if it names one. No plug-in can replace a built-in agent."""
+    if not isinstance(spec, str) or spec in BUILT_IN or ":" in spec:
+        return None
+    return find_plugin(AGENT, spec)
+
+
 def import_class(spec: str) -> object:
-    """`spec` is a built-in agent's name, MODULE:CLASS or FILE.py:CLASS."""
+    """`spec` is the name of a built-in agent or a plug-in, MODULE:CLASS or FILE.py:CLASS."""
     if spec in BUILT_IN:
         return getattr(importlib.import_module(BUILT_IN[spec].module), BUILT_IN[spec].class_name)
+    plugin = agent_plugin(spec)
+    if plugin:
+        return plugin.load()
     source, _, class_name = spec.rpartition(":")
     module = _import_file(Path(source)) if source.endswith(".py") else _import_module(source)
     try:

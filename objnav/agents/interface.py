@@ -1,36 +1,15 @@
-"""What an agent is told, and what it may answer."""
+"""The classes that an agent inherits from, and what it may answer."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Mapping, Sequence, Union
 
-from objnav.agents.notes import Notes
+from objnav.agents.briefing import Briefing
 from objnav.agents.observation import Observation
-from objnav.errors import InputError
-from objnav.tasks import Metrics, Task
-
-
-@dataclass(frozen=True)
-class Briefing:
-    """What an agent knows as an episode begins."""
-
-    scene: str
-    episode_id: str
-    object_category: str | None  # ObjectNav
-    instruction: str | None  # VLN-CE
-    task: Task
-    seed: int  # the same for this episode in every run with the same --seed
-    category_id: int | None = None  # ObjectNav: the id that the episode file gives the category
-    worker: int = 0  # the number of the worker that plays it
-    env: int = 0  # with --envs, which of that worker's simulators it is in
-
-    @cached_property
-    def notes(self) -> Notes:
-        """Counts, text and images to keep with the episode."""
-        return Notes()
+from objnav.benchmarks.tasks import Metrics
+from objnav.core.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -41,7 +20,7 @@ class EpisodeResult:
     episode_id: str
     metrics: Metrics
     steps: int
-    terminated: bool  # by STOP; otherwise the steps ran out
+    terminated: bool  # by the task's rules, as with STOP; otherwise the steps ran out
     env: int = 0  # as in its `Briefing`
 
     @property
@@ -63,7 +42,11 @@ class Waypoint:
 
 @dataclass(frozen=True)
 class TurnAndWalk:
-    """VLN-CE only: turn at no step, then walk at least one primitive. Both zero means STOP."""
+    """Turn by any angle, then walk. Both zero means STOP.
+
+    In VLN-CE the turn uses no step, and the walk is at least one whole FORWARD. In a task with free moves,
+    the turn and the exact distance use one step together. Other tasks refuse it.
+    """
 
     angle: float  # radians, left positive
     distance: float  # metres
@@ -82,7 +65,7 @@ class Agent(ABC):
 
     @abstractmethod
     def act(self, observation: Observation) -> Decision:
-        """Called until the agent answers STOP or the step budget runs out."""
+        """Called until the episode ends, as with STOP, or the step budget runs out."""
 
     def finish(self, result: EpisodeResult) -> None:  # noqa: B027
         """Called after each episode that was played to its end. Its notes are still open."""

@@ -13,7 +13,7 @@ from typing import Any, Callable, Iterator
 import numpy as np
 from PIL import Image
 
-from objnav.record import EpisodeNotes, Note
+from objnav.runs.record import EpisodeNotes, Note
 
 log = logging.getLogger(__name__)
 
@@ -29,13 +29,14 @@ _NOTE_BYTES = 50  # what a note takes besides its name and value
 class Notes:
     """Each is kept with the step at which it was made. A bad one gives a warning, and never fails play."""
 
-    def __init__(self) -> None:
-        self._book = Notebook()
+    def __init__(self, notebook: Notebook | None = None) -> None:
+        self._book = notebook or Notebook()
 
     def count(self, name: str, n: float = 1) -> None:
         """Add to a counter, whose total is in the episode's record and the run's summary."""
         with self._book.forgiving("count", name):
-            if not abs(amount := float(n)) < 1e100:
+            amount = float(n)
+            if not abs(amount) < 1e100:
                 raise ValueError("it must be a finite number")
             amount = int(amount) if amount.is_integer() else amount
             self._book.add("count", name, amount)

@@ -1,4 +1,4 @@
-"""Anything that can play an episode. Each kind of agent has a `Player`, in `spec.PLAYERS`."""
+"""Anything that can play an episode. Each kind of agent has a `Player`, in `agent_process.spec.PLAYERS`."""
 
 from __future__ import annotations
 
@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Callable, ClassVar, Mapping, NamedTuple, Sequence
 
-from objnav.agents.interface import BatchAgent, Briefing
+from objnav.agents.briefing import Briefing
+from objnav.agents.interface import BatchAgent
 from objnav.agents.notes import Notebook
-from objnav.client import Client
-from objnav.episodes import RULES
-from objnav.tasks import Task
-from objnav.wire.manifest import Function
+from objnav.benchmarks.tasks import Task
+from objnav.serving.client import Client
+from objnav.serving.wire.manifest import Function
 
 
 @dataclass
@@ -34,13 +34,13 @@ class AgentLog:
         self.aids.add(aid)
 
 
-class Request(NamedTuple):
+class AgentRequest(NamedTuple):
     """--agent, --agent-arg and --model."""
 
     agent: Any  # a text, a class or an instance
     settings: Mapping[str, Any]
     model: str | None
-    rules: int = RULES  # the run's
+    limits_graph_rounds: bool = False  # see `runs.migrations.Legacy`
 
 
 class Player(ABC):
@@ -56,7 +56,7 @@ class Player(ABC):
 
     @staticmethod
     @abstractmethod
-    def settle(request: Request) -> object:
+    def resolve(request: AgentRequest) -> object:
         """The agent, named so that any working directory finds it. None if it is of another kind.
 
         This runs in the evaluator, so it imports none of the user's code.
@@ -64,8 +64,8 @@ class Player(ABC):
 
     @classmethod
     @abstractmethod
-    def load(cls, request: Request) -> Player:
-        """This runs in the agent's own process, with the agent that `settle` gave."""
+    def load(cls, request: AgentRequest) -> Player:
+        """This runs in the agent's own process, with the agent that `resolve` gave."""
 
     def check(self, functions: Sequence[Function], task: Task) -> None:  # noqa: B027
         """Raise `InputError` if it cannot play on a server with this manifest."""

@@ -82,7 +82,8 @@ class Baseline(Agent):
         detections = sorted(self._detector.detect(observation, self._goal), key=lambda each: -each.confidence)
         judged, sightings = [], []
         for detection in detections[:_MOST_DETECTIONS]:
-            judged.append(detection := self._with_second_opinion(view, detection))
+            detection = self._with_second_opinion(view, detection)
+            judged.append(detection)
             if sighting := locate(detection, view):
                 sightings.append(sighting)
             else:  # it is too far to place, so explore that way

@@ -123,7 +123,8 @@ class Candidates(List[Candidate]):
         for sighting in sorted(sightings, key=lambda each: -each.confidence):
             candidate = min(self, key=lambda each: each.gap_to(sighting), default=None)
             if candidate is None or candidate.gap_to(sighting) > _SAME_OBJECT:
-                self.append(candidate := Candidate())
+                candidate = Candidate()
+                self.append(candidate)
             if candidate not in sighted:
                 sighted.add(candidate)
                 candidate.sightings.append(sighting)

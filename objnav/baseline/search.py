@@ -70,7 +70,8 @@ class Search:
     def _settle(self, routes: Routes) -> list[Action]:
         """For the best guess, when there is nowhere left to look, or no time."""
         for candidate in sorted(self.candidates, key=lambda each: -each.belief):
-            if len(stands := candidate.stands(routes)):
+            stands = candidate.stands(routes)
+            if len(stands):
                 return self._approach(routes, candidate, stands) or [Action.STOP]
         return [Action.STOP]
 

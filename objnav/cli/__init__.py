@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from objnav.errors import ObjnavError, needs_full_install
-from objnav.text import log_to_terminal, printable
+from objnav.core.errors import ObjnavError, needs_full_install
+from objnav.core.text import log_to_terminal, printable
 from objnav.version import __version__
 
 _NOT_IN_CLIENT = ("fastdtw", "gymnasium", "numba", "requests", "starlette", "uvicorn")

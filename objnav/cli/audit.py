@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
+from objnav.benchmarks.setting_options import overrides_among, setting_options
 from objnav.cli.options import corpus_options, echo
-from objnav.hosting import ServerOptions
-from objnav.setting_options import overrides_among, setting_options
+from objnav.serving.plan import ServerOptions
 
 
 @click.command("audit")
@@ -20,7 +20,7 @@ def command(as_json: bool, **chosen: Any) -> None:
 
     DATA is a corpus's name or a split's index file, as --dataset takes elsewhere.
     """
-    from objnav.audit.split import as_text, audit
+    from objnav.analysis.audit.split import as_text, audit
 
     overrides = overrides_among(chosen)
     found = audit(ServerOptions(**chosen, overrides=overrides))

@@ -8,7 +8,7 @@ import click
 
 from objnav.cli.options import echo
 from objnav.cli.report import format_option
-from objnav.errors import Range
+from objnav.core.errors import Range
 
 _WINS_SHOWN = 10  # for each run
 
@@ -29,12 +29,12 @@ def command(a: Path, b: Path, wins: bool, radius: float | None, form: str) -> No
 
     Runs that selected different episodes of one split are compared on the episodes that they share.
     """
-    from objnav.reports.scoring import scores_of
-    from objnav.reports.tables.comparison import Comparison
-    from objnav.reports.tables.formats import FORMATS
+    from objnav.analysis.reports.scoring import scores_of
+    from objnav.analysis.reports.tables.comparison import Comparison
+    from objnav.analysis.reports.tables.formats import FORMATS
     from objnav.runs import load_run
 
-    radius = Range(0.001, 100).checked_if_given("--radius", radius)
+    radius = Range(0.001, 100).validate_optional("--radius", radius)
     of_a, of_b = scores_of([load_run(a), load_run(b)])
     comparison = Comparison(of_a, of_b, radius)
     write, won = FORMATS[form], comparison.wins()

@@ -14,9 +14,9 @@ _PICTURE_FILE = "episode.png"
 @click.option("--out", type=Path, default="runs/demo", show_default=True, metavar="DIR")
 def command(out: Path) -> None:
     """Score the oracle on the sample houses. Needs no data, GPU or habitat."""
+    from objnav.analysis.reports.video.pictures import episode_picture
     from objnav.cli.eval import conclude
-    from objnav.evaluation.evaluator import evaluate
-    from objnav.reports.video.pictures import episode_picture
+    from objnav.running.evaluation.evaluator import evaluate
 
     echo("Scoring the oracle on the 30 sample episodes, with the embedded backend.")
     evaluate("oracle", "sample", backend="embedded", out=out, overwrite=_holds_demo(out))

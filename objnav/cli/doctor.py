@@ -9,9 +9,9 @@ import click
 
 from objnav.cli import serve
 from objnav.cli.options import echo, server_options
-from objnav.errors import InputError
-from objnav.hosting import ServerOptions
-from objnav.text import one_line, printable
+from objnav.core.errors import InputError
+from objnav.core.text import one_line, printable
+from objnav.serving.plan import ServerOptions
 
 _COLOURS = {"ok": "green", "warn": "yellow", "FAIL": "red"}
 
@@ -48,8 +48,8 @@ def command(options: ServerOptions, parity: bool) -> None:
 
 
 def _compare_backends(options: ServerOptions) -> bool:
+    from objnav.benchmarks.episodes import Split
     from objnav.doctor.parity import HEADINGS, compare_backends
-    from objnav.episodes import Split
 
     split = Split(options.source())
     agreeing: list[bool] = []

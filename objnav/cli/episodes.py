@@ -6,9 +6,10 @@ from typing import Any
 
 import click
 
+from objnav.benchmarks.episodes import open_split
+from objnav.benchmarks.tasks.goals import describe_goals
 from objnav.cli.options import data_options, echo
-from objnav.episodes import open_split
-from objnav.text import one_line
+from objnav.core.text import one_line, pluralize
 
 
 @click.command("episodes")
@@ -25,9 +26,9 @@ def command(as_json: bool, **data: Any) -> None:
     scenes = {episode.scene for episode in episodes}
     width = max(map(len, scenes))
     for episode in episodes:
-        goal = one_line(episode.object_category or episode.instruction or "")
+        goal = one_line(describe_goals(episode.goals))
         echo(f"{episode.index:>5}  {episode.scene:<{width}}  {episode.episode_id:>6}  {goal}")
-    echo(f"\n{opened.source}: {len(episodes)} episodes in {len(scenes)} scene{'s' * (len(scenes) > 1)}")
-    kinds = Counter(filter(None, (episode.object_category or episode.language for episode in episodes)))
+    echo(f"\n{opened.source}: {len(episodes)} episodes in {pluralize(len(scenes), 'scene')}")
+    kinds = Counter(filter(None, (episode.category or episode.language for episode in episodes)))
     if kinds:
         echo(", ".join(f"{kind} {count}" for kind, count in kinds.most_common()))

@@ -1,8 +1,5 @@
 from __future__ import annotations
 
-import ast
-import contextlib
-import json
 import signal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from objnav.cli.options import CHOSEN, choice_options, echo, overwrite_option, server_options
-from objnav.errors import InputError, ObjnavError
-from objnav.hosting import ServerOptions
+from objnav.core.errors import InputError, ObjnavError
+from objnav.core.values import parse_value
+from objnav.serving.plan import ServerOptions
 
 if TYPE_CHECKING:
     from objnav.runs import Run
@@ -26,21 +24,8 @@ def _settings(_context: click.Context, _parameter: click.Parameter, pairs: tuple
         name, equals, text = pair.partition("=")
         if not equals or not name.isidentifier():
             raise click.BadParameter("Write KEY=VALUE, where KEY is an argument of the agent's __init__.")
-        settings[name] = _value(text)
+        settings[name] = parse_value(text)
     return settings
-
-
-def _value(text: str) -> Any:
-    """JSON, or the same as Python writes it, or else the text."""
-    with contextlib.suppress(ValueError, RecursionError):
-        return json.loads(text, parse_constant=str)
-    word = text.strip()
-    if word.lower() in ("true", "false"):
-        return word.lower() == "true"
-    if word == "None" or word.startswith(("[", "{")):
-        with contextlib.suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-            return json.loads(json.dumps(ast.literal_eval(word)))
-    return text
 
 
 def _seeds(_context: click.Context, _parameter: click.Parameter, text: str | None) -> list[int]:
@@ -50,7 +35,7 @@ def _seeds(_context: click.Context, _parameter: click.Parameter, text: str | Non
         raise click.BadParameter(f"{text!r} is not a list of whole numbers, such as 0,1,2.") from None
 
 
-AGENT_FORMS = "oracle, random, baseline, probe, MODULE:CLASS, FILE.py:CLASS or FILE.json."
+AGENT_FORMS = "oracle, random, baseline, probe, a plug-in, MODULE:CLASS, FILE.py:CLASS or FILE.json."
 agent_args_option = click.option(
     "--agent-arg",
     "agent_args",
@@ -106,7 +91,7 @@ def command(
     options: ServerOptions, out: Path, seed: int, seeds: list[int], overwrite: bool, **arguments: Any
 ) -> None:
     """Score an agent. The same command continues a run that was stopped."""
-    from objnav.evaluation.evaluator import evaluate
+    from objnav.running.evaluation.evaluator import evaluate
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # as schedulers and `docker stop` send
     arguments.update({name: getattr(options, name) for name in CHOSEN}, overrides=options.overrides)
@@ -125,9 +110,9 @@ def command(
             raise ObjnavError("Every episode failed. episodes.jsonl has each error in full.")
         errors += summary["errors"]
     if seeds:
-        from objnav.reports.scoring import Scores
-        from objnav.reports.tables.formats import as_text
-        from objnav.reports.tables.paper import paper_table
+        from objnav.analysis.reports.scoring import Scores
+        from objnav.analysis.reports.tables.formats import as_text
+        from objnav.analysis.reports.tables.paper import paper_table
         from objnav.runs.reader import load_runs
 
         echo(as_text(paper_table(list(map(Scores, load_runs(*folders.values()))))))
@@ -165,8 +150,8 @@ def _overwrite_for_seed(out: Path, folder: Path, folders: list[Path]) -> Overwri
 
 def conclude(folder: Path, data_root: str | None, *, err: bool = False) -> Run:
     """Print a finished run's scores, and write its report."""
-    from objnav.image import host_path
-    from objnav.reports.page.render import score_table, write_report
+    from objnav.analysis.reports.page.render import score_table, write_report
+    from objnav.core.container import host_path
     from objnav.runs import load_run
 
     run = load_run(folder)

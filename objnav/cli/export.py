@@ -6,14 +6,13 @@ from typing import Any
 import click
 
 from objnav.cli.options import data_root_option, dataset_option, echo, ground_truth_option
-from objnav.tasks import DEFINITIONS
-
-_FORMATS = dict.fromkeys(name for each in DEFINITIONS.values() for name, _ in each.leaderboards)
 
 
 @click.command("export")
 @click.argument("folder", metavar="RUN", type=click.Path(path_type=Path))
-@click.option("--format", "form", required=True, type=click.Choice([*_FORMATS, "csv"]))
+@click.option(
+    "--format", "form", required=True, metavar="NAME", help="csv, or a leaderboard format of the run's task."
+)
 @click.option("--out", required=True, metavar="FILE", type=click.Path(dir_okay=False, path_type=Path))
 @data_root_option
 @dataset_option
@@ -23,7 +22,7 @@ def command(folder: Path, form: str, out: Path, **where: Any) -> None:
 
     r2r is for R2R-CE runs, and rxr is for RxR-CE runs. Both leaderboards are closed.
     """
-    from objnav.reports.export import export
+    from objnav.analysis.reports.export import export
     from objnav.runs import load_run
 
     export(load_run(folder), form, out, **where)

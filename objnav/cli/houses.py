@@ -8,11 +8,11 @@ from pathlib import Path
 
 import click
 
+from objnav.benchmarks.episodes import absolute
+from objnav.benchmarks.episodes.catalogue import FURNITURE_FILE, FURNITURE_SHA256, Recipe
 from objnav.cli.options import echo
-from objnav.episodes import absolute
-from objnav.episodes.catalogue import FURNITURE_FILE, FURNITURE_SHA256, Recipe
-from objnav.errors import InputError
-from objnav.storage import cache_folder, file_sha256
+from objnav.core.errors import InputError
+from objnav.core.storage import cache_folder, file_sha256
 
 log = logging.getLogger(__name__)
 

@@ -10,11 +10,11 @@ from typing import Any
 
 import click
 
-from objnav.caveats import Aid
 from objnav.cli.options import CHOSEN, choice_options, overwrite_option, server_options
-from objnav.errors import InputError
-from objnav.extras import install_command
-from objnav.hosting import ServerOptions
+from objnav.core.errors import InputError
+from objnav.core.extras import install_command
+from objnav.core.labels import Aid
+from objnav.serving.plan import ServerOptions
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,11 @@ _AIDS = [aid.value for aid in (Aid.PANORAMA, Aid.WORLD_POSE, Aid.ORACLE)]
 @click.option("--out", required=True, type=Path, metavar="DIR", help="The run folder. A run there continues.")
 @click.option("--name", default="mcp", metavar="NAME", help="The model's name in tables.")
 @click.option(
-    "--aid", "aids", multiple=True, type=click.Choice(_AIDS), help="Offer a privileged tool. Repeatable."
+    "--aid",
+    "aids",
+    multiple=True,
+    type=click.Choice(_AIDS),
+    help="Offer a privileged tool. Repeatable.",
 )
 @server_options
 @click.option("--server", metavar="URL", help="Use a running server.")
@@ -37,10 +41,10 @@ def command(
     """Serve a run's episodes as MCP tools, on standard input and output."""
     if importlib.util.find_spec("mcp") is None:
         raise InputError(f"This needs the MCP SDK. On Python 3.11 or newer, run: {install_command('mcp')}")
-    from objnav.loops.open_run import open_run
-    from objnav.loops.tools import tool_server
+    from objnav.benchmarks.tasks import METRES
+    from objnav.running.loops.mcp_tools import tool_server
+    from objnav.running.loops.open_run import open_run
     from objnav.runs.opening import Overwrite
-    from objnav.tasks import METRES
 
     if options.dataset and not arguments["server"]:
         options.source()  # a wrong name ends the command at once

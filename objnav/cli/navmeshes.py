@@ -3,16 +3,16 @@ from __future__ import annotations
 import click
 
 from objnav.cli.options import echo, server_options
-from objnav.errors import DataError
-from objnav.hosting import ServerOptions
-from objnav.storage import cache_folder
+from objnav.core.errors import DataError
+from objnav.core.storage import cache_folder
+from objnav.serving.plan import ServerOptions
 
 
 @click.command("navmeshes")
 @server_options
 def command(options: ServerOptions) -> None:
     """Build a split's navmeshes: with habitat where it is installed, and otherwise with objnav's builder."""
-    from objnav.evaluation.navmeshes import prepare_navmeshes
+    from objnav.running.evaluation.navmeshes import prepare_navmeshes
 
     failures = 0
     for scene, outcome in prepare_navmeshes(options):

@@ -7,11 +7,10 @@ from typing import Any, Callable
 
 import click
 
-from objnav.episodes import CORPORA
-from objnav.hosting import BACKENDS, ServerOptions
-from objnav.setting_options import Command, overrides_among, setting_options
-from objnav.tasks import TASKS
-from objnav.text import printable
+from objnav.benchmarks.episodes import CORPORA
+from objnav.benchmarks.setting_options import Command, overrides_among, setting_options
+from objnav.core.text import printable
+from objnav.serving.plan import BACKENDS, ServerOptions
 
 # The fields of `ServerOptions` that options of the same names set.
 CHOSEN = ("dataset", "split", "data_root", "task", "ground_truth", "backend", "gpu")
@@ -23,12 +22,19 @@ def echo(message: object, *, err: bool = False) -> None:
 
 
 def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
-    return functools.partial(functools.reduce, lambda command, option: option(command), options[::-1])
+    def add_options(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return add_options
 
 
 def _gpu(_context: click.Context, _parameter: click.Parameter, value: str | None) -> int | str | None:
-    if value is None or value.lower() == "cpu":
-        return value and "cpu"
+    if value is None:
+        return None
+    if value.lower() == "cpu":
+        return "cpu"
     if not value.isdecimal():
         raise click.BadParameter(f"{value!r} is neither a GPU's number nor 'cpu'.")
     return int(value)
@@ -57,14 +63,17 @@ gpu_option = click.option(
 corpus_options = _together(
     click.option("--split", metavar="S", help="Default: the corpus's first staged split."),
     data_root_option,
-    click.option("--task", type=click.Choice(list(TASKS)), help="What your own episodes are for."),
+    click.option(
+        "--task", metavar="NAME", help="What your own episodes are for. `objnav tasks` lists the names."
+    ),
     ground_truth_option,
 )
 data_options = _together(
     click.option(
         "--dataset",
         metavar="NAME|FILE",
-        help=f"{', '.join(CORPORA)}, or a split's index file. Default: hm3d_v1 if staged, otherwise sample.",
+        help=f"{', '.join(CORPORA)}, a plug-in's corpus, or a split's index file. "
+        "Default: hm3d_v1 if staged, otherwise sample.",
     ),
     corpus_options,
 )

@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
+from objnav.benchmarks.episodes import absolute
 from objnav.cli.options import corpus_options, echo
-from objnav.episodes import absolute
-from objnav.errors import ObjnavError
-from objnav.hosting import ServerOptions
+from objnav.core.errors import ObjnavError
+from objnav.serving.plan import ServerOptions
 
 
 @click.command("record", context_settings={"allow_interspersed_args": False})
@@ -25,8 +25,8 @@ def command(out: Path, name: str | None, words: tuple[str, ...], **data: Any) ->
     The command keeps its input, output and exit status. With none, what a killed recorder left is scored.
     """
     from objnav.cli.eval import conclude
-    from objnav.recording.command import exit_as
-    from objnav.recording.recorder import JOURNAL_FOLDER, record
+    from objnav.running.recording.command import exit_as
+    from objnav.running.recording.recorder import JOURNAL_FOLDER, record
 
     status, has_records, lost = record(absolute(out), words, name, ServerOptions(**data))
     if has_records:

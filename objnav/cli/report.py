@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from objnav.cli.options import data_root_option, dataset_option, echo
-from objnav.errors import InputError
+from objnav.core.errors import InputError
 
 _TABLES = ("scores", "radii", "outcomes", "category", "distance", "floor", "scene", "episodes", "paper")
 
@@ -42,12 +42,12 @@ def command(
     **where: Any,
 ) -> None:
     """Print one table for the runs, and write each one's report.html."""
-    from objnav.reports.maps.atlas import Atlas
-    from objnav.reports.page.render import write_page
-    from objnav.reports.scoring import scores_of
-    from objnav.reports.tables.formats import FORMATS
-    from objnav.reports.tables.paper import paper_table
-    from objnav.reports.tables.run_tables import TABLES
+    from objnav.analysis.reports.maps.atlas import RunMaps
+    from objnav.analysis.reports.page.render import write_page
+    from objnav.analysis.reports.scoring import scores_of
+    from objnav.analysis.reports.tables.formats import FORMATS
+    from objnav.analysis.reports.tables.paper import paper_table
+    from objnav.analysis.reports.tables.run_tables import TABLES
     from objnav.runs.reader import REPORT_FILE, load_runs
 
     loaded = load_runs(*folders)
@@ -60,5 +60,5 @@ def command(
     runs, names = scores_of(loaded), (metrics or "").replace(",", " ").split()
     echo(FORMATS[form](paper_table(runs, names) if table == "paper" else TABLES[table](runs)))
     for scores in [] if no_html else runs:
-        atlas = None if no_maps else Atlas(scores.run, **where)
+        atlas = None if no_maps else RunMaps(scores.run, **where)
         echo(f"Wrote {write_page(scores, html or scores.run.folder / REPORT_FILE, atlas)}", err=True)

@@ -6,7 +6,7 @@ import os
 import click
 
 from objnav.cli.options import server_options
-from objnav.hosting import DEFAULT_PORT, ServerOptions, plan_hosting
+from objnav.serving.plan import DEFAULT_PORT, ServerOptions, plan_server
 
 
 @click.command("serve")
@@ -18,6 +18,6 @@ from objnav.hosting import DEFAULT_PORT, ServerOptions, plan_hosting
 @click.option("--allow-host", multiple=True, metavar="NAME", help="A public name that clients reach it by.")
 def command(options: ServerOptions, host: str, port: int, allow_host: tuple[str, ...]) -> None:
     """Serve one simulator over HTTP."""
-    hosting = plan_hosting(dataclasses.replace(options, host=host, port=port, allowed_hosts=allow_host))
+    server_plan = plan_server(dataclasses.replace(options, host=host, port=port, allowed_hosts=allow_host))
     # Becoming the server keeps this process's id, so signals and the exit status need no relay.
-    os.execv(hosting.python, hosting.command())
+    os.execv(server_plan.python, server_plan.command())

@@ -6,22 +6,26 @@ from typing import Any, Mapping
 
 import click
 
+from objnav.benchmarks.tasks import PRESETS, SETTINGS, standard_task
+from objnav.benchmarks.tasks.registry import all_definitions
 from objnav.cli.options import echo
-from objnav.errors import Range
-from objnav.tasks import PRESETS, SETTINGS, TASKS
+from objnav.core.errors import Range
 
 
 @click.command("tasks")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def command(as_json: bool) -> None:
     """List the tasks, their settings, and the presets."""
-    standards = {name: {each: getattr(task, each) for each in SETTINGS} for name, task in TASKS.items()}
+    standards = {
+        task.name: {each: getattr(task.default_settings, each) for each in SETTINGS}
+        for task in all_definitions()
+    }
     meanings = {name: {"help": each.help, "values": _allowed(each.values)} for name, each in SETTINGS.items()}
     if as_json:
         presets = {name: preset._asdict() for name, preset in PRESETS.items()}
         echo(json.dumps({"tasks": standards, "settings": meanings, "presets": presets}, indent=1))
         return
-    rows = [["--set NAME", *TASKS, "Takes", ""]]
+    rows = [["--set NAME", *standards, "Takes", ""]]
     for name, meaning in meanings.items():
         rows.append(
             [name, *(_shown(each[name]) for each in standards.values()), meaning["values"], meaning["help"]]
@@ -43,7 +47,7 @@ def command(as_json: bool) -> None:
 
 def _allowed(values: object) -> str:
     if isinstance(values, Range):
-        return f"{values.low:g} to {values.high:g}{', whole' * values.whole}"
+        return f"{values.low:g} to {values.high:g}{', whole' if values.whole else ''}"
     return "true or false" if values is bool else "text"
 
 
@@ -52,7 +56,7 @@ def _shown(value: Any) -> str:
 
 
 def _changes(task: str, settings: Mapping[str, Any]) -> str:
-    changed = TASKS[task].with_overrides(settings).deviations
+    changed = standard_task(task).with_overrides(settings).deviations
     return (
         " ".join(f"{name}={_shown(value)}" for name, value in changed.items()) or "the benchmark's settings"
     )

@@ -8,8 +8,8 @@ import click
 
 from objnav.cli.eval import AGENT_FORMS, agent_args_option
 from objnav.cli.options import echo, server_options, web_options
-from objnav.errors import InputError
-from objnav.hosting import ServerOptions
+from objnav.core.errors import InputError
+from objnav.serving.plan import ServerOptions
 
 
 @click.command("ui")
@@ -32,15 +32,15 @@ def command(
     model: str | None,
 ) -> None:
     """Choose, drive and watch episodes in a browser."""
-    from objnav.agents.player import Request
-    from objnav.client import LocalServer
-    from objnav.evaluation.servers import replicas
-    from objnav.graphs.player import GraphPlayer
-    from objnav.server.private import PrivateApp
-    from objnav.server.running import http_server, listen, url_of
-    from objnav.ui.app import create_app
-    from objnav.ui.own_agent import OwnAgent
-    from objnav.wire.private_url import hide_tokens, new_token
+    from objnav.agents.graphs.player import GraphPlayer
+    from objnav.agents.player import AgentRequest
+    from objnav.running.servers import replicas
+    from objnav.serving.client.local import ServerProcess
+    from objnav.serving.http.listening import http_server, listen, url_of
+    from objnav.serving.http.private import PrivateApp
+    from objnav.serving.wire.private_url import hide_tokens, new_token
+    from objnav.web.live.app import create_app
+    from objnav.web.live.own_agent import OwnAgent
 
     if server is not None and options != ServerOptions():
         raise InputError("--server shows what that server has loaded. Drop the data and simulator options.")
@@ -49,14 +49,14 @@ def command(
     with contextlib.ExitStack() as stack:
         listener, own = stack.enter_context(listen(host, port)), None
         if agent:
-            request = Request(agent, agent_args, None)
-            request = request._replace(model=model) if GraphPlayer.settle(request) else request
+            request = AgentRequest(agent, agent_args, None)
+            request = request._replace(model=model) if GraphPlayer.resolve(request) else request
             own = stack.enter_context(contextlib.closing(OwnAgent(request, seed)))
         # Compose runs the page like this, and its address must stay the same from one start to the next.
         is_shared = server is not None and not ipaddress.ip_address(listener.getsockname()[0]).is_loopback
         if server is None:
             echo("Starting a simulator...", err=True)
-            server = stack.enter_context(LocalServer.from_options(options)).url
+            server = stack.enter_context(ServerProcess(options)).url
         simulator_url = replicas([server])[0]  # the page stays with one of several workers
         app = create_app(simulator_url, model, (*allow_host, host), own)
         if is_shared:

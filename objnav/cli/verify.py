@@ -20,7 +20,7 @@ from objnav.cli.options import data_root_option, dataset_option, echo, gpu_optio
 @click.option("--json", "as_json", is_flag=True, help="Print the verdict as one JSON object.")
 def command(folder: Path, strict: bool, as_json: bool, **where: Any) -> None:
     """Check a run's score by replaying its actions. Needs no agent."""
-    from objnav.replay.verify import verify
+    from objnav.analysis.verification.verify import verify
     from objnav.runs.reader import load_runs
 
     verdicts = {run.folder: verify(run, **where) for run in load_runs(folder)}

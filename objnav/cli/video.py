@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from objnav.cli.options import data_root_option, dataset_option, echo, gpu_option
-from objnav.errors import InputError
-from objnav.hosting import BACKENDS
+from objnav.core.errors import InputError
+from objnav.serving.plan import BACKENDS
 
 
 @click.command("video")
@@ -33,8 +33,8 @@ def command(
     folder: Path, episodes: tuple[str, ...], failures: bool, out: Path | None, **options: Any
 ) -> None:
     """Render episodes of a run as video, from their recorded actions."""
-    from objnav.episodes import absolute
-    from objnav.reports.video.mp4 import choose, write_videos
+    from objnav.analysis.reports.video.mp4 import choose, write_videos
+    from objnav.benchmarks.episodes import absolute
     from objnav.runs import load_run
 
     if not episodes and not failures:

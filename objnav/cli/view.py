@@ -27,10 +27,10 @@ def command(
     folder: Path, other: Path | None, host: str, port: int, allow_host: list[str], **how: Any
 ) -> None:
     """Step through a run's episodes in a browser, or through two runs' side by side."""
-    from objnav.server.private import PrivateApp
-    from objnav.server.running import http_server, listen, url_of
-    from objnav.ui.viewer.app import Viewer
-    from objnav.wire.private_url import new_token
+    from objnav.serving.http.listening import http_server, listen, url_of
+    from objnav.serving.http.private import PrivateApp
+    from objnav.serving.wire.private_url import new_token
+    from objnav.web.viewer.app import Viewer
 
     folders = [folder, other] if other else [folder]
     with listen(host, port) as listener, contextlib.closing(Viewer(folders, **how)) as viewer:

@@ -8,19 +8,19 @@ import platform
 import tempfile
 from typing import Iterator
 
-from objnav.caveats import Flag
-from objnav.client import local_client
+from objnav.benchmarks.episodes import Split
+from objnav.benchmarks.tasks import standard_task
+from objnav.core.container import image_identity
+from objnav.core.errors import DataError, InputError, ObjnavError
+from objnav.core.labels import Flag
+from objnav.core.storage import cache_folder
 from objnav.doctor.docker import check_docker
 from objnav.doctor.findings import Finding, Status, ask
 from objnav.doctor.frame import check_frame
 from objnav.doctor.nvidia import check_nvidia
 from objnav.doctor.versions import check_packages
-from objnav.episodes import Split
-from objnav.errors import DataError, InputError, ObjnavError
-from objnav.hosting import Hosting, ServerOptions, command_in, plan_hosting
-from objnav.image import image_identity
-from objnav.storage import cache_folder
-from objnav.tasks import TASKS
+from objnav.serving.client import local_client
+from objnav.serving.plan import ServerOptions, ServerPlan, command_in, plan_server
 from objnav.version import __version__
 
 _ORACLE_EPISODES = 3
@@ -42,19 +42,19 @@ def checkup(options: ServerOptions) -> Iterator[Finding]:
     except DataError as error:
         yield Finding("data", Status.FAIL, str(error))
         return
-    TASKS[split.task].with_overrides(options.overrides)
+    standard_task(split.task).with_overrides(options.overrides)
     try:
-        hosting = plan_hosting(dataclasses.replace(options, dataset=split.source.dataset))
+        server_plan = plan_server(dataclasses.replace(options, dataset=split.source.dataset))
     except InputError as error:
         yield Finding("simulator", Status.FAIL, str(error))
         return
-    findings = list(_check_simulator(hosting))
+    findings = list(_check_simulator(server_plan))
     yield from findings
     if any(finding.status is Status.FAIL for finding in findings):
         return
     for name, check in (("frame", check_frame), ("oracle", _check_oracle)):
         try:
-            yield check(hosting)
+            yield check(server_plan)
         except ObjnavError as error:
             yield Finding(name, Status.FAIL, str(error))
 
@@ -88,33 +88,33 @@ def _check_data(split: Split) -> Finding:
     return Finding("data", Status.OK, f"{split.source}: {len(split)} episodes in {len(scenes)} scenes")
 
 
-def _check_simulator(hosting: Hosting) -> Iterator[Finding]:
-    if hosting.backend == "embedded":
+def _check_simulator(server_plan: ServerPlan) -> Iterator[Finding]:
+    if server_plan.backend == "embedded":
         yield Finding("simulator", Status.OK, "the embedded backend, which needs no EGL")
         return
-    needed = hosting.task.habitat
-    arguments = (json.dumps(hosting.task.to_json()), json.dumps(hosting.options.gpu))
+    needed = server_plan.task.habitat
+    arguments = (json.dumps(server_plan.task.to_json()), json.dumps(server_plan.options.gpu))
     answer = ask(
-        *command_in(hosting.python, "objnav.doctor.habitat_probe", *arguments), seconds=_PROBE_SECONDS
+        *command_in(server_plan.python, "objnav.doctor.habitat_probe", *arguments), seconds=_PROBE_SECONDS
     )
     last_line = answer.text.rpartition("\n")[2]
     if not (answer.succeeded and last_line.startswith("{")):
         remedy = f"Set ${needed.variable} to an interpreter that has habitat-sim {needed.version}."
         yield Finding(
-            "simulator", Status.FAIL, f"{hosting.python} cannot run objnav ({answer.text}). {remedy}"
+            "simulator", Status.FAIL, f"{server_plan.python} cannot run objnav ({answer.text}). {remedy}"
         )
         return
     report = json.loads(last_line)
-    yield check_packages(needed.version, hosting.python, report["installed"])
+    yield check_packages(needed.version, server_plan.python, report["installed"])
     if report["fault"]:
         yield Finding("simulator", Status.FAIL, report["fault"])
     else:
         yield Finding("simulator", Status.OK, f"habitat-sim {needed.version} opens an EGL context")
 
 
-def _check_oracle(hosting: Hosting) -> Finding:
+def _check_oracle(server_plan: ServerPlan) -> Finding:
     records = []
-    with local_client(hosting.options, warns=True) as client:
+    with local_client(server_plan.options, warns=True) as client:
         count = client.provenance()["episode_count"]
         for index in sorted({count * part // _ORACLE_EPISODES for part in range(_ORACLE_EPISODES)}):
             client.select(index)

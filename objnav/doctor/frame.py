@@ -11,11 +11,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from objnav.client import local_client
+from objnav.benchmarks.episodes import SAMPLE_ROOT, EpisodeKey, open_split
+from objnav.benchmarks.tasks.builtin.objectnav import OBJECTNAV
+from objnav.benchmarks.tasks.settings import HABITAT_024
 from objnav.doctor.findings import Finding, Status
-from objnav.episodes import SAMPLE_ROOT, EpisodeKey, open_split
-from objnav.hosting import Hosting, ServerOptions
-from objnav.tasks.objectnav import OBJECTNAV
+from objnav.serving.client import local_client
+from objnav.serving.plan import ServerOptions, ServerPlan
 
 RECORDED = SAMPLE_ROOT / "frames"
 _failed = partial(Finding, "frame", Status.FAIL)
@@ -24,13 +25,13 @@ _DEPTH_METRES, MAX_DEPTH_SHARE = 0.01, 0.01
 _MAX_BLACK_PIXELS = 32  # half of the smallest tile that a GPU draws
 
 
-def check_frame(hosting: Hosting) -> Finding:
+def check_frame(server_plan: ServerPlan) -> Finding:
     (frame,) = json.loads((RECORDED / "index.json").read_bytes())
     key = EpisodeKey(frame["scene"], frame["episode_id"])
     with tempfile.TemporaryDirectory() as folder:
-        is_as_recorded = hosting.task.habitat == OBJECTNAV.habitat
+        is_as_recorded = server_plan.task.habitat == HABITAT_024
         dataset = "sample" if is_as_recorded else _as_rxr_episode(key, Path(folder))
-        options = ServerOptions(dataset, None, str(SAMPLE_ROOT), hosting.backend, hosting.options.gpu)
+        options = ServerOptions(dataset, None, str(SAMPLE_ROOT), server_plan.backend, server_plan.options.gpu)
         with local_client(options, depth_units="normalized") as client:
             client.select(key)
             for action in frame["actions"]:

@@ -10,9 +10,9 @@ import json
 import sys
 from importlib import metadata
 
+from objnav.benchmarks.tasks import Task
+from objnav.core.errors import ObjnavError
 from objnav.doctor.versions import PACKAGES
-from objnav.errors import ObjnavError
-from objnav.tasks import Task
 
 
 def main() -> None:
@@ -21,7 +21,7 @@ def main() -> None:
         with contextlib.suppress(metadata.PackageNotFoundError):
             installed[name] = metadata.version(name)
     try:
-        from objnav.backends.factory import BackendFactory
+        from objnav.sim.backends.factory import BackendFactory
 
         BackendFactory("habitat", json.loads(sys.argv[2])).check(Task.from_json(json.loads(sys.argv[1])))
     except ObjnavError as error:

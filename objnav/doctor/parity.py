@@ -11,18 +11,19 @@ from typing import Iterator, Sequence
 
 import numpy as np
 
-from objnav.backends.embedded.backend import EmbeddedBackend
-from objnav.backends.interface import Scene
-from objnav.backends.navmeshes import SHIPPED, geometry_sha256, own_navmesh, shipped_file
-from objnav.client import Client, local_client
+from objnav.benchmarks.episodes import Episode, Split
+from objnav.benchmarks.tasks import METRES, SHIPPED_BODY, TOLERANCE, Action
+from objnav.core.errors import DataError
+from objnav.core.text import one_line
 from objnav.doctor.frame import MAX_DEPTH_SHARE, MAX_RGB_ERROR, frame_errors
-from objnav.episodes import Episode, Split
-from objnav.errors import DataError
-from objnav.hosting import ServerOptions
-from objnav.navmesh.files import read_navmesh
-from objnav.simulation.live_episode import LiveEpisode
-from objnav.tasks import METRES, SHIPPED_BODY, TOLERANCE, Action
-from objnav.text import one_line
+from objnav.serving.client import Client, local_client
+from objnav.serving.plan import ServerOptions
+from objnav.sim.backends.embedded.backend import EmbeddedBackend
+from objnav.sim.live_episode import LiveEpisode
+from objnav.sim.navmesh.files import read_navmesh
+from objnav.sim.navmesh.store import geometry_sha256
+from objnav.sim.scenes.navmeshes import SHIPPED, own_navmesh, shipped_file
+from objnav.sim.scenes.scene import Scene
 
 HEADINGS = ("Navmesh", "Steps", "Position (mm)", "Metrics", "Frames", "RGB (of 255)", "Depth off", "Result")
 
@@ -84,7 +85,7 @@ def _compare_scene(
         client.select(episode.key)
         is_same = client.record()["navmesh_sha256"] == geometry_sha256(navmesh)
         parity.navmesh = "differs" if not is_same else SHIPPED if is_shipped else "same"
-        live = LiveEpisode(backend, episode, split.goal(episode), scene._replace(navmesh=navmesh))
+        live = LiveEpisode(backend, episode, split.targets(episode), scene._replace(navmesh=navmesh))
         _compare_walk(parity, client, live)
 
 
@@ -92,12 +93,12 @@ def _compare_walk(parity: Parity, client: Client, live: LiveEpisode) -> None:
     chance = random.Random(str(live.episode.key))
     moves = [*live.task.actions[1:], *[Action.FORWARD] * 5]
     while not live.done:
-        if len(live.actions) % _STEPS_PER_FRAME == 0:
+        if live.progress.steps % _STEPS_PER_FRAME == 0:
             seen, (rgb, depth) = client.observe(), live.frame()
             errors = frame_errors(rgb, seen.rgb, np.abs(depth - seen.depth))
             parity.rgb, parity.depth_share = map(max, errors, (parity.rgb, parity.depth_share))
             parity.frames += 1
-        action = chance.choice(moves) if len(live.actions) < _WANDERING_STEPS else client.oracle_action()
+        action = chance.choice(moves) if live.progress.steps < _WANDERING_STEPS else client.oracle_action()
         live.step(action)
         parity.position = max(
             parity.position, math.dist(client.step(action).pose.position, live.pose.position)
@@ -106,7 +107,8 @@ def _compare_walk(parity: Parity, client: Client, live: LiveEpisode) -> None:
     theirs = client.metrics()
     for name, ours in live.metrics().items():
         # fastdtw's two builds may each be installed on one side, and the poses already decide nDTW.
-        if "dtw" not in name and ours != (other := theirs[name]):
+        other = theirs[name]
+        if "dtw" not in name and ours != other:
             parity.metrics = max(
                 parity.metrics, math.inf if ours is None or other is None else abs(ours - other)
             )

@@ -70,24 +70,28 @@ def bed(shop: Shop) -> Iterator[Item]:
     yield frame
     for side in (-1, 1):
         if shop.odds(0.7):
-            yield (placed := stand.backed(side * (frame.width + stand.width + 0.1) / 2))
+            placed = stand.backed(side * (frame.width + stand.width + 0.1) / 2)
+            yield placed
             yield from [lamp.on(placed)] * shop.odds(0.8)
 
 
 def sofa(shop: Shop) -> Iterator[Item]:
-    yield (seat := shop.get(p.SOFA).backed(clearance=0.4))
+    seat = shop.get(p.SOFA).backed(clearance=0.4)
+    yield seat
     if shop.odds(0.6):
         yield shop.get(p.RUG, width=1.5)._replace(z=seat.depth + 0.65, degrees=90)
     if shop.odds(0.8):
         table = shop.get(p.COFFEE_TABLE)
-        yield (table := table._replace(z=seat.depth + 0.5 + table.depth / 2))
+        table = table._replace(z=seat.depth + 0.5 + table.depth / 2)
+        yield table
         yield from [shop.get(shop.chance.choice((p.FRUIT, p.VASE)), width=0.2).on(table, 0.2)] * shop.odds(
             0.5
         )
 
 
 def television(shop: Shop) -> Iterator[Item]:
-    yield (stand := shop.get(p.TV_STAND if shop.odds(0.7) else p.DRESSER).backed(clearance=0.8))
+    stand = shop.get(p.TV_STAND if shop.odds(0.7) else p.DRESSER).backed(clearance=0.8)
+    yield stand
     width = shop.chance.uniform(0.85, 1.15)
     if shop.odds(0.25):
         yield shop.get(p.WALL_TV, width=width).backed(y=stand.top + 0.2)
@@ -103,7 +107,8 @@ def armchair(shop: Shop) -> Iterator[Item]:
 def dining(shop: Shop) -> Iterator[Item]:
     """It stands free, or has one end to the wall."""
     table, chair, chance = shop.get(p.TABLE), shop.get(p.CHAIR), shop.chance
-    yield (table := table._replace(z=table.width / 2 + chance.choice((_GAP, 0.8, 1.1, 1.5)), degrees=90))
+    table = table._replace(z=table.width / 2 + chance.choice((_GAP, 0.8, 1.1, 1.5)), degrees=90)
+    yield table
     offsets = (-0.23 * table.width, 0.23 * table.width) if shop.odds(0.8) else (0.0,)
     for side in (-1, 1):
         for offset in offsets:
@@ -131,7 +136,8 @@ def counter(shop: Shop) -> Iterator[Item]:
 
 
 def desk(shop: Shop) -> Iterator[Item]:
-    yield (table := shop.get(p.DESK).backed(clearance=0.7))
+    table = shop.get(p.DESK).backed(clearance=0.7)
+    yield table
     turn = 180 + shop.chance.uniform(-35, 35)
     yield shop.get(p.DESK_CHAIR)._replace(z=table.depth + 0.3, degrees=turn)
     yield from [shop.get(p.MONITOR, width=0.52).on(table)] * shop.odds(0.7)
@@ -139,7 +145,8 @@ def desk(shop: Shop) -> Iterator[Item]:
 
 
 def dresser(shop: Shop) -> Iterator[Item]:
-    yield (base := shop.get(p.DRESSER).backed(clearance=0.7))
+    base = shop.get(p.DRESSER).backed(clearance=0.7)
+    yield base
     for side, role in ((-1, p.LAMP), (1, shop.chance.choice((p.VASE, p.POT_PLANT)))):
         yield from [shop.get(role).on(base, side * 0.45)] * shop.odds(0.6)
 
@@ -150,7 +157,8 @@ def plant(shop: Shop) -> Iterator[Item]:
 
 
 def basin(shop: Shop) -> Iterator[Item]:
-    yield (stand := shop.get(p.BASIN).backed(clearance=0.6))
+    stand = shop.get(p.BASIN).backed(clearance=0.6)
+    yield stand
     yield from [shop.get(p.MAT)._replace(z=stand.depth + 0.35)] * shop.odds(0.5)
 
 

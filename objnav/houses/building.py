@@ -10,9 +10,9 @@ from typing import Iterator, NamedTuple
 
 import numpy as np
 
-from objnav.backends.orientation import Z_UP
-from objnav.backends.stage import Stage
-from objnav.episodes.catalogue import Recipe
+from objnav.benchmarks.episodes.catalogue import Recipe
+from objnav.benchmarks.tasks import SHIPPED_BODY
+from objnav.core.storage import atomic_write
 from objnav.houses import files, paints
 from objnav.houses.arrangements import Shop
 from objnav.houses.episodes import BENCHMARKS, EpisodeMaker
@@ -23,10 +23,10 @@ from objnav.houses.mesh import Mesh, Thing
 from objnav.houses.pieces import MODELS
 from objnav.houses.plan import Room, draw_plan
 from objnav.houses.shell import Style, shell_of
-from objnav.navmesh.building import build_navmesh
-from objnav.navmesh.files import decode_navmesh
-from objnav.storage import replacing
-from objnav.tasks import SHIPPED_BODY
+from objnav.sim.navmesh.building import build_navmesh
+from objnav.sim.navmesh.files import decode_navmesh
+from objnav.sim.scenes.orientation import Z_UP
+from objnav.sim.scenes.stage import Stage
 
 log = logging.getLogger(__name__)
 
@@ -139,5 +139,5 @@ def _shaded(home: Home, voxels: Voxels) -> Iterator[tuple[Mesh, np.ndarray]]:
 
 
 def _write(file: Path, content: bytes) -> None:
-    with replacing(file) as temporary:
+    with atomic_write(file) as temporary:
         temporary.write_bytes(content)

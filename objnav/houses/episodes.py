@@ -9,15 +9,13 @@ from typing import Any, Callable, Iterator, NamedTuple, Sequence
 
 import numpy as np
 
-from objnav.geometry import Vec3, vec3
+from objnav.benchmarks.tasks import Task, standard_task
+from objnav.core.geometry import Vec3, vec3
 from objnav.houses.light import Voxels
 from objnav.houses.mesh import Thing, sin_cos
 from objnav.houses.plan import Room
-from objnav.navmesh.files import NavmeshData
-from objnav.navmesh.mesh import Navmesh
-from objnav.tasks import Task
-from objnav.tasks.objectnav import OBJECTNAV
-from objnav.tasks.ovon import Ovon
+from objnav.sim.navmesh.files import NavmeshData
+from objnav.sim.navmesh.mesh import Navmesh
 
 HM3D_CATEGORIES = ("chair", "bed", "plant", "toilet", "tv_monitor", "sofa")  # in the order of their ids
 NEAREST_START, FARTHEST_START = 1.0, 30.0
@@ -44,7 +42,7 @@ class Benchmark(NamedTuple):
 _IDS = {name: number for number, name in enumerate(HM3D_CATEGORIES)}
 BENCHMARKS = (
     Benchmark(
-        OBJECTNAV,
+        standard_task("objectnav"),
         "objectnav",
         0.09,
         HM3D_CATEGORIES.__contains__,
@@ -52,7 +50,7 @@ BENCHMARKS = (
         {"category_to_task_category_id": _IDS, "category_to_scene_annotation_category_id": _IDS},
     ),
     Benchmark(
-        Ovon.standard,
+        standard_task("ovon"),
         "ovon",
         0.17,
         lambda category: category not in _NOT_OBJECTS and "_" not in category,
@@ -87,7 +85,8 @@ class EpisodeMaker:
         starts = {category: self._starts(category, chance) for category in categories}
         while len(episodes) < count and starts:
             category = list(starts)[len(episodes) % len(starts)]
-            if not (found := next(starts[category], None)):
+            found = next(starts[category], None)
+            if not found:
                 del starts[category]
                 continue
             sin, cos = sin_cos(chance.uniform(0, 180))
@@ -138,7 +137,8 @@ class EpisodeMaker:
             vec3(view["agent_state"]["position"]) for goal in goals for view in goal["view_points"]
         )
         failures = 0
-        while (failures := failures + 1) < _TRIES:
+        while failures + 1 < _TRIES:
+            failures += 1
             start = vec3(self._floor[chance.randrange(len(self._floor))].tolist())
             search = self._pathfinder.search(points)
             distance = search.distance(start)

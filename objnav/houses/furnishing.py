@@ -106,7 +106,8 @@ class Furnishing:
         free = ~np.any([cells(rect.grown(_PASSAGE)) for rect in solid], axis=0)
         doors = [cells(rect.grown(-0.25)) for rect in self._doorways]
         reached, count = doors[0] & free, -1
-        while count < (count := reached.sum()):
+        while count < reached.sum():
+            count = reached.sum()
             wider = np.pad(reached, 1)
             reached = (
                 reached | wider[2:, 1:-1] | wider[:-2, 1:-1] | wider[1:-1, 2:] | wider[1:-1, :-2]

@@ -15,7 +15,7 @@ from typing import IO, Iterable, Iterator, Mapping
 
 import numpy as np
 
-from objnav.errors import DataError
+from objnav.core.errors import DataError
 from objnav.houses.mesh import Mesh, dot
 from objnav.houses.wavefront import as_mesh, read_obj
 

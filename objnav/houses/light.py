@@ -10,7 +10,7 @@ import numpy as np
 from objnav.houses.mesh import Thing, sin_cos
 from objnav.houses.plan import WALL, Room
 from objnav.houses.shell import ceiling_lights, window_lights
-from objnav.navmesh.kernels.jit import entry_point, kernel
+from objnav.sim.navmesh.kernels.jit import entry_point, kernel
 
 VOXEL = 0.04
 

@@ -130,7 +130,7 @@ def _programme(chance: Random, storeys: int | None = None) -> list[list[str]]:
     """The kinds of room on each storey."""
 
     def maybe(kind: str, odds: float) -> list[str]:
-        return [kind] * (chance.random() < odds)
+        return [kind] if chance.random() < odds else []
 
     storeys = storeys or 1 + (chance.random() < 0.35)
     while True:

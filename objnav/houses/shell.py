@@ -10,7 +10,18 @@ import numpy as np
 
 from objnav.houses import paints
 from objnav.houses.mesh import Mesh, Paint, box, panel
-from objnav.houses.plan import LANDING, STAIRS_END, STEPS, STOREY, TREAD, WALL, Opening, Rect, Room, Wall
+from objnav.houses.plan import (
+    LANDING,
+    STAIRS_END,
+    STEPS,
+    STOREY,
+    TREAD,
+    WALL,
+    Opening,
+    Rect,
+    Room,
+    Wall,
+)
 
 _LAMP_SPACING = 4.5
 _PICTURE = np.array([(0, 1), (1, 1), (0, 0), (1, 0)], float)  # the uvs of a panel of one cell

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Any, TypedDict
 from urllib.parse import quote
 
-from objnav.episodes import EpisodeKey
-from objnav.record import EpisodeNotes
+from objnav.benchmarks.episodes import EpisodeKey
+from objnav.runs.migrations import upgrade_call
 from objnav.runs.reader import Run, read_document
+from objnav.runs.record import EpisodeNotes
 
 TRANSCRIPTS, NOTES = FOLDERS = ("transcripts", "notes")
 
@@ -28,4 +29,7 @@ def read_notes(run: Run, key: EpisodeKey) -> EpisodeNotes:
 
 def read_calls(run: Run, key: EpisodeKey) -> list[dict[str, Any]]:
     file = run.folder / attachment_name(TRANSCRIPTS, key)
-    return read_document(file, _Transcript)["calls"] if file.is_file() else []
+    calls = read_document(file, _Transcript)["calls"] if file.is_file() else []
+    for call in calls:
+        upgrade_call(call)
+    return calls

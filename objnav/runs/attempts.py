@@ -16,10 +16,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Iterable, Iterator, Sequence
 
-from objnav.episodes import EpisodeKey
-from objnav.record import AttemptResult, Record
+from objnav.benchmarks.episodes import EpisodeKey
+from objnav.core.storage import atomic_write
 from objnav.runs.reader import ATTEMPTS_FILE, Run, read_lines
-from objnav.storage import replacing
+from objnav.runs.record import AttemptResult, EpisodeRecord
 
 # These endings are not the agent's doing, so a further attempt is no second chance.
 _EXCUSED = ("interrupted", "infrastructure_error")
@@ -64,7 +64,7 @@ class History:
     def put(self, attempt: Attempt) -> None:
         self._attempts[attempt.key][attempt.began] = attempt
 
-    def adopt(self, record: Record) -> None:
+    def adopt(self, record: EpisodeRecord) -> None:
         """Take a record's word for its attempts if none is known, as in a copy without attempts.jsonl."""
         if self.of(record.key):
             return
@@ -83,7 +83,7 @@ class History:
         for attempt in attempts:
             self.put(attempt)
 
-    def applied_to(self, record: Record) -> Record:
+    def apply_to(self, record: EpisodeRecord) -> EpisodeRecord:
         """The record, with what the earlier attempts at its episode add to it."""
         attempts = self.of(record.key)
         # In a recorded run the first finished attempt counts. In any other, the last one does.
@@ -99,8 +99,8 @@ class History:
         )
 
     def write(self, folder: Path) -> None:
-        with replacing(folder / ATTEMPTS_FILE) as temporary, temporary.open("wb") as file:
-            file.writelines(map(_encoded, self))
+        with atomic_write(folder / ATTEMPTS_FILE) as temporary, temporary.open("wb") as file:
+            file.writelines(map(_encode, self))
 
 
 class AttemptLog:
@@ -132,15 +132,15 @@ class AttemptLog:
     def add(self, attempt: Attempt) -> None:
         with self._lock:
             self._history.put(attempt)
-            append_line(self._file, _encoded(attempt), sync=False)
+            append_line(self._file, _encode(attempt), sync=False)
 
     def has_begun(self, key: EpisodeKey) -> bool:
         with self._lock:
             return bool(self._history.of(key))
 
-    def applied_to(self, record: Record) -> Record:
+    def apply_to(self, record: EpisodeRecord) -> EpisodeRecord:
         with self._lock:
-            return self._history.applied_to(record)
+            return self._history.apply_to(record)
 
 
 def append_line(file: Path, line: bytes, *, sync: bool) -> None:
@@ -157,7 +157,7 @@ def append_line(file: Path, line: bytes, *, sync: bool) -> None:
             raise
 
 
-def _replaced_result(earlier: Sequence[Attempt], record: Record) -> AttemptResult | None:
+def _replaced_result(earlier: Sequence[Attempt], record: EpisodeRecord) -> AttemptResult | None:
     """The agent's first result, if the record is that of a second chance."""
     own = [attempt for attempt in earlier if attempt.result.status not in _EXCUSED]
     if not own:
@@ -167,5 +167,5 @@ def _replaced_result(earlier: Sequence[Attempt], record: Record) -> AttemptResul
     return None if is_same else own[0].result
 
 
-def _encoded(attempt: Attempt) -> bytes:
+def _encode(attempt: Attempt) -> bytes:
     return json.dumps(dataclasses.asdict(attempt), separators=(",", ":"), allow_nan=False).encode() + b"\n"

@@ -22,7 +22,7 @@ def differences(before: Any, after: Any, wording: str = "{} was {}, now {}", pat
     return [] if before == after else [wording.format(path[1:], _shown(before), _shown(after))]
 
 
-def listed(lines: Sequence[object]) -> str:
+def format_list(lines: Sequence[object]) -> str:
     """Indented, and cut short if there are many."""
     more = [f"and {len(lines) - _MOST_LISTED} more"] if len(lines) > _MOST_LISTED else []
     return "\n".join(f"  {line}" for line in (*lines[:_MOST_LISTED], *more))

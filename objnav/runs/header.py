@@ -7,17 +7,17 @@ import subprocess
 import sys
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import Any
+from typing import Any, Sequence
 
-from objnav.caveats import Caveat
-from objnav.episodes import CORPORA
-from objnav.image import image_identity, installed_packages
+from objnav.benchmarks.episodes import corpus_named
+from objnav.benchmarks.tasks import Task, definition_of
+from objnav.core.container import image_identity, installed_packages
+from objnav.core.entry_points import AGENT, TASK, PluginInfo
+from objnav.core.labels import Label
 from objnav.runs.identity.digests import digest, is_users_file
-from objnav.runs.migrations import evident_caveats, first_metrics
 from objnav.runs.schema import FORMAT_VERSION, AgentIdentity, Commit, Data, Launch, RunHeader, Selection
-from objnav.tasks import Task, definition_of
+from objnav.serving.wire.messages import Provenance
 from objnav.version import __version__
-from objnav.wire.messages import Provenance
 
 _GIT_SECONDS = 20
 
@@ -37,8 +37,9 @@ def new_header(
     agent: AgentIdentity,
     seed: int,
     launch: Launch,
+    task_plugins: Sequence[PluginInfo],
 ) -> RunHeader:
-    return {
+    header: RunHeader = {
         "format_version": FORMAT_VERSION,
         "task": task.to_json(),
         "task_fingerprint": task.fingerprint,
@@ -51,6 +52,14 @@ def new_header(
         "launches": [launch],
         "selection": selection,
     }
+    plugins, details = list(task_plugins), agent["details"]
+    if "package" in details:
+        plugins.append(
+            PluginInfo(kind=AGENT, name=agent["name"], package=details["package"], version=details["version"])
+        )
+    if plugins:
+        header["plugins"] = plugins
+    return header
 
 
 def new_launch(command: list[str], data_root: str | None, episode_seconds: float | None) -> Launch:
@@ -99,25 +108,22 @@ def commit_of(file: Path | None) -> Commit | None:
 def served_metrics(served: Provenance) -> list[str]:
     """Those that both the server and this objnav know."""
     task = served["task"]["name"]
-    measured = served.get("metrics") or first_metrics(task)
-    return [metric.name for metric in definition_of(task).metrics if metric.name in measured]
+    return [metric.name for metric in definition_of(task).metrics if metric.name in served["metrics"]]
 
 
-def served_data(served: Provenance) -> Data:
+def describe_data(served: Provenance) -> Data:
     return {
         "dataset": served["dataset"],
         "split": served["split"],
         "episode_count": served["episode_count"],
         "episode_files": served["episode_files"],
-        "rules": served.get("rules", 1),
-        "ground_truth": served.get("ground_truth"),
-        "caveats": list(map(Caveat.from_json, served["caveats"]))
-        if "caveats" in served
-        else evident_caveats(served),
+        "rules": served["rules"],
+        "ground_truth": served["ground_truth"],
+        "caveats": list(map(Label.from_json, served["caveats"])),
     }
 
 
-def joined_data(first: Data, second: Data) -> Data:
+def merge_data(first: Data, second: Data) -> Data:
     """Of two parts of a run on the same files, which may have been checked by different releases."""
     caveats = {caveat.mark: caveat for caveat in (*second["caveats"], *first["caveats"])}
     return {**first, "rules": min(first["rules"], second["rules"]), "caveats": list(caveats.values())}
@@ -134,5 +140,7 @@ def experiment(header: RunHeader) -> dict[str, Any]:
 def conditions(header: RunHeader) -> dict[str, Any]:
     """All but the agent that decides an episode's result. Where files lie is no part of it."""
     facts: dict[str, Any] = {**header, **header["data"]}
-    facts["dataset"] = facts["dataset"] if facts["dataset"] in CORPORA else "an index file"
-    return {name: facts[name] for name in ("task", "backend", "dataset", "split", "episode_files", "seed")}
+    facts["dataset"] = facts["dataset"] if corpus_named(facts["dataset"]) else "an index file"
+    names = ("task", "backend", "dataset", "split", "episode_files", "seed")
+    plugins = {each["package"]: each["version"] for each in header.get("plugins", ()) if each["kind"] == TASK}
+    return {**{name: facts[name] for name in names}, "plugins": plugins}

@@ -8,20 +8,20 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Dict, Iterator, List, Sequence, Tuple
 
-from objnav.episodes import EpisodeKey
-from objnav.errors import InputError, ObjnavError
-from objnav.record import Record
+from objnav.benchmarks.episodes import EpisodeKey
+from objnav.core.errors import InputError, ObjnavError
 from objnav.runs.attachments import NOTES, TRANSCRIPTS, attachment_name
 from objnav.runs.attempts import Attempt, History
-from objnav.runs.differences import differences, listed
-from objnav.runs.header import command_line, experiment, joined_data, new_launch
-from objnav.runs.identity.digests import agent_differences, as_now_recorded, carried_digests
+from objnav.runs.differences import differences, format_list
+from objnav.runs.header import command_line, experiment, merge_data, new_launch
+from objnav.runs.identity.digests import agent_differences, as_now_recorded, carry_digests
 from objnav.runs.opening import lock_folder
-from objnav.runs.plays import RECORDED, counted_play
 from objnav.runs.reader import HEADER_FILE, SUMMARY_FILE, Run, load_run
+from objnav.runs.record import EpisodeRecord
+from objnav.runs.recorded import RECORDED, choose_play
 from objnav.runs.redaction import Redactor
-from objnav.runs.schema import RunHeader, only_declared
-from objnav.runs.writer import write_episodes, write_json, writing
+from objnav.runs.schema import RunHeader, keep_declared
+from objnav.runs.writer import explain_write_errors, write_episodes, write_json
 
 _AGAINST = "{} is {}, against {}"
 _Places = Dict[EpisodeKey, List[Tuple[Run, int]]]  # each record's shard and offset
@@ -33,18 +33,18 @@ def merge(folders: Sequence[Path], out: Path) -> Run:
     Recorded parts chose their own episodes, so they may overlap and leave some out.
     """
     shards = [load_run(folder) for folder in folders]
-    merged = Run(out, _joined_header(shards))
+    merged = Run(out, _merge_headers(shards))
     places, is_recorded = _places(shards), merged.header["agent"]["kind"] == RECORDED
     if not is_recorded:
         _require_each_once(places, merged.planned)
-    history = _joined_history(shards)
+    history = _merge_histories(shards)
 
-    def records() -> Iterator[Record]:
+    def records() -> Iterator[EpisodeRecord]:
         for key in filter(places.__contains__, merged.planned):
             plays = [play for shard, offset in places[key] for play in shard.episodes_at([offset])]
             shard = places[key][0][0]
-            record = history.applied_to(counted_play(plays)) if is_recorded else plays[0]
-            record.metrics = only_declared(record.metrics, merged.header)
+            record = history.apply_to(choose_play(plays)) if is_recorded else plays[0]
+            record.metrics = keep_declared(record.metrics, merged.header)
             if record.transcript:
                 record.transcript = _copy(attachment_name(TRANSCRIPTS, key), shard.folder, out)
             _copy(attachment_name(NOTES, key), shard.folder, out)
@@ -52,7 +52,7 @@ def merge(folders: Sequence[Path], out: Path) -> Run:
 
     if (out / HEADER_FILE).exists():
         raise InputError(f"{out} holds a run already. Choose another --out.")
-    with lock_folder(out), writing(out):
+    with lock_folder(out), explain_write_errors(out):
         history.write(out)
         write_episodes(out, records())
         write_json(out / SUMMARY_FILE, merged.summary)
@@ -60,7 +60,7 @@ def merge(folders: Sequence[Path], out: Path) -> Run:
     return merged
 
 
-def _joined_header(shards: Sequence[Run]) -> RunHeader:
+def _merge_headers(shards: Sequence[Run]) -> RunHeader:
     first = shards[0]
     header = copy.deepcopy(first.header)
     header["agent"] = as_now_recorded(header["agent"])
@@ -71,13 +71,13 @@ def _joined_header(shards: Sequence[Run]) -> RunHeader:
         found = differences(ours, {**experiment(shard.header), "scenes": scenes}, _AGAINST)
         if found := found + agent_differences(header["agent"], shard.header["agent"], _AGAINST):
             raise InputError(
-                f"{first.folder} and {shard.folder} are not parts of one run:\n{listed(found)}\n"
+                f"{first.folder} and {shard.folder} are not parts of one run:\n{format_list(found)}\n"
                 "Shards must be made by the same command, apart from --shard and --out."
             )
         header["metrics"] = [name for name in header["metrics"] if name in shard.header["metrics"]]
-        header["data"] = joined_data(header["data"], shard.header["data"])
+        header["data"] = merge_data(header["data"], shard.header["data"])
         known = header["agent"]["digests"]
-        known.update(carried_digests(known, as_now_recorded(shard.header["agent"])["digests"]))
+        known.update(carry_digests(known, as_now_recorded(shard.header["agent"])["digests"]))
         header["launches"] += shard.header["launches"]
     header["launches"].sort(key=lambda launch: launch["started"])
     header["launches"].append(new_launch(Redactor({}).command(command_line()), None, None))
@@ -85,7 +85,7 @@ def _joined_header(shards: Sequence[Run]) -> RunHeader:
     return header
 
 
-def _joined_history(shards: Sequence[Run]) -> History:
+def _merge_histories(shards: Sequence[Run]) -> History:
     attempts: list[Attempt] = []
     for shard in shards:
         history = History.read(shard)
@@ -114,7 +114,7 @@ def _require_each_once(found: _Places, keys: Sequence[EpisodeKey]) -> None:
             faults.append(f"{key} is there {len(places)} times: in {where}")
     if faults:
         raise ObjnavError(
-            f"The shards do not hold each of the {len(keys)} episodes exactly once:\n{listed(faults)}\n"
+            f"The shards do not hold each of the {len(keys)} episodes exactly once:\n{format_list(faults)}\n"
             "Name every shard once, and finish any that is partial by running its command again."
         )
 

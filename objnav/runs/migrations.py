@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any, Mapping
 
-from objnav.caveats import Caveat, Mark
-from objnav.episodes import CORPORA
+from objnav.benchmarks.episodes import CORPORA, READER_VERSION
+from objnav.benchmarks.tasks import Goal, definition_of
+from objnav.benchmarks.tasks.goals import goals_in
+from objnav.benchmarks.tasks.metrics import COMMON
+from objnav.core.labels import Flag, Label, LabelKind
 from objnav.runs.identity.commands import method_arguments
-from objnav.runs.plays import RECORDED
+from objnav.runs.recorded import RECORDED
 from objnav.runs.schema import RunHeader, Summary
-from objnav.tasks import definition_of
 
-_VERSION_1_MARKS = (Mark.PARTIAL, Mark.SHARD, Mark.SUBSET, Mark.NON_STANDARD)
+_VERSION_1_MARKS = (LabelKind.PARTIAL, LabelKind.SHARD, LabelKind.SUBSET, LabelKind.NON_STANDARD)
 _VERSION_1_METRICS = "distance_to_goal success spl soft_spl ndtw sdtw oracle_success path_length steps_taken"
 # Version 2 gave these labels by other rules, or not at all.
-_MARKS_OF_VERSION_3 = (Mark.RETRIED, Mark.REPEATED, Mark.SEVERAL_SCRIPTS)
+_MARKS_OF_VERSION_3 = (LabelKind.RETRIED, LabelKind.REPEATED, LabelKind.SEVERAL_SCRIPTS)
 # Versions 1 and 2 knew a built-in agent by the hash of its file. These are the released files.
 _FIRST_BUILT_IN_FILES = (
     "71ce770d33fe11e6752cd00f613c944f51c4e7df646d6d9fb844aa9afa2f1be2",  # the oracle and random
@@ -25,10 +28,10 @@ _FIRST_BUILT_IN_FILES = (
 def upgrade_header(header: dict[str, Any]) -> None:
     stored_version = header["format_version"]
     if stored_version == 1:
-        header["data"].update(rules=1, ground_truth=None, caveats=evident_caveats(header["data"]))
+        header["data"].update(rules=1, ground_truth=None, caveats=_evident_labels(header["data"]))
         for launch in header["launches"]:
             launch.update(image=None, packages={})
-        header.update(format_version=2, metrics=first_metrics(header["task"]["name"]))
+        header.update(format_version=2, metrics=_first_metrics(header["task"]["name"]))
     if header["format_version"] == 2:
         agent = header["agent"]
         if agent["kind"] == "built-in" and agent["details"].get("sha256") in _FIRST_BUILT_IN_FILES:
@@ -46,10 +49,38 @@ def upgrade_record(record: dict[str, Any]) -> None:
     """Records carry no version of their own: a resumed run has those of two."""
     record.setdefault("dropped_viewpoints", {})
     record.setdefault("navmesh_builder", None)
+    record.setdefault("lengths", [])
+    if "legs" not in record:
+        record["legs"] = [_only_leg(record)]
     watched = record.setdefault("watched", None)
     # Version 2 did not say whether a kill or the agent's own error had interrupted a recorded episode.
     was_interrupted = watched and any(began < watched["began"] for began in watched["others"])
     record.setdefault("first_attempt", {"status": "interrupted"} if was_interrupted else None)
+
+
+def _only_leg(record: dict[str, Any]) -> dict[str, Any]:
+    """Before version 3 every episode had one goal, so its leg is the whole episode."""
+    (goal,) = goals_in(record) or [Goal("unknown")]
+    leg: dict[str, Any] = {"kind": goal.kind, "text": goal.text}
+    if not record["path"]:  # its server could not be read
+        return leg
+    leg.update(
+        first_action=0,
+        steps=len(record["actions"]),
+        closed=record["terminated"],
+        start_position=record["path"][0],
+        start_distance=record["start_distance"],
+        closest_distance=record["closest_distance"],
+    )
+    if record["status"] == "ok":
+        leg["metrics"] = {metric.name: record["metrics"].get(metric.name) for metric in COMMON}
+    return leg
+
+
+def upgrade_call(call: dict[str, Any]) -> None:
+    """A transcript of version 1 knows only the graph's round, which is mostly one step."""
+    if "step" not in call and isinstance(call.get("round"), int):
+        call["step"] = max(0, call["round"] - 1)
 
 
 def upgrade_summary(summary: dict[str, Any]) -> None:
@@ -73,26 +104,57 @@ def comparable_summaries(stored: Summary, found: Summary, version: int) -> tuple
     return stored, found
 
 
-def _has_mark(label: str, marks: tuple[Mark, ...]) -> bool:
+def _has_mark(label: str, marks: tuple[LabelKind, ...]) -> bool:
     return label.startswith(tuple(mark.value for mark in marks))
 
 
-def has_older_launch(header: RunHeader) -> bool:
-    """If so, some of its records may lack the flag `goal_lost`."""
-    return any(launch["format_version"] < 3 for launch in header["launches"])
+@dataclass(frozen=True)
+class Legacy:
+    """How a run that an earlier release began differs from a new one. Other code asks this, not a version."""
+
+    reader_version: int = READER_VERSION  # a run goes on reading its episodes as it began to
+    unrecorded_flags: frozenset[Flag] = frozenset()  # a record may lack these
+    untracked_retries: int = 0  # errors that were played again before runs had a history of attempts
+    limits_graph_rounds: bool = False  # a graph's own step_budget ends its loop
+    may_fail_after_last_step: bool = False  # by running out of time, or by losing the agent
+    has_data_labels: bool = True  # its split's content was checked
+    knows_reach: bool = True  # its records say whether goals are out of reach, and have dropped_viewpoints
+
+    @classmethod
+    def of(cls, header: RunHeader) -> Legacy:
+        older_launches = [launch for launch in header["launches"] if launch["format_version"] < 3]
+        flags = frozenset([Flag.GOAL_LOST] if older_launches else [])
+        retries = sum(launch["retried_errors"] for launch in older_launches)
+        if header["data"]["rules"] > 1:
+            return cls(unrecorded_flags=flags, untracked_retries=retries)
+        return cls(
+            reader_version=1,
+            unrecorded_flags=flags | {Flag.GOAL_OUT_OF_REACH},
+            untracked_retries=retries,
+            limits_graph_rounds=True,
+            may_fail_after_last_step=True,
+            has_data_labels=False,
+            knows_reach=False,
+        )
 
 
-def untracked_retries(header: RunHeader) -> int:
-    """How many errors were played again before runs had a history of attempts."""
-    return sum(launch["retried_errors"] for launch in header["launches"] if launch["format_version"] < 3)
+def as_if_replayed(header: RunHeader) -> RunHeader:
+    """The header for scores that come from a replay, which knows what an earlier release did not record."""
+    return {**header, "data": {**header["data"], "rules": READER_VERSION}}
 
 
-def first_metrics(task_name: str) -> list[str]:
-    """Version 1 and its servers did not say which they had."""
+def summary_version(header: RunHeader, header_version: int, stored: Summary) -> int:
+    """A continued run can have been killed between migrating run.json and migrating summary.json."""
+    oldest = min((launch["format_version"] for launch in header["launches"]), default=header_version)
+    return min(header_version, max(stored["format_version"], oldest))
+
+
+def _first_metrics(task_name: str) -> list[str]:
+    """Version 1 did not say which it had."""
     return [each.name for each in definition_of(task_name).metrics if each.name in _VERSION_1_METRICS.split()]
 
 
-def evident_caveats(data: Mapping[str, Any]) -> list[Caveat]:
+def _evident_labels(data: Mapping[str, Any]) -> list[Label]:
     """Version 1 did not check a split's content, but it did count its episodes."""
     corpus = CORPORA.get(data["dataset"])
     published = corpus.counts.get(data["split"]) if corpus else None
@@ -100,5 +162,8 @@ def evident_caveats(data: Mapping[str, Any]) -> list[Caveat]:
         return []
     name = f"{data['dataset']} {data['split']}"
     return [
-        Caveat(Mark.NOT_PUBLISHED, f"{data['episode_count']} episodes, where {name} has {published.episodes}")
+        Label(
+            LabelKind.NOT_PUBLISHED,
+            f"{data['episode_count']} episodes, where {name} has {published.episodes}",
+        )
     ]

@@ -14,18 +14,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Callable, Iterator, Sequence
 
-from objnav.episodes import EpisodeKey
-from objnav.errors import InputError
+from objnav.benchmarks.episodes import EpisodeKey
+from objnav.core.errors import InputError
 from objnav.runs.attachments import FOLDERS, attachment_name
-from objnav.runs.differences import differences, listed
-from objnav.runs.header import conditions, experiment, joined_data
+from objnav.runs.differences import differences, format_list
+from objnav.runs.header import conditions, experiment, merge_data
 from objnav.runs.identity.commands import launch_differences
-from objnav.runs.identity.digests import agent_differences, carried_digests
+from objnav.runs.identity.digests import agent_differences, carry_digests
 from objnav.runs.identity.files import NamedFiles
 from objnav.runs.reader import EPISODES_FILE, HEADER_FILE, RESULT_FILES, Run, run_in
 from objnav.runs.schema import RunHeader, SceneHashes
-from objnav.runs.selection import planned
-from objnav.runs.writer import RunWriter, require_same_scene, writing
+from objnav.runs.selection import planned_keys
+from objnav.runs.writer import RunWriter, explain_write_errors, require_same_scene
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +71,7 @@ class OtherRunError(InputError):
     def __init__(self, folder: Path, found: Sequence[str]) -> None:
         self.differences = found
         super().__init__(
-            f"{folder} holds a run with other settings:\n{listed(found)}\n"
+            f"{folder} holds a run with other settings:\n{format_list(found)}\n"
             "Repeat those settings to continue it, choose another --out, or add --overwrite."
         )
 
@@ -122,7 +122,7 @@ def open_for_writing(folder: Path, spec: RunSpec) -> RunWriter:
             earlier = None
     if earlier:
         try:
-            header = _continued_header(earlier, spec)
+            header = _resume_header(earlier, spec)
         except OtherRunError:
             if not _is_empty(earlier):
                 raise
@@ -133,7 +133,7 @@ def open_for_writing(folder: Path, spec: RunSpec) -> RunWriter:
 
 def run_differences(earlier: RunHeader, header: RunHeader) -> list[str]:
     """Why `header` cannot continue `earlier`. It may choose more episodes, but may leave none out."""
-    is_extended = set(planned(earlier["selection"])) <= set(planned(header["selection"]))
+    is_extended = set(planned_keys(earlier["selection"])) <= set(planned_keys(header["selection"]))
     facts = conditions if is_extended else experiment
     before, now = ({**facts(each), "shard": each["selection"]["shard"]} for each in (earlier, header))
     unmeasured = [name for name in earlier["metrics"] if name not in header["metrics"]]
@@ -144,12 +144,12 @@ def run_differences(earlier: RunHeader, header: RunHeader) -> list[str]:
     ]
 
 
-def _continued_header(run: Run, spec: RunSpec) -> RunHeader:
+def _resume_header(run: Run, spec: RunSpec) -> RunHeader:
     earlier, header = run.header, spec.header.copy()
     agent = header["agent"] = header["agent"].copy()
     stored = earlier["agent"].get("digests", {})
     modules = spec.module_digests(list(stored)) if spec.module_digests else {}
-    agent["digests"] = carried_digests(stored, {**modules, **agent["digests"]})
+    agent["digests"] = carry_digests(stored, {**modules, **agent["digests"]})
     if found := run_differences(earlier, header):
         raise OtherRunError(run.folder, found)
     if "digests" not in earlier["agent"] and agent["digests"]:
@@ -157,14 +157,14 @@ def _continued_header(run: Run, spec: RunSpec) -> RunHeader:
             "%s has no digests of its agent's modules and hidden settings. They are taken to be unchanged.",
             run.folder,
         )
-    for scene, key in {key.scene: key for key in planned(header["selection"])}.items():
+    for scene, key in {key.scene: key for key in planned_keys(header["selection"])}.items():
         if spec.scene_hashes and scene in earlier["scenes"]:
             require_same_scene(scene, earlier["scenes"][scene], spec.scene_hashes(key))
     return {
         **earlier,  # for its name, unless there is a new one
         **header,
         "metrics": earlier["metrics"],
-        "data": joined_data(header["data"], earlier["data"]),
+        "data": merge_data(header["data"], earlier["data"]),
         "scenes": earlier["scenes"],
         "launches": [*earlier["launches"], *header["launches"]],
     }
@@ -174,10 +174,10 @@ def _is_repeated_overwrite(earlier: Run, spec: RunSpec, overwrite: Overwrite) ->
     launches = [*earlier.header["launches"][-1:], *spec.header["launches"]]
     if len(launches) < 2 or launches[0].get("overwrite") != overwrite.scope or launch_differences(launches):
         return False
-    if earlier.planned != planned(spec.header["selection"]):
+    if earlier.planned != planned_keys(spec.header["selection"]):
         return False
     try:
-        _continued_header(earlier, spec)
+        _resume_header(earlier, spec)
         is_complete = earlier.summary["complete"]
     except InputError:
         return False
@@ -203,7 +203,7 @@ def _remove(run: Run | None) -> None:
         return
     folder, keys = run.folder, run.header["selection"]["episodes"]
     attached = (attachment_name(kind, key) for kind in FOLDERS if (folder / kind).is_dir() for key in keys)
-    with writing(folder):
+    with explain_write_errors(folder):
         for name in (*attached, *RESULT_FILES, HEADER_FILE):
             (folder / name).unlink(missing_ok=True)
     for kind in FOLDERS:

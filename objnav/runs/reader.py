@@ -12,16 +12,20 @@ from typing import Any, Callable, Iterable, Iterator, TypedDict, TypeVar
 
 import msgspec
 
-from objnav.episodes import RULES, EpisodeKey
-from objnav.errors import DataError, InputError
-from objnav.record import Record
+from objnav.benchmarks.episodes import READER_VERSION, EpisodeKey
+from objnav.benchmarks.tasks import Metric, Task
+from objnav.benchmarks.tasks.metrics import COMMON
+from objnav.benchmarks.tasks.registry import require_task
+from objnav.benchmarks.tasks.settings import TaskSettings
+from objnav.core.entry_points import TASK
+from objnav.core.errors import DataError, InputError
+from objnav.core.storage import json_values
+from objnav.core.text import one_line
 from objnav.runs import migrations
+from objnav.runs.record import EpisodeRecord
 from objnav.runs.schema import FORMAT_VERSION, RunHeader, Summary, metrics_of
-from objnav.runs.selection import planned
+from objnav.runs.selection import planned_keys
 from objnav.runs.summary import Tally
-from objnav.storage import json_values
-from objnav.tasks import Metric, Task
-from objnav.tasks.metrics import COMMON
 
 HEADER_FILE = "run.json"
 EPISODES_FILE = "episodes.jsonl"
@@ -34,7 +38,7 @@ SEED_FOLDER = "seed-{}"
 MAX_DOCUMENT_BYTES = 64 << 20  # of run.json, of summary.json, and of one line of episodes.jsonl
 MAX_DOCUMENT_VALUES = 5_000_000
 
-_RECORD_FIELDS = [field.name for field in dataclasses.fields(Record)]
+_RECORD_FIELDS = [field.name for field in dataclasses.fields(EpisodeRecord)]
 
 T = TypeVar("T")
 
@@ -45,7 +49,7 @@ class _Versioned(TypedDict):
 
 _UPGRADES: dict[type, Callable[[Any], None]] = {
     RunHeader: migrations.upgrade_header,
-    Record: migrations.upgrade_record,
+    EpisodeRecord: migrations.upgrade_record,
     Summary: migrations.upgrade_summary,
 }
 
@@ -65,13 +69,17 @@ class Run:
         return Task.from_json(self.header["task"])
 
     @cached_property
+    def legacy(self) -> migrations.Legacy:
+        return migrations.Legacy.of(self.header)
+
+    @cached_property
     def metrics(self) -> list[Metric]:
         return metrics_of(self.header)
 
     @cached_property
     def planned(self) -> list[EpisodeKey]:
         """The episodes that the folder holds when it is complete."""
-        return planned(self.header["selection"])
+        return planned_keys(self.header["selection"])
 
     @cached_property
     def tally(self) -> Tally:
@@ -85,21 +93,21 @@ class Run:
     def stored_summary(self) -> Summary:
         return read_document(self.folder / SUMMARY_FILE, Summary)
 
-    def episodes(self) -> Iterator[Record]:
+    def episodes(self) -> Iterator[EpisodeRecord]:
         """The records, one at a time: in split order once the run is complete."""
         return (record for _, record in self.located_episodes())
 
-    def episodes_at(self, offsets: Iterable[int]) -> Iterator[Record]:
+    def episodes_at(self, offsets: Iterable[int]) -> Iterator[EpisodeRecord]:
         """The records at offsets that `located_episodes` gave, in any order."""
         file = self.folder / EPISODES_FILE
         with file.open("rb") as lines:
             for offset in offsets:
                 lines.seek(offset)
-                yield _decode(lines.readline(), Record, str(file))
+                yield _decode(lines.readline(), EpisodeRecord, str(file))
 
-    def located_episodes(self) -> Iterator[tuple[int, Record]]:
+    def located_episodes(self) -> Iterator[tuple[int, EpisodeRecord]]:
         """Each record after its offset in the file."""
-        return read_lines(self.folder / EPISODES_FILE, Record)
+        return read_lines(self.folder / EPISODES_FILE, EpisodeRecord)
 
 
 def seed_folders(folder: Path) -> list[Path]:
@@ -126,14 +134,20 @@ def load_run(folder: Path) -> Run:
     run = Run(folder, read_document(file, RunHeader), version)
     header = run.header
     try:
-        msgspec.convert(header["task"], Task)
+        msgspec.convert(header["task"], TaskSettings)
+        require_task(header["task"]["name"], header.get("plugins", ()))
         index, count = header["selection"]["shard"] or (1, 1)
         if not 1 <= index <= count or not run.planned:
             raise ValueError("it selects no episodes")
-        if not 1 <= header["data"]["rules"] <= RULES:
+        if not 1 <= header["data"]["rules"] <= READER_VERSION:
             raise ValueError("this objnav does not know the rules that its episodes were read by")
-        for name in set(header["metrics"]) - {metric.name for metric in run.task.definition.metrics}:
-            raise InputError(f"This objnav does not know the metric {name!r:.80}. Install a newer objnav.")
+        unknown = set(header["metrics"]) - {metric.name for metric in run.task.definition.metrics}
+        if unknown:
+            packages = [each["package"] for each in header.get("plugins", ()) if each["kind"] == TASK]
+            source = one_line(packages[0][:80]) if packages else "objnav"
+            raise InputError(
+                f"This {source} does not know the metric {min(unknown)!r:.80}. Install a newer {source}."
+            )
         if not set(COMMON) <= set(run.metrics):
             raise ValueError("it lacks a metric that every run has")
     except InputError as error:
@@ -166,6 +180,7 @@ def _decode(text: bytes, shape: type[T], place: str) -> T:
     if excess := _excess(text):
         raise _damaged(place, excess)
     try:
+        # Not msgspec's parser, which refuses the lone surrogates that a stored error message can hold.
         document: Any = json.loads(text, parse_float=_finite, parse_constant=_finite)
         version = document.get("format_version") if isinstance(document, dict) else None
         if isinstance(version, int) and version > FORMAT_VERSION:
@@ -179,11 +194,19 @@ def _decode(text: bytes, shape: type[T], place: str) -> T:
             with contextlib.suppress(LookupError, TypeError, AttributeError):  # converting names the fault
                 _UPGRADES[shape](document)
         converted = msgspec.convert(document, shape)
-        if shape is Record and (absent := [name for name in _RECORD_FIELDS if name not in document]):
-            raise ValueError(f"it lacks `{absent[0]}`")
+        if isinstance(converted, EpisodeRecord):
+            _check_record(converted, document)
         return converted
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise _damaged(place, error) from error
+
+
+def _check_record(record: EpisodeRecord, document: dict[str, Any]) -> None:
+    absent = [name for name in _RECORD_FIELDS if name not in document]
+    if absent:
+        raise ValueError(f"it lacks `{absent[0]}`")
+    if not record.legs:
+        raise ValueError("it has no legs")
 
 
 def _excess(text: bytes) -> str | None:
@@ -204,7 +227,8 @@ def _is_torn(line: bytes) -> bool:
 
 @lru_cache(maxsize=1 << 17)  # paths are most of a run, and are to the millimetre, so their numbers recur
 def _finite(text: str) -> float:
-    if not -1e300 < (number := float(text)) < 1e300:  # so that sums stay finite too
+    number = float(text)
+    if not -1e300 < number < 1e300:  # so that sums stay finite too
         raise ValueError(f"{text:.40} is not a finite number")
     return number
 

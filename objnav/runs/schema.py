@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any, TypedDict
 
-from objnav.caveats import Caveat
-from objnav.episodes import EpisodeKey
-from objnav.tasks import Metric, Metrics, definition_of
+from objnav.benchmarks.episodes import EpisodeKey
+from objnav.benchmarks.tasks import Metric, Metrics, definition_of
+from objnav.core.entry_points import PluginInfo
+from objnav.core.labels import Label
 
 FORMAT_VERSION = 3
 
@@ -16,9 +17,9 @@ class Data(TypedDict):
     split: str
     episode_count: int  # in the whole split
     episode_files: dict[str, str]  # sha256 by path from the index file's folder; the index file is first
-    rules: int  # by which the files were read; under 1, no record says whether its goal is out of reach
+    rules: int  # the version of the reader of the episode files
     ground_truth: str | None  # the path that --ground-truth gave
-    caveats: list[Caveat]  # such as that these files are not the published split
+    caveats: list[Label]  # such as that these files are not the published split
 
 
 class Chosen(TypedDict):
@@ -50,7 +51,9 @@ class _AgentDigests(TypedDict, total=False):
 class AgentIdentity(_AgentDigests):
     name: str  # oracle, random, a class's name or a graph's
     kind: str  # built-in, class, graph, loop or recorded
-    details: dict[str, Any]  # a class's module, class and sha256 or version; a graph's sha256 and model
+    details: dict[
+        str, Any
+    ]  # a class's module, class and sha256, or package and version; a graph's sha256 and model
     settings: dict[str, Any]  # from --agent-arg, with secrets hidden
 
 
@@ -98,11 +101,12 @@ class Launch(_LaunchExtras):
     servers: list[Host]  # each distinct one that played an episode
 
 
-class _RunName(TypedDict, total=False):
+class _HeaderExtras(TypedDict, total=False):
     name: str  # for tables, in the place of the agent's
+    plugins: list[PluginInfo]  # that its task and its agent come from
 
 
-class RunHeader(_RunName):
+class RunHeader(_HeaderExtras):
     """run.json"""
 
     format_version: int
@@ -142,5 +146,5 @@ def metrics_of(header: RunHeader) -> list[Metric]:
     return [each for each in definition_of(header["task"]["name"]).metrics if each.name in header["metrics"]]
 
 
-def only_declared(metrics: Metrics, header: RunHeader) -> Metrics:
+def keep_declared(metrics: Metrics, header: RunHeader) -> Metrics:
     return {name: value for name, value in metrics.items() if name in header["metrics"]}

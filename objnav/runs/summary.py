@@ -7,15 +7,15 @@ from collections import Counter, defaultdict
 from fractions import Fraction
 from typing import Iterable, Mapping, get_args
 
-from objnav.caveats import Caveat, Flag, Mark
-from objnav.record import AttemptResult, Evaluated, Record
+from objnav.benchmarks.tasks import PRESET, SHIPPED_BODY, Metric, Metrics, Task
+from objnav.core.labels import Flag, Label, LabelKind
+from objnav.core.text import pluralize
 from objnav.runs.identity.commands import launch_differences
-from objnav.runs.migrations import untracked_retries
-from objnav.runs.plays import RECORDED, WatchedTally, unfinished_caveats
+from objnav.runs.migrations import Legacy
+from objnav.runs.record import AttemptResult, EpisodeRecord, Evaluated
+from objnav.runs.recorded import RECORDED, RecordedTally, unfinished_labels
 from objnav.runs.schema import FORMAT_VERSION, RunHeader, Summary, metrics_of
-from objnav.runs.selection import in_words, planned
-from objnav.tasks import PRESET, SHIPPED_BODY, Metric, Metrics, Task
-from objnav.text import counted
+from objnav.runs.selection import describe_choice, planned_keys
 
 _NOTABLE_SPL = 0.005  # a smaller change by the re-score is not worth a label
 _MOST_NAMES = 8  # in one label
@@ -24,12 +24,13 @@ _MOST_NAMES = 8  # in one label
 class Tally:
     """Running totals. They are exact, so the order in which episodes end cannot change a last digit."""
 
-    def __init__(self, header: RunHeader, records: Iterable[Record] = ()) -> None:
+    def __init__(self, header: RunHeader, records: Iterable[EpisodeRecord] = ()) -> None:
         self._header = header
+        self._legacy = Legacy.of(header)
         self._metrics = metrics_of(header)
-        self._expected = len(planned(header["selection"]))
+        self._expected = len(planned_keys(header["selection"]))
         self._statuses: dict[str, int] = dict.fromkeys(get_args(Evaluated), 0)
-        self._watched = WatchedTally(self._metrics)
+        self._watched = RecordedTally(self._metrics)
         self._sums: dict[str, Fraction] = defaultdict(Fraction)
         self._counters: dict[str, Fraction] = defaultdict(Fraction)
         self._rescored: dict[str, Fraction] = defaultdict(Fraction)
@@ -45,7 +46,7 @@ class Tally:
         for record in records:
             self.add(record)
 
-    def add(self, record: Record) -> None:
+    def add(self, record: EpisodeRecord) -> None:
         self._statuses[record.status] = self._statuses.get(record.status, 0) + 1
         self._watched.add(record)
         self._aids.update(record.aids)
@@ -91,78 +92,87 @@ class Tally:
             "labels": list(map(str, self.caveats())),
         }
 
-    def caveats(self) -> list[Caveat]:
-        return self.run_caveats() + self.score_caveats()
+    def caveats(self) -> list[Label]:
+        return self.run_labels() + self.score_labels()
 
     def marks(self) -> list[str]:
         """What is said beside every number."""
-        return [caveat.brief for caveat in self.caveats()] + ["privileged"] * bool(self._aids)
+        marks = [label.brief for label in self.caveats()]
+        return [*marks, "privileged"] if self._aids else marks
 
-    def run_caveats(self) -> list[Caveat]:
+    def run_labels(self) -> list[Label]:
         """How the run was unlike the benchmark."""
         selection, data = self._header["selection"], self._header["data"]
         chosen, whole = len(selection["episodes"]), data["episode_count"]
         found = {}
         if self._episodes != self._expected:
-            found[Mark.PARTIAL] = f"{self._episodes} of {self._expected} episodes"
+            found[LabelKind.PARTIAL] = f"{self._episodes} of {self._expected} episodes"
         if selection["shard"]:
-            found[Mark.SHARD] = "{}/{}".format(*selection["shard"])
+            found[LabelKind.SHARD] = "{}/{}".format(*selection["shard"])
         if chosen != whole:
-            found[Mark.SUBSET] = f"{chosen} of the split's {whole} episodes"
+            found[LabelKind.SUBSET] = f"{chosen} of the split's {whole} episodes"
             if "chosen" in selection:
-                found[Mark.CHOSEN] = in_words(selection["chosen"])
+                found[LabelKind.CHOSEN] = describe_choice(selection["chosen"])
         if preset := self._task.preset:
             changed = [name for name in self._task.overrides if name != PRESET]
-            found[Mark.PRESET] = f"{preset} but for {', '.join(changed)}" if changed else preset
+            found[LabelKind.PRESET] = f"{preset} but for {', '.join(changed)}" if changed else preset
         if changes := sorted(self._deviations.items()):
-            found[Mark.NON_STANDARD] = ", ".join(f"{name}={json.dumps(value)}" for name, value in changes)
+            found[LabelKind.NON_STANDARD] = ", ".join(
+                f"{name}={json.dumps(value)}" for name, value in changes
+            )
         if unparsed := self._counters.get("unparsed_replies"):
-            found[Mark.UNPARSED_REPLIES] = f"{float(unparsed):g} of the model's fell back to a default"
+            found[LabelKind.UNPARSED_REPLIES] = f"{float(unparsed):g} of the model's fell back to a default"
         if scenes := len(self._rebuilt_scenes):
-            found[Mark.REBUILT_NAVMESH] = f"{counted(scenes, 'scene')} had none, so objnav built one"
+            found[LabelKind.REBUILT_NAVMESH] = f"{pluralize(scenes, 'scene')} had none, so objnav built one"
         # A launch names its servers once it has written a record.
         if differing := launch_differences([each for each in self._header["launches"] if each["servers"]]):
-            found[Mark.SEVERAL_SCRIPTS] = f"the commands that played it differ in {_first_few(differing)}"
-        if retries := self._retries_in_words():
-            found[Mark.RETRIED] = retries
+            found[LabelKind.SEVERAL_SCRIPTS] = (
+                f"the commands that played it differ in {_first_few(differing)}"
+            )
+        if retries := self._describe_retries():
+            found[LabelKind.RETRIED] = retries
         watched = self._watched.caveats() if self._is_recorded else ()
         return [
-            *map(Caveat._make, found.items()),
+            *map(Label._make, found.items()),
             *data["caveats"],
-            *unfinished_caveats(self._statuses),
+            *unfinished_labels(self._statuses),
             *watched,
         ]
 
-    def score_caveats(self) -> list[Caveat]:
+    def score_labels(self) -> list[Label]:
         """How the episodes keep the scores from meaning what they seem to."""
         means, rescored, ceiling = self._means(), self._rescored_means(), self._ceiling()
         found = {}
-        if (withheld := self._flags[Flag.NO_GOAL.value]) and self._values["success"]:
-            found[Mark.GOALS_MISSING] = (
+        withheld = self._flags[Flag.NO_GOAL.value]
+        if withheld and self._values["success"]:
+            found[LabelKind.GOALS_MISSING] = (
                 f"{withheld} of {self._episodes} episodes have none, so scores are over {self._scored}"
             )
         if lost := self._flags[Flag.GOAL_LOST.value]:
-            found[Mark.GOALS_LOST] = (
+            found[LabelKind.GOALS_LOST] = (
                 f"in {lost} of {self._episodes} episodes the stated geodesic distance is shorter than the "
                 "straight line to every goal, so the episode file lacks their nearest goal"
             )
-        if self._is_recorded and (absent := self._expected - self._episodes) > 0 and self._values["success"]:
+        absent = self._expected - self._episodes
+        if self._is_recorded and absent > 0 and self._values["success"]:
             least = self._sums["success"] / (self._scored + absent)
-            found[Mark.NEVER_BEGUN] = f"were those {absent} failures, success would be {float(least):.1%}"
+            found[LabelKind.NEVER_BEGUN] = (
+                f"were those {absent} failures, success would be {float(least):.1%}"
+            )
         if ceiling is not None and ceiling < 1:
-            found[Mark.OUT_OF_REACH] = (
+            found[LabelKind.OUT_OF_REACH] = (
                 f"{self._unwinnable} of {self._scored} episodes cannot be won, "
                 f"so the success ceiling is {ceiling:.1%}"
             )
         success, spl = (rescored.get(name) or 0.0 for name in ("success", "spl"))
         differs = success != means["success"] or abs(spl - (means["spl"] or 0.0)) > _NOTABLE_SPL
         if rescored and (differs or self._unwinnable > self._flags[Flag.UNREACHABLE_GOAL.value]):
-            found[Mark.OFF_NAVMESH] = (
+            found[LabelKind.OFF_NAVMESH] = (
                 f"re-scored with them dropped onto it, success would be {success:.1%} and SPL {spl:.1%}"
             )
-        return list(map(Caveat._make, found.items()))
+        return list(map(Label._make, found.items()))
 
-    def _retries_in_words(self) -> str:
+    def _describe_retries(self) -> str:
         parts = []
         if self._retried:
             parts.append(f"{self._retried} played again after the agent's own error or result")
@@ -172,8 +182,8 @@ class Tally:
                 for name in ("success", "spl")
             )
             parts.append(f"first attempts give success {success:.1%} and SPL {spl:.1%}")
-        if untracked := untracked_retries(self._header):
-            parts.append(f"{counted(untracked, 'error')} retried by a release that kept no first attempts")
+        if untracked := self._legacy.untracked_retries:
+            parts.append(f"{pluralize(untracked, 'error')} retried by a release that kept no first attempts")
         return "; ".join(parts)
 
     @property
@@ -195,7 +205,7 @@ class Tally:
 
     @property
     def _knows_reach(self) -> bool:
-        return self._header["data"]["rules"] >= 2 and self._values["success"] > 0
+        return self._legacy.knows_reach and self._values["success"] > 0
 
     def _means(self) -> Metrics:
         return {metric.name: self._mean(metric) for metric in self._metrics}
@@ -219,5 +229,7 @@ def _first_few(names: list[str]) -> str:
     return shown if len(names) <= _MOST_NAMES else f"{shown} and {len(names) - _MOST_NAMES} more"
 
 
-def aids_in_words(aids: Mapping[str, int]) -> str:
-    return ", ".join(f"{aid.replace('_', ' ')} in {counted(count, 'episode')}" for aid, count in aids.items())
+def describe_aids(aids: Mapping[str, int]) -> str:
+    return ", ".join(
+        f"{aid.replace('_', ' ')} in {pluralize(count, 'episode')}" for aid, count in aids.items()
+    )

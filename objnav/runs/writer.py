@@ -11,21 +11,21 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any, Iterable, Iterator, Mapping
 
-from objnav.episodes import EpisodeKey
-from objnav.errors import DataError, ObjnavError
-from objnav.record import AttemptResult, EpisodeNotes, Record, Status
+from objnav.benchmarks.episodes import EpisodeKey
+from objnav.core.errors import DataError, ObjnavError
+from objnav.core.storage import atomic_write
 from objnav.runs.attachments import NOTES, TRANSCRIPTS, attachment_name
 from objnav.runs.attempts import Attempt, AttemptLog, History, append_line
-from objnav.runs.differences import differences, listed
-from objnav.runs.identity.digests import changed, require_same_agent
+from objnav.runs.differences import differences, format_list
+from objnav.runs.identity.digests import list_changes, require_same_agent
 from objnav.runs.identity.files import NamedFiles
-from objnav.runs.plays import RECORDED, counted_play
 from objnav.runs.reader import EPISODES_FILE, HEADER_FILE, REPORT_FILE, RESULT_FILES, SUMMARY_FILE, Run
-from objnav.runs.schema import FORMAT_VERSION, Host, RunHeader, SceneHashes, Summary, only_declared
+from objnav.runs.record import AttemptResult, EpisodeNotes, EpisodeRecord, Status
+from objnav.runs.recorded import RECORDED, choose_play
+from objnav.runs.schema import FORMAT_VERSION, Host, RunHeader, SceneHashes, Summary, keep_declared
 from objnav.runs.summary import Tally
-from objnav.storage import replacing
 
-_BULKY = ("actions", "turns", "collisions", "path")  # last in a line, for whoever reads the file
+_BULKY = ("actions", "turns", "lengths", "collisions", "path")  # last in a line, for whoever reads the file
 _SUMMARY_SECONDS = 2  # between two rewrites of summary.json
 
 
@@ -39,7 +39,7 @@ class RunWriter:
         self._run, self._files = Run(folder, header), files
         self.header, self.launch = header, header["launches"][-1]
         history = History.read(self._run)
-        with writing(folder):
+        with explain_write_errors(folder):
             self._write_header()
             if not (folder / EPISODES_FILE).exists():
                 write_episodes(folder, [])
@@ -67,31 +67,31 @@ class RunWriter:
     # Attempts
 
     def begin_attempt(self, key: EpisodeKey) -> None:
-        with writing(self._run.folder):
+        with explain_write_errors(self._run.folder):
             self._attempts.begin(key)
 
     def note_aid(self, key: EpisodeKey, aid: str) -> None:
         """Call this before the agent can act on the aid. Looking into an episode begins an attempt at it."""
-        with writing(self._run.folder):
+        with explain_write_errors(self._run.folder):
             if not self._attempts.has_begun(key):
                 self._attempts.begin(key)
             self._attempts.note_aid(key, aid)
 
     def end_attempt(self, key: EpisodeKey, status: Status, aids: Iterable[str] = ()) -> None:
         """For an attempt that has no record, or none yet."""
-        with writing(self._run.folder):
+        with explain_write_errors(self._run.folder):
             self._attempts.end(key, AttemptResult(status), aids)
 
     def add_attempt(self, attempt: Attempt) -> None:
         """For an attempt that is learned of only after its end, as from the recorder's journal."""
-        with writing(self._run.folder):
+        with explain_write_errors(self._run.folder):
             self._attempts.add(attempt)
 
     # Records
 
     def add(
         self,
-        record: Record,
+        record: EpisodeRecord,
         host: Host,
         *,
         transcript: list[dict[str, Any]] | None = None,
@@ -100,15 +100,15 @@ class RunWriter:
     ) -> None:
         """Returns once the record is on disk. `digests` are of what the agent has loaded so far."""
         own_aids = record.aids
-        record = self._attempts.applied_to(record)
-        record.metrics = only_declared(record.metrics, self.header)
+        record = self._attempts.apply_to(record)
+        record.metrics = keep_declared(record.metrics, self.header)
         folder, key = self._run.folder, record.key
-        with writing(folder):
+        with explain_write_errors(folder):
             self._note_digests(digests or {})
             self.note_provenance(record, host)
             record.transcript = self._attach(TRANSCRIPTS, key, {"calls": transcript} if transcript else None)
             self._attach(NOTES, key, notes)
-            append_line(folder / EPISODES_FILE, _encoded(record), sync=True)
+            append_line(folder / EPISODES_FILE, _encode(record), sync=True)
             self.done.add(key)
             self.tally.add(record)
             if not record.watched:  # the recorder adds its attempts itself
@@ -116,18 +116,18 @@ class RunWriter:
             if time.monotonic() - self._summarised_at > _SUMMARY_SECONDS:
                 self._write_summary()
 
-    def add_replays(self, replays: Iterable[Record]) -> None:
+    def add_replays(self, replays: Iterable[EpisodeRecord]) -> None:
         """For a recorded script that has played episodes again. Only one play of each is kept."""
         by_episode = defaultdict(list)
         for replay in replays:
             by_episode[replay.key].append(replay)
 
-        def counted(record: Record) -> Record:
+        def counted(record: EpisodeRecord) -> EpisodeRecord:
             if record.key not in by_episode:
                 return record
-            return self._attempts.applied_to(counted_play([record, *by_episode[record.key]]))
+            return self._attempts.apply_to(choose_play([record, *by_episode[record.key]]))
 
-        with writing(self._run.folder):
+        with explain_write_errors(self._run.folder):
             write_json(self._run.folder / SUMMARY_FILE, Tally(self.header).summary())  # true throughout
             write_episodes(self._run.folder, map(counted, self._run.episodes()))
             self.tally = Tally(self.header, self._run.episodes())
@@ -136,7 +136,7 @@ class RunWriter:
     def finish(self) -> Summary:
         """Put the records in split order, and summarise what is on disk."""
         folder = self._run.folder
-        with writing(folder):
+        with explain_write_errors(folder):
             self._note_digests({})
             self.tally = Tally(self.header, self._run.episodes())
             self._write_summary()
@@ -146,11 +146,11 @@ class RunWriter:
         return self.tally.summary()
 
     def note_digests(self, digests: Mapping[str, str]) -> None:
-        with writing(self._run.folder):
+        with explain_write_errors(self._run.folder):
             self._note_digests(digests)
             self._write_summary()
 
-    def note_provenance(self, record: Record, host: Host) -> None:
+    def note_provenance(self, record: EpisodeRecord, host: Host) -> None:
         scenes, is_news = self.header["scenes"], False
         if record.scene_sha256 and record.navmesh_sha256:
             hashes = SceneHashes(scene_sha256=record.scene_sha256, navmesh_sha256=record.navmesh_sha256)
@@ -163,7 +163,8 @@ class RunWriter:
             self._write_header()
 
     def _attach(self, kind: str, key: EpisodeKey, content: Mapping[str, Any] | None) -> str | None:
-        file = self._run.folder / (name := attachment_name(kind, key))
+        name = attachment_name(kind, key)
+        file = self._run.folder / name
         if content:
             write_json(file, {"format_version": FORMAT_VERSION, **key._asdict(), **content})
         elif file.is_file():  # an earlier attempt's
@@ -189,7 +190,7 @@ class RunWriter:
             known = self.launch.setdefault("digests", {})
         else:
             known = self.header["agent"].setdefault("digests", {})
-            require_same_agent(changed(known, digests))
+            require_same_agent(list_changes(known, digests))
         updated = {**digests, **known, **self._files.outputs()}
         if updated != known:
             known.update(updated)
@@ -215,29 +216,33 @@ def _remove_leftovers(folder: Path) -> None:
 def require_same_scene(scene: str, before: SceneHashes, now: SceneHashes) -> None:
     if found := differences(before, now):
         raise DataError(
-            f"The scene {scene} is not the one that earlier episodes were played in:\n{listed(found)}\n"
+            f"The scene {scene} is not the one that earlier episodes were played in:\n{format_list(found)}\n"
             "Restore it, or start a new run with another --out."
         )
 
 
 def write_json(file: Path, document: object) -> None:
-    with replacing(file) as temporary:
+    with atomic_write(file) as temporary:
         temporary.write_text(json.dumps(document, indent=1, allow_nan=False) + "\n")
 
 
-def write_episodes(folder: Path, records: Iterable[Record]) -> None:
-    with replacing(folder / EPISODES_FILE) as temporary, temporary.open("wb") as file:
-        file.writelines(map(_encoded, records))
+def write_episodes(folder: Path, records: Iterable[EpisodeRecord]) -> None:
+    with atomic_write(folder / EPISODES_FILE) as temporary, temporary.open("wb") as file:
+        file.writelines(map(_encode, records))
 
 
-def _encoded(line: Record) -> bytes:
-    fields = {name: value for name, value in vars(line).items() if name not in _BULKY}
-    fields.update((name, getattr(line, name)) for name in _BULKY)
-    return json.dumps(fields, separators=(",", ":"), allow_nan=False, default=vars).encode() + b"\n"
+def _encode(record: EpisodeRecord) -> bytes:
+    fields = {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
+    for name in _BULKY:
+        fields[name] = fields.pop(name)
+    return (
+        json.dumps(fields, separators=(",", ":"), allow_nan=False, default=dataclasses.asdict).encode()
+        + b"\n"
+    )
 
 
 @contextlib.contextmanager
-def writing(folder: Path) -> Iterator[None]:
+def explain_write_errors(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Iterator
 
 from objnav import Action, Agent, Observation
-from objnav.episodes import SAMPLE_ROOT, resolve_source
+from objnav.benchmarks.episodes import SAMPLE_ROOT, resolve_source
 from objnav.runs.reader import load_run
 from scripts.benchmarks.rig import Row, faster, median_seconds, seconds
 from scripts.benchmarks.scaling import repeat_sample

@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import Iterator, Sequence
 
 from objnav import Action, BatchAgent, Observation
-from objnav.hosting import habitat_python
+from objnav.benchmarks.tasks import standard_task
 from objnav.runs.reader import load_run
-from objnav.tasks.objectnav import OBJECTNAV
+from objnav.serving.plan import habitat_python
 from scripts.benchmarks.command_rows import objnav
 from scripts.benchmarks.rig import REPEATS, Rig, Row, Script, no_longer, seconds
 from scripts.benchmarks.simulator_rows import step_count
+
+OBJECTNAV = standard_task("objectnav")
 
 ENVS = 8
 _CALL_SECONDS = 0.3

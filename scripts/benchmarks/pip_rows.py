@@ -10,17 +10,19 @@ from pathlib import Path
 from typing import Iterator
 
 from objnav import LocalServer
-from objnav.backends.embedded.textures import decode_texture
-from objnav.backends.orientation import Z_UP
-from objnav.backends.stage import Stage
-from objnav.episodes import open_split
-from objnav.hosting import habitat_python
-from objnav.navmesh.building import build_navmesh
-from objnav.tasks.objectnav import OBJECTNAV
+from objnav.benchmarks.episodes import open_split
+from objnav.benchmarks.tasks import standard_task
+from objnav.serving.plan import habitat_python
+from objnav.sim.backends.embedded.textures import decode_texture
+from objnav.sim.navmesh.building import build_navmesh
+from objnav.sim.scenes.orientation import Z_UP
+from objnav.sim.scenes.stage import Stage
 from scripts.benchmarks import simulator_rows
 from scripts.benchmarks.hm3d_sized import write_house
 from scripts.benchmarks.rig import REPEATS, Rig, Row, median_seconds, no_longer
 from scripts.reference.basis_encoder import random_texture
+
+OBJECTNAV = standard_task("objectnav")
 
 _STOCK_BUILD = f"""
 import statistics, sys, timeit, habitat_sim

@@ -19,9 +19,9 @@ from pathlib import Path
 import click
 
 from objnav import Action, Agent, Briefing, Observation, evaluate
-from objnav.episodes import Episode, open_split
-from objnav.episodes.files import load_json
-from objnav.replay.run_data import RunData
+from objnav.analysis.replay.run_data import RunData
+from objnav.benchmarks.episodes import Episode, open_split
+from objnav.benchmarks.episodes.files import load_json
 from objnav.runs.reader import EPISODES_FILE, HEADER_FILE, REPORT_FILE, Run, load_run
 
 MAX_MB = 15

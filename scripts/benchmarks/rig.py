@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Callable, NamedTuple, Sequence
 
 from objnav import Client, LocalServer
-from objnav.episodes import EpisodeKey, open_split
-from objnav.errors import ServerError
+from objnav.benchmarks.episodes import EpisodeKey, open_split
+from objnav.core.errors import ServerError
 
 REPEATS = 3
 
@@ -38,7 +38,7 @@ class Rig(ExitStack):
         self.server = self.enter_context(LocalServer(dataset, backend="habitat", gpu=gpu))
         self.client = self.enter_context(Client(self.server.url))
         source = self.split.source
-        command = [self.server.hosting.python, str(Path(__file__).with_name("stock_env.py"))]
+        command = [self.server.server_plan.python, str(Path(__file__).with_name("stock_env.py"))]
         command += [str(source.index_file), str(source.data_root), "-1" if gpu == "cpu" else str(gpu)]
         self._stock_command = command
         self.stock = self.start_stock()
@@ -75,7 +75,7 @@ class Rig(ExitStack):
     def side_by_side(
         self, scripts: Sequence[Script], ours: Callable[[Script], float], thinking: float = 0
     ) -> tuple[float, float]:
-        """Total seconds of stock's steps and of `ours`, which starts with the episode seated.
+        """Total seconds of stock's steps and of `ours`, which starts with the episode loaded.
 
         They take turns episode by episode, so both meet the same noise. Of several rounds, the one with
         the median ratio counts. Stock waits `thinking` seconds after each step, which is not counted.

@@ -20,8 +20,8 @@ from pathlib import Path
 import click
 import psutil
 
-from objnav.episodes import SAMPLE_ROOT, open_split
-from objnav.episodes.files import load_json
+from objnav.benchmarks.episodes import SAMPLE_ROOT, open_split
+from objnav.benchmarks.episodes.files import load_json
 
 MEMORY_LIMIT_MB = 500
 LINEARITY_LIMIT = 1.25  # the largest run's time per episode, against the smallest run's

@@ -10,11 +10,13 @@ from typing import Callable, Iterator
 import psutil
 
 from objnav import Action
-from objnav.backends.embedded.backend import EmbeddedBackend
-from objnav.backends.interface import Scene
-from objnav.storage import cache_folder
-from objnav.tasks.objectnav import OBJECTNAV
+from objnav.benchmarks.tasks import standard_task
+from objnav.core.storage import cache_folder
+from objnav.sim.backends.embedded.backend import EmbeddedBackend
+from objnav.sim.scenes.scene import Scene
 from scripts.benchmarks.rig import Rig, Row, Script, faster, milliseconds, no_longer, seconds
+
+OBJECTNAV = standard_task("objectnav")
 
 WALK_PRIMITIVES = 50
 SCENE_CHANGES = 200
@@ -103,7 +105,7 @@ def embedded(rig: Rig, scripts: list[Script], house: str) -> Iterator[Row]:
 
     def play(script: Script) -> float:
         episode = rig.split.find(script.key)
-        backend.place(episode, rig.split.goal(episode), Scene(rig.split.scene_file(episode)))
+        backend.place(episode, rig.split.targets(episode)[0], Scene(rig.split.scene_file(episode)))
         backend.render()  # loads the scene, as stock's reset does
         return seconds(lambda: step_and_observe(script))
 

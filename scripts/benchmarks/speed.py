@@ -12,7 +12,7 @@ from typing import Iterator
 import click
 
 from objnav.cli.options import gpu_option
-from objnav.errors import ObjnavError
+from objnav.core.errors import ObjnavError
 from scripts.benchmarks import command_rows, gpu_rows, pip_rows, simulator_rows
 from scripts.benchmarks.rig import Rig, Row
 

@@ -23,7 +23,7 @@ from typing import BinaryIO
 
 import click
 
-from objnav.storage import file_sha256
+from objnav.core.storage import file_sha256
 from staging.archives import hm3d_name
 from staging.layouts import HM3D_CONFIG
 

@@ -13,9 +13,9 @@ from pathlib import Path
 import click
 
 from objnav import Client, LocalServer
-from objnav.episodes import CORPORA, default_data_root
-from objnav.hosting import nvidia_gpus
-from objnav.tasks import definition_of
+from objnav.benchmarks.episodes import CORPORA, default_data_root
+from objnav.benchmarks.tasks import standard_task
+from objnav.core.gpus import nvidia_gpus
 
 _SCENES_PER_WORKER = 3
 _STEPS_PER_SCENE = 50
@@ -59,7 +59,7 @@ def main(service: str, workers: int, backend: str) -> None:
     )
     for corpus in CORPORA.values():
         splits = corpus.staged_splits(default_data_root())
-        if splits and definition_of(corpus.task).standard.habitat.service == service:
+        if splits and standard_task(corpus.task).habitat.service == service:
             gpu, ram = measure(corpus.name, splits[0], workers, backend)
             click.echo(
                 f"| {corpus.name} {splits[0]} | {f'{gpu:.0f}' if nvidia_gpus() else 'no GPU'} | {ram:.0f} |"

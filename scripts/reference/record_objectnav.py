@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Iterator
 import numpy as np
 from PIL import Image
 
-from objnav.backends.habitat import egl
+from objnav.sim.backends.habitat import egl
 from scripts.reference import recording
 from scripts.reference.recording import STOP, rounded, write_gz
 

@@ -14,8 +14,8 @@ from typing import Any, Iterator
 
 import numpy as np
 
-from objnav.backends.habitat import egl
-from objnav.tasks import PRESETS, TASKS, Task
+from objnav.benchmarks.tasks import PRESETS, Task, standard_task
+from objnav.sim.backends.habitat import egl
 from scripts.reference import recording
 from scripts.reference.recording import FORWARD, LEFT, RIGHT, STOP
 
@@ -70,7 +70,7 @@ def record(root: Path, _rng: np.random.Generator) -> None:
 
     traces, houses = [], recording.houses(root)
     for number, (name, overrides) in enumerate(cases()):
-        task, glb = TASKS[name].with_overrides(overrides), houses[number % len(houses)]
+        task, glb = standard_task(name).with_overrides(overrides), houses[number % len(houses)]
         if task.habitat.version == habitat_sim.__version__:
             document = json.loads(gzip.decompress((root / _EPISODES[name].format(glb.stem)).read_bytes()))
             episodes = [each for each in document["episodes"] if each["scene_id"].endswith(glb.name)]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Callable, Iterable, Iterator
 import click
 import numpy as np
 
-from objnav.backends.habitat import egl
+from objnav.sim.backends.habitat import egl
 
 if TYPE_CHECKING:
     import habitat_sim

@@ -16,10 +16,10 @@ from typing import Any, Callable, Tuple
 
 import numpy as np
 
-from objnav.backends.navmeshes import geometry_sha256
+from objnav.benchmarks.tasks import Body
 from objnav.houses.files import GlbBuilder
-from objnav.navmesh.files import read_navmesh
-from objnav.tasks import Body
+from objnav.sim.navmesh.files import read_navmesh
+from objnav.sim.navmesh.store import geometry_sha256
 
 SCENES = 36
 BODIES = (Body(0.88, 0.18), Body(1.5, 0.1), Body(1.41, 0.17, climb=0.1, cell_height=0.05))

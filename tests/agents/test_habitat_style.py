@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from objnav import Client, LocalServer, evaluate
-from objnav.errors import InputError
+from objnav.core.errors import InputError
 from objnav.runs import load_run
 from tests.agents.helpers import play
 from tests.support import SAMPLE_VLN_INDEX, copy_sample, read_gz, write_gz

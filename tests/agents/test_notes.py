@@ -15,7 +15,7 @@ from PIL import Image
 from objnav import Briefing, Notes
 from objnav.agents import notes as limits
 from objnav.runs import Redactor
-from objnav.tasks import TASKS
+from tests.support import TASKS
 
 
 def kept(notes, settings=None):

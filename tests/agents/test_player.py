@@ -5,7 +5,7 @@ import pytest
 
 from objnav import Action, Client, TurnAndWalk, Waypoint
 from objnav.agents.builtin import OracleAgent, RandomAgent
-from objnav.errors import InputError
+from objnav.core.errors import InputError
 from tests.agents.helpers import Scripted, play
 
 

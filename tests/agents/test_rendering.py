@@ -3,8 +3,9 @@
 import pytest
 
 from objnav import Action, Client, Waypoint
+from objnav.core.errors import InputError
+from tests.agents.graphs import helpers as graphs
 from tests.agents.helpers import Scripted, play
-from tests.graphs import helpers as graphs
 
 
 class FrameCounter(Client):
@@ -56,7 +57,7 @@ def test_a_step_brings_what_was_read_last_time_and_only_that(counter, sensor, re
     assert counter.trips == 1 + 5  # the first look, and the steps
 
 
-def test_an_observation_that_is_kept_has_both_cameras(counter):
+def test_an_observation_that_is_kept_has_what_was_read_and_refuses_the_rest(counter):
     kept = []
 
     def read(seen):
@@ -64,9 +65,11 @@ def test_an_observation_that_is_kept_has_both_cameras(counter):
         return Action.LEFT if seen.depth.any() else Action.STOP
 
     play(counter, Scripted(read, read, read))
-    assert len({seen.rgb.tobytes() for seen in kept}) == 3
+    assert len({seen.depth.tobytes() for seen in kept}) == 3
     counter.select(0)
-    assert (counter.observe().rgb == kept[0].rgb).all()
+    assert (counter.observe().depth == kept[0].depth).all()
+    with pytest.raises(InputError, match="from an earlier step"):
+        _ = kept[1].rgb
 
 
 def test_a_graph_renders_only_where_a_frame_is_wired(shared_server, tmp_path):

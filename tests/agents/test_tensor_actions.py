@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from objnav import Action, NavigationEnv, TurnAndWalk
-from objnav.errors import InputError
+from objnav.core.errors import InputError
 from tests.agents.helpers import Scripted, play
 
 

@@ -14,7 +14,7 @@ from objnav.baseline.frontiers import frontiers
 from objnav.baseline.routes import Routes
 from objnav.baseline.steering import Steering
 from objnav.baseline.view import Optics, View
-from objnav.tasks.objectnav import OBJECTNAV as TASK
+from objnav.benchmarks.tasks.builtin.objectnav import OBJECTNAV as TASK
 
 EPISODE = Briefing("scene", "0", "chair", None, TASK, seed=0)
 BOX = Detection((220, 200, 420, 340), 0.9)

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from objnav.episodes import SAMPLE_ROOT
-from objnav.text import one_line, printable
+from objnav.benchmarks.episodes import SAMPLE_ROOT
+from objnav.core.text import one_line, printable
 from tests.support import edited_sample, run_objnav
 
 ESCAPES = "\x1b]0;title\x07\x9b2J\u202e"

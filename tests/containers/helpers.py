@@ -80,7 +80,7 @@ def owners(folder):
 
 
 def identity_of(name):
-    program = "import json, objnav.image; print(json.dumps(objnav.image.image_identity()))"
+    program = "import json, objnav.core.container; print(json.dumps(objnav.core.container.image_identity()))"
     return json.loads(run_container(name, "python", "-c", program))
 
 

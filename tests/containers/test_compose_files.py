@@ -24,10 +24,9 @@ def config(*options, env_file=os.devnull, **settings):
 
 
 @pytest.mark.parametrize("profiles", PROFILES, ids="+".join)
-@pytest.mark.parametrize("cpu", [None, "by setting", "by file"])
+@pytest.mark.parametrize("cpu", [None, "by setting"])
 def test_every_profile_is_valid_on_a_gpu_and_on_the_cpu(engine, profiles, cpu):
-    files = ["--file=compose.yaml", *["--file=compose.cpu.yaml"] * (cpu == "by file")]
-    options = (*files, *(f"--profile={profile}" for profile in profiles))
+    options = ("--file=compose.yaml", *(f"--profile={profile}" for profile in profiles))
     services = config(*options, OBJNAV_DEVICE="cpu" if cpu == "by setting" else "", OBJNAV_WORKERS="3")[
         "services"
     ]

@@ -51,7 +51,7 @@ def test_the_server_runs_as_the_host_user_and_cannot_write_to_the_data(stack):
     users = {
         int(uid)
         for _, uid, command in server.top(ps_args="-o pid,uid,args")["Processes"]
-        if "objnav.server" in command
+        if "objnav.serving.server" in command
     }
     assert users == {HOST_USER[0]}
     status, output = server.exec_run(["entrypoint", "touch", "/data/file"])

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from objnav import evaluate
-from objnav.storage import file_sha256
+from objnav.core.storage import file_sha256
 from tests.houses.furniture import write_package
 
 pytestmark = pytest.mark.containers

@@ -67,7 +67,7 @@ def test_with_the_options_for_apptainer_numba_has_a_writable_cache_of_the_kernel
         touch "$NUMBA_CACHE_DIR/writable"
         NUMBA_DEBUG_CACHE=1 python -c '
 import pathlib, sys
-from objnav.backends.embedded.textures import decode_texture
+from objnav.sim.backends.embedded.textures import decode_texture
 decode_texture(pathlib.Path(sys.argv[1]).read_bytes(), {{}})' /common/one-block.basis
     """
     options = {

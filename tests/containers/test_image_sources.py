@@ -12,7 +12,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from objnav.storage import file_sha256
+from objnav.core.storage import file_sha256
 from objnav.version import __version__
 from tests.containers.helpers import REPOSITORY, SERVICES, git, run
 from tests.staging.helpers import tar_of

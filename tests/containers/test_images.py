@@ -65,7 +65,7 @@ def test_its_kernels_are_compiled_already(docker_engine, service, dataset):
     script = f"""
         touch /tmp/start
         objnav doctor --dataset {dataset} --backend {BACKEND} >&2
-        python -c 'from objnav.backends.embedded import textures; textures.decode_texture({texture}, {{}})'
+        python -c 'import objnav.sim.backends.embedded.textures as t; t.decode_texture({texture}, {{}})'
         find /opt/kernels /tmp -name '*.nb[ic]' -newer /tmp/start
     """
     assert in_image(service, "sh", "-ec", script, user="54321") == ""

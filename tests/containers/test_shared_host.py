@@ -18,14 +18,14 @@ def served_image(stack):
 
 def test_two_users_run_their_own_code_side_by_side(clone):
     with clone() as first, clone() as second:
-        with (second.folder / "objnav/geometry.py").open("a") as source:
+        with (second.folder / "objnav/core/geometry.py").open("a") as source:
             source.write("# An edit.\n")
         for stack in (first, second):
             del stack.environment["OBJNAV_TAG"]
             stack.up("objnav")
         committed, edited = served_image(first), served_image(second)
         assert committed == identity_of(image("objnav"))
-        assert (edited["commit"], edited["uncommitted"]) == (committed["commit"], "objnav/geometry.py")
+        assert (edited["commit"], edited["uncommitted"]) == (committed["commit"], "objnav/core/geometry.py")
         assert edited["content"] != committed["content"]
 
         server = first.containers()["objnav"]

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from objnav import Action
-from tests.graphs.conftest import model  # noqa: F401
+from tests.agents.graphs.conftest import model  # noqa: F401
 
 PAGE = (Path(__file__).parents[2] / "docs/agents.md").read_text(encoding="utf-8")
 FILES = dict(re.findall(r"Save \w+ as `(\S+)`:\n\n```\w+\n(.*?)```", PAGE, re.DOTALL))

@@ -11,8 +11,8 @@ import pytest
 import requests
 
 from objnav import read_run
-from tests.reports.tables.test_paper import typeset
-from tests.ui.conftest import start_ui  # noqa: F401
+from tests.analysis.reports.tables.test_paper import typeset
+from tests.web.conftest import start_ui  # noqa: F401
 
 PAGE = (Path(__file__).parents[2] / "docs/tutorial.md").read_text(encoding="utf-8")
 

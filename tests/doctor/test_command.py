@@ -28,6 +28,7 @@ def failures(lines):
     return [check for check, line in lines.items() if line.startswith("FAIL")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dataset", ["sample", "sample_vln"])
 def test_a_sound_machine_passes(doctor, backend, dataset):
     skip_without_habitat(backend, dataset)
@@ -76,6 +77,7 @@ def test_files_that_are_not_the_published_split_get_a_warning(doctor, tmp_path):
     assert "published" in lines["data"]
 
 
+@pytest.mark.slow
 def test_an_oracle_that_misses_fails_while_the_frame_passes(doctor, tmp_path):
     (tmp_path / "file").touch()
     status, lines = doctor(

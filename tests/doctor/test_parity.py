@@ -2,13 +2,12 @@ import shutil
 
 import pytest
 
-from objnav.backends.interface import Scene
-from objnav.backends.navmeshes import own_navmesh
 from objnav.doctor.parity import Parity
-from objnav.navmesh.store import write_entry
-from objnav.tasks.objectnav import OBJECTNAV
+from objnav.sim.navmesh.store import write_entry
+from objnav.sim.scenes.navmeshes import own_navmesh
+from objnav.sim.scenes.scene import Scene
 from tests import real_scan
-from tests.support import SAMPLE_INDEX, copy_sample, real_scans, run_objnav, skip_without_habitat
+from tests.support import OBJECTNAV, SAMPLE_INDEX, copy_sample, real_scans, run_objnav, skip_without_habitat
 
 
 def parity(*arguments):

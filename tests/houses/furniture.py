@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from objnav.episodes.catalogue import FURNITURE_FILE
+from objnav.benchmarks.episodes.catalogue import FURNITURE_FILE
 from objnav.houses.pieces import ROLES
 from tests.support import run_objnav
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image
 
-from objnav.errors import DataError
+from objnav.core.errors import DataError
 from objnav.houses import files
 from objnav.houses.library import Library
 from objnav.houses.pieces import MODELS

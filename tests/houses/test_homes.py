@@ -9,21 +9,20 @@ import numpy as np
 import pytest
 
 from objnav import evaluate
-from objnav.backends.annotations import read_annotations
-from objnav.backends.embedded.renderer import Renderer
-from objnav.episodes import open_split
-from objnav.geometry import Pose, heading_of
+from objnav.analysis.verification.verify import verify
+from objnav.benchmarks.episodes import open_split
+from objnav.core.geometry import Pose, heading_of
 from objnav.houses.building import design
 from objnav.houses.library import Library
 from objnav.houses.light import Voxels
 from objnav.houses.mesh import Paint, Thing, box, panel
 from objnav.houses.pieces import MODELS
 from objnav.houses.plan import Rect, Room, draw_plan
-from objnav.replay.verify import verify
 from objnav.runs import load_run
-from objnav.tasks import TASKS
+from objnav.sim.backends.embedded.renderer import Renderer
+from objnav.sim.scenes.annotations import read_annotations
 from tests.houses.furniture import write_package
-from tests.support import read_gz, run_objnav, skip_without_habitat
+from tests.support import TASKS, read_gz, run_objnav, skip_without_habitat
 
 GREY = Paint((0.5, 0.5, 0.5))
 

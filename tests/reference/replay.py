@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from objnav.geometry import heading_of, wrap_angle
+from objnav.core.geometry import heading_of, wrap_angle
 from tests.support import read_gz
 
 RECORDINGS = Path(__file__).parent

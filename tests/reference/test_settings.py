@@ -10,12 +10,11 @@ import numpy as np
 import pytest
 
 from objnav import Client, LocalServer
-from objnav.episodes import SAMPLE_ROOT
-from objnav.geometry import heading_of, wrap_angle
-from objnav.tasks import TASKS
+from objnav.benchmarks.episodes import SAMPLE_ROOT
+from objnav.core.geometry import heading_of, wrap_angle
 from scripts.reference.record_settings import FRAME_STRIDE, cases
 from tests.reference.replay import RECORDINGS, beyond_tolerance
-from tests.support import SAMPLE_VLN_INDEX, read_gz, skip_without_habitat
+from tests.support import SAMPLE_VLN_INDEX, TASKS, read_gz, skip_without_habitat
 
 FOLDER = Path(os.environ.get("OBJNAV_TEST_RECORDINGS", RECORDINGS))
 TRACES = [

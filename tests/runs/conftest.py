@@ -1,1 +1,1 @@
-from tests.evaluation.conftest import _steady_timing, play, random_run, run_copy  # noqa: F401
+from tests.running.evaluation.conftest import _steady_timing, play, random_run, run_copy  # noqa: F401

@@ -7,13 +7,13 @@ import sys
 import pytest
 
 from objnav import Action, LocalServer, open_run
-from objnav.errors import DataError
-from objnav.replay.verify import verify
+from objnav.analysis.verification.verify import verify
+from objnav.core.errors import DataError
 from objnav.runs.attempts import History
 from objnav.runs.merge import merge
 from objnav.runs.reader import load_run
 from objnav.runs.writer import write_json
-from tests.evaluation.helpers import SCRIPTED, editing, scripted
+from tests.running.evaluation.helpers import SCRIPTED, editing, scripted
 from tests.runs import second_chances
 from tests.runs.second_chances import BatchLostOnce, LostOnce
 
@@ -156,6 +156,7 @@ def test_a_batch_that_fails_only_once_is_a_second_chance(play, shared_server, tm
     assert next(load_run(tmp_path / "run").episodes()).first_attempt.status == "agent_error"
 
 
+@pytest.mark.slow
 def test_a_torn_line_of_the_history_is_dropped_and_a_damaged_one_is_named(play, run_copy):
     file = run_copy / "attempts.jsonl"
     whole = file.read_bytes()

@@ -7,17 +7,17 @@ import shutil
 import pytest
 
 from objnav import LocalServer, evaluate
-from objnav.episodes import CORPORA, SAMPLE_ROOT
-from objnav.errors import InputError
-from objnav.replay.verify import verify
-from objnav.reports.scoring.scores import scores_of
-from objnav.reports.tables.comparison import Comparison
-from objnav.reports.tables.formats import FORMATS
-from objnav.reports.tables.run_tables import scores_table
+from objnav.analysis.reports.scoring.scores import scores_of
+from objnav.analysis.reports.tables.comparison import Comparison
+from objnav.analysis.reports.tables.formats import FORMATS
+from objnav.analysis.reports.tables.run_tables import scores_table
+from objnav.analysis.verification.verify import verify
+from objnav.benchmarks.episodes import CORPORA, SAMPLE_ROOT
+from objnav.core.errors import InputError
 from objnav.runs.merge import merge
 from objnav.runs.reader import load_run
 from objnav.runs.summary import Tally
-from tests.evaluation.helpers import records
+from tests.running.evaluation.helpers import records
 from tests.support import SAMPLE_VLN_INDEX, edited_sample, read_gz, run_objnav, write_gz
 
 

@@ -3,9 +3,9 @@
 import pytest
 
 from objnav import Action, Agent, open_run
-from objnav.errors import InputError
+from objnav.core.errors import InputError
 from objnav.runs.reader import load_run, seed_folders
-from tests.evaluation.helpers import records
+from tests.running.evaluation.helpers import records
 from tests.support import run_objnav
 
 
@@ -47,6 +47,7 @@ def test_the_same_command_continues_an_interrupted_overwrite(play, tmp_path, mon
     assert launches(tmp_path / "run") == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("agent", "limit"), [(Interrupted(action=2), 3), (Interrupted(), 4)])
 def test_another_command_overwrites_an_interrupted_overwrite(play, tmp_path, monkeypatch, agent, limit):
     interrupt_overwrite(play, monkeypatch)

@@ -3,11 +3,11 @@ import shutil
 import pytest
 
 from objnav import evaluate
-from objnav.errors import InputError, ObjnavError
-from objnav.replay.verify import verify
+from objnav.analysis.verification.verify import verify
+from objnav.core.errors import InputError, ObjnavError
 from objnav.runs.merge import merge
 from objnav.runs.reader import load_run
-from tests.evaluation.helpers import editing, read_json, results
+from tests.running.evaluation.helpers import editing, read_json, results
 from tests.support import run_objnav
 
 
@@ -32,6 +32,7 @@ def test_merged_shards_give_what_one_run_gives(shards, random_run, tmp_path):
         merge(shards, tmp_path)
 
 
+@pytest.mark.slow
 def test_transcripts_come_along_from_their_own_place_only(shards, tmp_path):
     talker = shutil.copytree(shards[1], tmp_path / "talker")
     (talker / "transcripts").mkdir()

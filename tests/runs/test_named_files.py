@@ -10,7 +10,7 @@ import pytest
 
 import objnav
 from objnav import Action, Agent, open_run
-from objnav.errors import InputError
+from objnav.core.errors import InputError
 from objnav.runs.identity import files
 from objnav.runs.identity.files import NamedFiles
 from objnav.runs.merge import merge

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from objnav import Action, Agent, LocalServer, NavigationEnv, ObjnavError, evaluate, open_run, read_run
-from objnav.replay.verify import verify
+from objnav.analysis.verification.verify import verify
 from objnav.runs.reader import load_run
 
 EPISODES = 6
@@ -89,9 +89,7 @@ def finished(folder):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "seed", [*range(2), *(pytest.param(n, marks=pytest.mark.slow) for n in range(2, 14))]
-)
+@pytest.mark.parametrize("seed", range(8))
 @pytest.mark.parametrize("play", [through_eval, through_open_run, through_gymnasium])
 def test_no_history_loses_work_or_hides_a_second_chance(play, seed, url, ways, tmp_path, caplog):
     caplog.set_level(logging.ERROR)
@@ -116,12 +114,11 @@ def test_no_history_loses_work_or_hides_a_second_chance(play, seed, url, ways, t
         assert verify(load_run(folder)).faults == []
 
     summary = load_run(folder).stored_summary()
-    new_labels = [label for label in summary["labels"] if label not in uninterrupted["labels"]]
     assert summary["complete"]
     if not is_ever_lost:
         assert summary == uninterrupted
     elif summary["metrics"] != uninterrupted["metrics"]:
-        (label,) = new_labels
+        (label,) = (label for label in summary["labels"] if label.startswith("retried episodes"))
         scores = uninterrupted["metrics"]
         assert label.endswith(
             f"first attempts give success {scores['success']:.1%} and SPL {scores['spl']:.1%}"

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from objnav.runs.identity.digests import agent_differences, setting_digests
 from objnav.runs.redaction import HIDDEN, Redactor
-from objnav.wire.private_url import new_token
+from objnav.serving.wire.private_url import new_token
 
 SECRET = "zq7xw9Lm2vB"
 

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from objnav.errors import DataError
+from objnav.core.errors import DataError
 from objnav.runs.reader import load_run
 from objnav.runs.redaction import HIDDEN, Redactor
 from objnav.runs.summary import Tally
-from tests.evaluation.helpers import editing, read_json, records
+from tests.running.evaluation.helpers import editing, read_json, records
 
 
 def test_the_summary_is_the_mean_of_the_records_in_any_order(random_run):

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from objnav.errors import InputError
+from objnav.core.errors import InputError
 from objnav.runs.redaction import HIDDEN, Redactor
-from tests.evaluation.helpers import AGENTS, as_flags, records
+from tests.running.evaluation.helpers import AGENTS, as_flags, records
 from tests.support import run_objnav
 
 SECRET = "zq7xw9Lm2vB"

@@ -17,8 +17,8 @@ import zipfile
 from functools import lru_cache
 from urllib.parse import urlsplit
 
-from objnav.episodes import SAMPLE_ROOT
-from objnav.episodes.files import load_json
+from objnav.benchmarks.episodes import SAMPLE_ROOT
+from objnav.benchmarks.episodes.files import load_json
 from staging.archives import PUBLISHED
 from tests.staging.server import LICENSED_PATH, TOKEN, ArchiveServer
 

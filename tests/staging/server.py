@@ -17,7 +17,7 @@ UNAUTHORIZED = b'{"code":"request.unauthorized","message":"Unauthorized"}'
 LICENSED_PATH = "/resources/habitat/"
 
 
-class Request(NamedTuple):
+class AgentRequest(NamedTuple):
     name: str
     target: str
     headers: dict
@@ -54,7 +54,7 @@ class ArchiveServer(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         name = self.path.partition("?")[0].rpartition("/")[2]
-        self.server.requests.append(Request(name, self.path, dict(self.headers)))
+        self.server.requests.append(AgentRequest(name, self.path, dict(self.headers)))
         faults = self.server.faults[name]
         with suppress(ConnectionError):
             (faults.pop(0) if faults else serve())(self)

@@ -10,7 +10,7 @@ import pytest
 import requests
 from click.testing import CliRunner
 
-from objnav.episodes import open_split
+from objnav.benchmarks.episodes import open_split
 from staging.cli import main
 from tests.staging.helpers import CONFIG, archives, scene_files, served_path, tar_of, write_archives, zip_of
 
@@ -38,7 +38,7 @@ def test_an_empty_folder_becomes_ready_and_a_second_run_needs_nothing(stage, ser
     assert "is ready" in stage(corpus, "--split", split)
     staged = open_split(corpus, split, stage.root)
     assert len(staged) == episodes
-    assert all(staged.scene_file(one).is_file() and staged.goal(one).points for one in staged.episodes)
+    assert all(staged.scene_file(one).is_file() and staged.targets(one)[0].points for one in staged.episodes)
     tree = stage.tree()
     assert not any("train" in path for path in tree)
     assert {path: (entry["bytes"], entry["sha256"]) for path, entry in stage.record["files"].items()} == {
@@ -235,9 +235,9 @@ def test_mistakes_exit_2_and_leave_nothing(stage, arguments, message):
 def test_staging_imports_only_what_its_image_has():
     code = "import sys, staging.cli; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert not {"numpy", "msgspec", "msgpack"} & set(modules.split())
+    assert not {"numpy", "msgpack"} & set(modules.split())
     used = {name.split(".")[1] for name in modules.split() if name.startswith("objnav.")}
-    assert used <= {"caveats", "episodes", "errors", "geometry", "tasks", "storage", "text", "version"}
+    assert used <= {"benchmarks", "core", "version"}
 
 
 @pytest.mark.parametrize(("corpus", "split"), [("r2r", "test"), ("rxr", "test_challenge_en")])

@@ -73,13 +73,19 @@ def test_half_a_token_is_a_mistake(stage):
     assert "MATTERPORT_TOKEN_SECRET is empty" in output
 
 
-@pytest.mark.parametrize(("ending", "encoding"), [("\n", "utf-8"), ("\r\n", "utf-8-sig"), ("\r\n", "utf-16")])
+@pytest.mark.parametrize(("ending", "encoding"), [("\n", "utf-8"), ("\r\n", "utf-8-sig")])
 def test_token_files_are_read_as_people_save_them(stage, server, tmp_path, ending, encoding):
     output = stage(*MINI, env=token_files(tmp_path, TOKEN_ID + ending, TOKEN_SECRET + ending, encoding))
     for request in server.requests:
         assert request.headers.get("Authorization") == (AUTHORIZATION if ".tar" in request.name else None)
     for secret in (TOKEN_ID, TOKEN_SECRET, AUTHORIZATION[6:]):
         assert secret not in output + everything_written(stage)
+
+
+def test_a_token_file_in_another_encoding_is_refused_by_name(stage, tmp_path):
+    output = stage(*MINI, env=token_files(tmp_path, TOKEN_ID, TOKEN_SECRET, "utf-16"), status=2)
+    assert "MATTERPORT_TOKEN_ID_FILE: it is not UTF-8" in output
+    assert TOKEN_ID not in output
 
 
 @pytest.mark.parametrize("host", ["127.0.0.2", "127.0.0.1"])

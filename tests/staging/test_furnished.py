@@ -2,9 +2,10 @@ import os
 
 import pytest
 
-from objnav.episodes import catalogue, open_split
-from objnav.episodes.catalogue import FURNITURE_FILE, Counts, Recipe
-from objnav.storage import file_sha256
+from objnav.benchmarks.episodes import catalogue, open_split
+from objnav.benchmarks.episodes.catalogue import FURNITURE_FILE, Recipe
+from objnav.benchmarks.tasks.corpus import Counts
+from objnav.core.storage import file_sha256
 from staging import furniture
 from staging.archives import PUBLISHED
 from tests.houses.furniture import real_furniture, write_package

@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 
 import pytest
 
-from objnav.episodes import CORPORA, open_split
+from objnav.benchmarks.episodes import CORPORA, open_split
 from staging.archives import EPISODES_OF, PUBLISHED
 from tests.staging.helpers import CONFIG, served_path, zip_of
 

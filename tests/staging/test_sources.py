@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from objnav.errors import DataError
+from objnav.core.errors import DataError
 from staging.archives import PUBLISHED
 from staging.sources import Sources
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from objnav.errors import DataError
+from objnav.core.errors import DataError
 from staging.members import members_of
 from tests.staging.helpers import archives, tar_of, write_archives, zip_of
 

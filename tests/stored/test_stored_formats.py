@@ -8,15 +8,16 @@ from pathlib import Path
 import pytest
 
 from objnav import evaluate
-from objnav.episodes import SAMPLE_ROOT
-from objnav.replay.verify import verify
-from objnav.reports.page.render import write_report
+from objnav.analysis.reports.page.render import write_report
+from objnav.analysis.verification.verify import verify
+from objnav.benchmarks.episodes import SAMPLE_ROOT
+from objnav.benchmarks.episodes.catalogue import RECORD_NAME
 from objnav.runs import schema
 from objnav.runs.merge import merge
 from objnav.runs.reader import load_run
 from staging import documents
-from staging.record import RECORD_NAME, Record
-from tests.evaluation.helpers import editing
+from staging.manifest import Manifest
+from tests.running.evaluation.helpers import editing
 from tests.support import SAMPLE_INDEX
 
 HERE = Path(__file__).parent
@@ -33,7 +34,7 @@ def test_a_run_made_on_habitat_verifies_and_reports(version, tmp_path):
 @pytest.mark.parametrize("version", range(1, documents.FORMAT_VERSION + 1))
 def test_a_data_record_keeps_every_entry(version):
     folder = HERE / f"data-v{version}"
-    stored, record = json.loads((folder / RECORD_NAME).read_text()), Record(folder)
+    stored, record = json.loads((folder / RECORD_NAME).read_text()), Manifest(folder)
     for part in ("staged", "archives", "files"):
         loaded = {name: dataclasses.asdict(entry) for name, entry in getattr(record, part).items()}
         assert loaded == stored[part] != {}

@@ -56,7 +56,7 @@ def method_arguments(command: Sequence[str]) -> dict[str, str]:
     ]
     arguments: dict[str, str] = {}
     unnamed = 0
-    for name, values in _grouped(words):
+    for name, values in _group_arguments(words):
         value = " ".join(values)
         if name is None and not _PLACEMENT_VALUE.fullmatch(value):
             unnamed += 1
@@ -91,7 +91,7 @@ def launch_differences(launches: Sequence[Launch]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _grouped(words: Sequence[str]) -> Iterator[tuple[str | None, list[str]]]:
+def _group_arguments(words: Sequence[str]) -> Iterator[tuple[str | None, list[str]]]:
     """Each name with its values. It reads `--name A B`, `--name=A`, `name=A` and `CONFIG.KEY A`."""
     name: str | None = None
     values: list[str] = []

@@ -21,8 +21,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Iterable, Mapping, Sequence
 
-from objnav.errors import InputError
-from objnav.runs.differences import differences, listed
+from objnav.core.errors import InputError
+from objnav.runs.differences import differences, format_list
 from objnav.runs.redaction import HIDDEN, Redactor, settings_by_path
 from objnav.runs.schema import AgentIdentity
 
@@ -43,7 +43,7 @@ _GUARDED_BYTES = 4
 def digest(name: str, content: bytes) -> str:
     """The sha256, unless the content is little more than a credential."""
     if len(content) <= _GUESSABLE_BYTES and _CREDENTIAL.search(f"{name}=".encode() + content):
-        return _guarded(name, content)
+        return _slow_digest(name, content)
     return hashlib.sha256(content).hexdigest()
 
 
@@ -58,7 +58,7 @@ def setting_digests(
         if seen != value and not is_gone_into and HIDDEN not in text and path not in credentials:
             # The salt is the agent's own, not random, so that separate shards can be compared.
             salt = json.dumps([agent["name"], agent["details"], path], sort_keys=True)
-            digests[SETTING + path] = _guarded(salt, text.encode())
+            digests[SETTING + path] = _slow_digest(salt, text.encode())
     return digests
 
 
@@ -78,10 +78,10 @@ def agent_differences(
     found = differences(next(plain), next(plain), wording)
     # Another salt would make every hidden setting seem changed.
     is_same_class = (first["name"], first["details"]) == (second["name"], second["details"])
-    return found + (changed(first["digests"], second["digests"]) if is_same_class else [])
+    return found + (list_changes(first["digests"], second["digests"]) if is_same_class else [])
 
 
-def changed(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
+def list_changes(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
     """A name that only one side has says nothing: an agent may import a module late, or never."""
     found = []
     for name, value in before.items():
@@ -99,7 +99,7 @@ def changed(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
     return found
 
 
-def carried_digests(stored: Mapping[str, str], current: Mapping[str, str]) -> dict[str, str]:
+def carry_digests(stored: Mapping[str, str], current: Mapping[str, str]) -> dict[str, str]:
     """The digests of a continued run. A module or a model that is not loaded yet may be loaded later."""
     carried = {name: value for name, value in stored.items() if name.startswith((MODULE, MODEL))}
     outputs = {name: value for name, value in stored.items() if value == OUTPUT}
@@ -108,7 +108,7 @@ def carried_digests(stored: Mapping[str, str], current: Mapping[str, str]) -> di
 
 def require_same_agent(found: Sequence[str]) -> None:
     if found:
-        raise InputError(f"The agent changed during the run:\n{listed(found)}\nRestore it to go on.")
+        raise InputError(f"The agent changed during the run:\n{format_list(found)}\nRestore it to go on.")
 
 
 class OwnModules:
@@ -168,7 +168,7 @@ def _file_on_path(module: str) -> Path | None:
     return next((file for file in files if file.is_file()), None)
 
 
-def _guarded(salt: str, content: bytes) -> str:
+def _slow_digest(salt: str, content: bytes) -> str:
     """Each guess costs 32 MiB and about a tenth of a second, and 32 bits cannot single out a long secret."""
     seasoning = salt.encode(errors="replace")
     return hashlib.scrypt(

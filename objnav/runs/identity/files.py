@@ -13,9 +13,9 @@ import os
 from pathlib import Path
 from typing import Any, Collection, Iterator, Mapping, Optional, Tuple
 
+from objnav.core.storage import atomic_write, cache_folder, file_sha256
 from objnav.runs.identity.digests import FILE, OUTPUT, digest
 from objnav.runs.redaction import Redactor
-from objnav.storage import cache_folder, file_sha256, replacing
 
 _WEIGHT_SUFFIXES = (".bin", ".ckpt", ".engine", ".gguf", ".h5", ".onnx", ".pt", ".pth", ".safetensors")
 _CONFIG_SUFFIXES = (".cfg", ".ini", ".py", ".toml", ".yaml", ".yml")
@@ -115,7 +115,7 @@ def _file_digest(file: Path) -> str:
         if checksum == _sha256([key, sha256]):
             return sha256
     sha256 = file_sha256(file)
-    with contextlib.suppress(OSError), replacing(entry) as temporary:  # a read-only cache costs only time
+    with contextlib.suppress(OSError), atomic_write(entry) as temporary:  # a read-only cache costs only time
         temporary.write_text(f"{sha256} {_sha256([key, sha256])}\n")
     return sha256
 

@@ -10,7 +10,7 @@ import re
 from typing import Iterator, NamedTuple
 
 from objnav.runs.redaction import names
-from objnav.wire.private_url import hide_tokens
+from objnav.serving.wire.private_url import hide_tokens
 
 HIDDEN = "<hidden>"
 

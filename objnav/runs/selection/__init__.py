@@ -7,16 +7,19 @@ import json
 from collections import defaultdict
 from typing import Any, Mapping, Sequence
 
-from objnav.episodes import EpisodeKey
+from objnav.benchmarks.episodes import EpisodeKey, Listing
+from objnav.benchmarks.tasks.goals import CATEGORY, goals_in, only_text
 from objnav.runs.schema import Chosen, Selection
-
-Listing = Mapping[str, Any]  # as `Episode.listing` gives it
 
 FAILED_IN = "failed in"  # how a stored source begins if --failed-in chose the episodes
 
 
 def key_of(listing: Listing) -> EpisodeKey:
     return EpisodeKey(listing["scene"], listing["episode_id"])
+
+
+def category_of(listing: Listing) -> str | None:
+    return only_text(goals_in(listing), CATEGORY)
 
 
 def episode_seed(run_seed: int, key: EpisodeKey) -> int:
@@ -29,24 +32,24 @@ def select(keys: Sequence[EpisodeKey], seed: int, subset: int | None, limit: int
     return [key for key in keys if key in chosen][:limit]
 
 
-def selected(listings: Sequence[Listing], seed: int, selection: Selection) -> list[EpisodeKey]:
+def select_episodes(listings: Sequence[Listing], seed: int, selection: Selection) -> list[EpisodeKey]:
     """What the rest of `selection` makes its `episodes`."""
-    keys = narrowed(listings, selection["chosen"]) if "chosen" in selection else list(map(key_of, listings))
+    keys = narrow(listings, selection["chosen"]) if "chosen" in selection else list(map(key_of, listings))
     return select(keys, selection.get("subset_seed", seed), selection["subset"], selection["limit"])
 
 
-def narrowed(listings: Sequence[Listing], chosen: Chosen) -> list[EpisodeKey]:
+def narrow(listings: Sequence[Listing], chosen: Chosen) -> list[EpisodeKey]:
     scenes, categories, keys = set(chosen["scenes"]), set(chosen["categories"]), set(chosen["episodes"])
     return [
         key_of(each)
         for each in listings
         if (not scenes or each["scene"] in scenes)
-        and (not categories or each.get("object_category") in categories)
+        and (not categories or category_of(each) in categories)
         and (not keys or key_of(each) in keys)
     ]
 
 
-def in_words(chosen: Chosen) -> str:
+def describe_choice(chosen: Chosen) -> str:
     groups = {"scene": chosen["scenes"], "category": chosen["categories"]}
     named = [f"{kind} {' or '.join(names)}" for kind, names in groups.items() if names]
     return ", ".join([*chosen["sources"], *named])
@@ -57,7 +60,7 @@ def is_chosen_by_failure(selection: Selection) -> bool:
     return any(source.startswith(FAILED_IN) for source in sources)
 
 
-def planned(selection: Selection) -> list[EpisodeKey]:
+def planned_keys(selection: Selection) -> list[EpisodeKey]:
     """The episodes of this shard. Shards are consecutive, so that each loads few scenes."""
     index, count = selection["shard"] or (1, 1)
     total = len(selection["episodes"])

@@ -7,11 +7,11 @@ import os
 from dataclasses import dataclass
 from typing import Iterable, Sequence, Union
 
-from objnav.episodes import EpisodeKey, absolute
-from objnav.errors import InputError, Range, no_such
+from objnav.benchmarks.episodes import EpisodeKey, Listing, absolute
+from objnav.core.errors import InputError, Range, no_such
 from objnav.runs.reader import Run, load_run
 from objnav.runs.schema import Chosen, Selection
-from objnav.runs.selection import FAILED_IN, Listing, in_words, key_of, selected
+from objnav.runs.selection import FAILED_IN, category_of, describe_choice, key_of, select_episodes
 from objnav.runs.selection.lists import EpisodeList
 from objnav.runs.selection.matching import match_list, named_keys
 
@@ -21,7 +21,7 @@ _SEEDS, _COUNTS = Range(-math.inf, math.inf, whole=True), Range(1, math.inf, who
 
 
 @dataclass(frozen=True)
-class Choice:
+class EpisodeChoice:
     """Named and listed episodes add up. Each of the other options narrows them."""
 
     seed: int
@@ -36,8 +36,9 @@ class Choice:
     categories: Sequence[str]
 
     @classmethod
-    def checked(
+    def from_arguments(
         cls,
+        *,
         seed: int,
         subset: int | None,
         limit: int | None,
@@ -48,23 +49,24 @@ class Choice:
         scenes: Iterable[str],
         categories: Iterable[str],
         subset_seed: int | None = None,
-    ) -> Choice:
+    ) -> EpisodeChoice:
+        """From the arguments of `evaluate` and `open_run`. Raises `InputError` for a bad one."""
         return cls(
-            _SEEDS.checked("--seed", seed),
-            _SEEDS.checked("--seed", seed if subset_seed is None else subset_seed),
-            _COUNTS.checked_if_given("--subset", subset),
-            _COUNTS.checked_if_given("--limit", limit),
-            shard and _numbered(*shard),
-            _texts(episodes),
-            EpisodeList.read(absolute(os.fspath(episodes_file))) if episodes_file else None,
-            load_run(absolute(os.fspath(failed_in))) if failed_in else None,
-            _texts(scenes),
-            _texts(categories),
+            seed=_SEEDS.validate("--seed", seed),
+            subset_seed=_SEEDS.validate("--seed", seed if subset_seed is None else subset_seed),
+            subset=_COUNTS.validate_optional("--subset", subset),
+            limit=_COUNTS.validate_optional("--limit", limit),
+            shard=_validate_shard(*shard) if shard else None,
+            names=_texts(episodes),
+            listed=EpisodeList.read(absolute(os.fspath(episodes_file))) if episodes_file else None,
+            failed_in=load_run(absolute(os.fspath(failed_in))) if failed_in else None,
+            scenes=_texts(scenes),
+            categories=_texts(categories),
         )
 
     @property
     def needs_starts(self) -> bool:
-        """If so, the listings must be those of `Episode.listing_with_start`."""
+        """If so, the listings must have their starts."""
         return self.listed is not None and self.listed.has_starts
 
     @property
@@ -80,17 +82,15 @@ class Choice:
         chosen = self._chosen(listings, split)
         if any(chosen.values()):
             selection["chosen"] = chosen
-        selection["episodes"] = selected(listings, self.seed, selection)
+        selection["episodes"] = select_episodes(listings, self.seed, selection)
         if not selection["episodes"] or (chosen["sources"] and not chosen["episodes"]):
-            raise InputError(f"No episode of {split} fits all of: {in_words(chosen)}. Leave one out.")
+            raise InputError(f"No episode of {split} fits all of: {describe_choice(chosen)}. Leave one out.")
         return selection
 
     def _chosen(self, listings: Sequence[Listing], split: str) -> Chosen:
-        groups = (("scene", "scene", self.scenes), ("category", "object_category", self.categories))
-        for kind, field, wanted in groups:
-            known = {listing[field] for listing in listings if field in listing}
-            for name in sorted(set(wanted) - known):
-                raise no_such(split, kind, name, sorted(known))
+        _require_known(split, "scene", self.scenes, {listing["scene"] for listing in listings})
+        if self.categories:
+            _require_known(split, "category", self.categories, set(filter(None, map(category_of, listings))))
         keys = set(named_keys(self.names, listings, split))
         sources = ["named"] if self.names else []
         if self.listed:
@@ -107,6 +107,12 @@ class Choice:
         return Chosen(scenes=scenes, categories=categories, episodes=episodes, sources=sources)
 
 
+def _require_known(split: str, kind: str, wanted: Sequence[str], known: set[str]) -> None:
+    unknown = set(wanted) - known
+    if unknown:
+        raise no_such(split, kind, min(unknown), sorted(known))
+
+
 def _failures(run: Run) -> set[EpisodeKey]:
     failed = {r.key for r in run.episodes() if r.status != "ok" or r.metrics.get("success") == 0}
     if not failed:
@@ -119,7 +125,7 @@ def _texts(names: Names) -> list[str]:
     return ["/".join(map(str, name)) if isinstance(name, (tuple, list)) else str(name) for name in listed]
 
 
-def _numbered(index: int, count: int) -> tuple[int, int]:
+def _validate_shard(index: int, count: int) -> tuple[int, int]:
     """Shard 0 is shard N, so that a job array may count from 0 or from 1."""
     if count < 1 or not 0 <= index <= count:
         raise InputError(f"There is no shard {index}/{count}. Give I/N, with I from 1 to N or from 0 to N-1.")

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Iterable, Mapping, Sequence, Tuple, cast
 
-from objnav.episodes.files import content_of, load_json, load_json_value
-from objnav.errors import DataError
-from objnav.geometry import Quaternion, heading_of
-from objnav.storage import TooLargeError, read_json_within
-from objnav.tasks.goals import numbers
+from objnav.benchmarks.episodes.files import content_of, load_json, load_json_value
+from objnav.benchmarks.tasks.entries import read_numbers
+from objnav.core.errors import DataError
+from objnav.core.geometry import Quaternion, heading_of
+from objnav.core.storage import TooLargeError, read_json_within
 
 MAX_LIST_BYTES = 16 << 20
 MAX_LIST_VALUES = 1_000_000
@@ -42,7 +42,7 @@ class ListedEpisode:
     scene: str | None = None  # a name or a path
     episode_id: str | None = None
     category: str | None = None
-    instruction: str | None = None
+    route: str | None = None  # its words
     start_position: Sequence[float] | None = None
     start_heading: float | None = None
     text: str | None = None  # the whole entry, if it was a single name
@@ -198,7 +198,7 @@ def _parse_fields(place: str, entry: Mapping[str, Any]) -> ListedEpisode:
         scene=None if scene is None else _as_text(scene),
         episode_id=None if episode_id is None else _as_id(episode_id),
         category=None if category is None else _as_text(category),
-        instruction=None if instruction is None else _as_text(instruction),
+        route=None if instruction is None else _as_text(instruction),
         start_position=position,
         start_heading=None if rotation is None else heading_of(cast(Quaternion, rotation)),
     )
@@ -213,7 +213,7 @@ def _vector(entry: Mapping[str, Any], field: str, count: int) -> tuple[float, ..
     values = _first(entry, [field])
     if isinstance(values, str):  # a table's cell, such as "[1.5, 0.1, 2]"
         values = values.strip(" []()").replace(",", " ").split()
-    return None if values is None else numbers(values, count, field)
+    return None if values is None else read_numbers(values, count, field)
 
 
 def _as_text(value: Any) -> str:

@@ -9,13 +9,14 @@ from collections import defaultdict
 from pathlib import PurePosixPath
 from typing import Callable, NamedTuple, Sequence
 
-from objnav.episodes import EpisodeKey
-from objnav.episodes.catalogue import without_language
-from objnav.errors import InputError, no_such
-from objnav.geometry import wrap_angle
-from objnav.runs.selection import Listing, key_of
+from objnav.benchmarks.episodes import EpisodeKey, Listing
+from objnav.benchmarks.tasks.corpus import without_language
+from objnav.benchmarks.tasks.goals import INSTRUCTION, describe_goals, goals_in, only_text
+from objnav.core.errors import InputError, no_such
+from objnav.core.geometry import wrap_angle
+from objnav.core.text import pluralize
+from objnav.runs.selection import category_of, key_of
 from objnav.runs.selection.lists import FORMATS_HINT, EpisodeList, ListedEpisode
-from objnav.text import counted
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +57,7 @@ def match_list(listed: EpisodeList, listings: Sequence[Listing], split: str) -> 
         log.warning(
             "%s numbers %s differently from %s, so objnav matched by start position. For example, %s.",
             listed.file,
-            counted(len(renumbered), "episode"),
+            pluralize(len(renumbered), "episode"),
             split,
             renumbered[0],
         )
@@ -106,11 +107,11 @@ class _Finder:
         if not with_id:
             name = f"{scene}/{entry.episode_id}" if scene else entry.episode_id
             raise no_such(self._split, "episode", name, self._by_name)
-        fitting = [each for each in with_id if _fits_category(entry, each) and _fits_instruction(entry, each)]
+        fitting = [each for each in with_id if _fits_category(entry, each) and _fits_route(entry, each)]
         if not fitting:
-            goal = with_id[0].get("object_category") or with_id[0].get("instruction")
+            goal = describe_goals(goals_in(with_id[0]))
             raise InputError(
-                f"The list gives the goal {entry.category or entry.instruction!r:.80}, but episode "
+                f"The list gives the goal {entry.category or entry.route!r:.80}, but episode "
                 f"{key_of(with_id[0])} of {self._split} has {goal!r:.80}. The list is for another split, or "
                 "numbers its episodes differently. Check --dataset and --split, or add each start_position."
             )
@@ -133,8 +134,8 @@ class _Finder:
                 f"No episode of {self._split} has this start position and goal. Name the split that the list "
                 "was cut from. If the file holds whole episodes, you can play the file itself with --dataset."
             )
-        if entry.instruction is not None:
-            fitting = _prefer(fitting, lambda each: _fits_instruction(entry, each))
+        if entry.route is not None:
+            fitting = _prefer(fitting, lambda each: _fits_route(entry, each))
         least_turn = min(_turn(entry, each) for each in fitting)
         fitting = _prefer(fitting, lambda each: _turn(entry, each) <= least_turn + _SAME_HEADING)
         fitting = _prefer(fitting, lambda each: each["episode_id"] == entry.episode_id)
@@ -152,7 +153,7 @@ def _prefer(listings: list[Listing], is_better: Callable[[Listing], bool]) -> li
 
 def _content(listing: Listing) -> tuple[object, ...]:
     """Episodes that have the same start position and the same content are copies of each other."""
-    goal = (listing.get("object_category"), listing.get("instruction"))
+    goal = tuple((each.kind, each.text) for each in goals_in(listing))
     return (listing["scene"], *goal, round(listing["start_heading"], 3))
 
 
@@ -163,13 +164,14 @@ def _turn(entry: ListedEpisode, listing: Listing) -> float:
 
 
 def _fits_category(entry: ListedEpisode, listing: Listing) -> bool:
-    return entry.category is None or _words(entry.category) == _words(listing.get("object_category", ""))
+    return entry.category is None or _words(entry.category) == _words(category_of(listing) or "")
 
 
-def _fits_instruction(entry: ListedEpisode, listing: Listing) -> bool:
-    if entry.instruction is None or "instruction" not in listing:
+def _fits_route(entry: ListedEpisode, listing: Listing) -> bool:
+    route = only_text(goals_in(listing), INSTRUCTION)
+    if entry.route is None or route is None:
         return True
-    return _words(entry.instruction) == _words(listing["instruction"])
+    return _words(entry.route) == _words(route)
 
 
 def _words(text: str) -> list[str]:

@@ -1,0 +1,1 @@
+"""PointNav, as an example of an objnav plug-in."""

@@ -1,0 +1,124 @@
+"""Going through a split scene by scene, and saying what was found."""
+
+from __future__ import annotations
+
+import itertools
+import logging
+from typing import Any
+
+from tqdm import tqdm
+
+from objnav.analysis.audit.episodes import Problem, find_problems
+from objnav.benchmarks.episodes import Split
+from objnav.benchmarks.tasks import standard_task
+from objnav.core.errors import DataError
+from objnav.core.text import one_line, pluralize
+from objnav.serving.plan import ServerOptions
+from objnav.sim.navmesh.mesh import Navmesh
+from objnav.sim.scenes.navmeshes import navmesh_for
+from objnav.sim.scenes.scene import Scene
+
+log = logging.getLogger(__name__)
+
+_NAMED = 3  # of the episodes or scenes on each line of the text
+_MISSING_GOALS_ADVICE = (
+    "  Their own info.geodesic_distance is shorter than the straight line to every goal in the file.\n"
+    "  If the file is a subset, play the full split and select the subset with --episodes FILE."
+)
+_TITLES = {
+    Problem.CANNOT_BE_WON: "Cannot be won",
+    Problem.NO_PATH: "  with no path to the goal",
+    Problem.BEYOND_STEP_BUDGET: "  beyond the step budget",
+    Problem.NEAREST_GOAL_CANNOT_BE_WON: "Nearest goal cannot be won",
+    Problem.NEEDS_ANOTHER_FLOOR: "Need another floor",
+    Problem.STARTS_OFF_NAVMESH: "Start off the navmesh",
+    Problem.WON_BY_STOPPING: "Won by stopping at once",
+    Problem.NO_GOAL: "Have no goal",
+}
+
+
+def audit(options: ServerOptions) -> dict[str, Any]:
+    """What `objnav audit --json` prints.  It builds the navmeshes that are missing."""
+    split = Split(options.source())
+    split.warn()
+    task = standard_task(split.task).with_overrides(options.overrides)
+    if any(len(episode.goals) > 1 for episode in split.episodes):
+        log.warning(
+            "Only the first goal of each episode is examined, since the others start where the agent stops."
+        )
+    found: dict[str, list[str]] = {trouble.value: [] for trouble in Problem}
+    missing, without_navmesh, examined = {}, {}, 0
+    missing_goals: list[str] = []
+    with tqdm(total=len(split), unit="episode", disable=None, leave=False) as progress:
+        for scene, grouped in itertools.groupby(split.episodes, lambda episode: episode.scene):
+            episodes = list(grouped)
+            # This needs only the episode file, so it is checked even where the scene is missing.
+            missing_goals += [str(episode.key) for episode in episodes if split.has_missing_goals(episode)]
+            if not split.locate_scene(episodes[0]):
+                missing[scene] = str(split.expected_scene(episodes[0]))
+            try:
+                navmesh = Navmesh(navmesh_for(Scene.of(split, episodes[0]), task))
+            except DataError as error:
+                without_navmesh[scene] = "its scene is missing" if scene in missing else str(error)
+            else:
+                examined += len(episodes)
+                for episode in episodes:
+                    for trouble in find_problems(episode, split.targets(episode)[0], navmesh, task):
+                        found[trouble.value].append(str(episode.key))
+            progress.update(len(episodes))
+    scored = examined - len(found[Problem.NO_GOAL])
+    return {
+        "dataset": split.source.dataset,
+        "split": split.source.split,
+        "data_root": str(split.source.data_root),
+        "task": task.name,
+        "preset": task.preset or None,
+        "deviations": task.deviations,
+        "identity": split.identity._asdict(),
+        "caveats": list(map(str, split.caveats)),
+        "episodes": len(split),
+        "scenes": len({episode.scene for episode in split.episodes}),
+        "missing_scenes": missing,
+        "scenes_without_navmesh": without_navmesh,
+        "missing_goals": missing_goals,
+        "examined": examined,
+        **found,
+        "success_ceiling": (scored - len(found[Problem.CANNOT_BE_WON])) / scored if scored else None,
+    }
+
+
+def as_text(found: dict[str, Any]) -> str:
+    lines = [
+        "Data: {dataset} {split}, in {data_root}".format(**found),
+        "Task: " + ", ".join([found["task"], *(f"{name}={v}" for name, v in found["deviations"].items())]),
+        "Identity: {standing}: {reason}".format(**found["identity"]),
+        f"Size: {pluralize(found['episodes'], 'episode')} in {pluralize(found['scenes'], 'scene')}",
+        f"Missing scenes: {_some(list(found['missing_scenes']))}",
+        f"Episodes that have lost goals: {_some(found['missing_goals'])}",
+    ]
+    lines = list(map(one_line, lines))
+    if found["missing_goals"]:
+        lines.append(_MISSING_GOALS_ADVICE)
+    if unexamined := found["episodes"] - found["examined"]:
+        lines.append(f"Not examined, because there is no navmesh: {pluralize(unexamined, 'episode')}")
+        lines += (f"  {one_line(f'{name}: {why}')}" for name, why in found["scenes_without_navmesh"].items())
+    if found["examined"]:
+        width = max(map(len, _TITLES.values()))
+        lines += ("", *(f"{title:<{width}}  {one_line(_some(found[t]))}" for t, title in _TITLES.items()), "")
+    return "\n".join([*lines, _ceiling_line(found)])
+
+
+def _ceiling_line(found: dict[str, Any]) -> str:
+    if found["success_ceiling"] is None:
+        reason = "no episode has a goal" if found["examined"] else "no navmesh is here"
+        return f"success_ceiling unknown: {reason}"
+    scored = found["examined"] - len(found[Problem.NO_GOAL])
+    extent = "episodes" if scored == found["episodes"] else "episodes that could be judged"
+    labels = "".join(f" [{one_line(caveat)}]" for caveat in found["caveats"])
+    winnable = scored - len(found[Problem.CANNOT_BE_WON])
+    return f"success_ceiling {found['success_ceiling']:.3f}: {winnable} of the {scored} {extent}{labels}"
+
+
+def _some(names: list[str]) -> str:
+    more = ", ..." if len(names) > _NAMED else ""
+    return f"{len(names)} ({', '.join(names[:_NAMED])}{more})" if names else "0"

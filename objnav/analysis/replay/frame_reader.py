@@ -1,0 +1,57 @@
+"""An episode's frames in any order, as a slider asks for them."""
+
+from __future__ import annotations
+
+from typing import Iterator
+
+from objnav.analysis.replay.replayers import EmbeddedReplayer, ReplayStep, open_replayer
+from objnav.analysis.replay.run_data import RunData
+from objnav.benchmarks.tasks import Goal
+from objnav.core.errors import DataError
+from objnav.core.gpus import Gpu
+from objnav.runs.record import EpisodeRecord
+from objnav.sim.backends.interface import Frame
+
+
+class FrameReader:
+    """It holds one episode. Habitat renders only where it has walked to, so going back is slower."""
+
+    def __init__(self, data: RunData, backend: str, gpu: Gpu) -> None:
+        self._walker = EmbeddedReplayer(data, gpu)
+        self._habitat = open_replayer(data, backend, gpu) if backend == "habitat" else None
+        self._record: EpisodeRecord | None = None
+        self._moments: list[ReplayStep] = []
+        self._to_come: Iterator[ReplayStep] = iter(())
+        self._habitats_step: int | None = None
+
+    def close(self) -> None:
+        if self._habitat:
+            self._habitat.close()
+
+    def goal(self, record: EpisodeRecord, index: int) -> Goal:
+        """The embedded backend renders its photograph."""
+        if index >= len(self._walker.data.split.find(record.key).goals):
+            raise DataError(f"Episode {record.key} has no goal {index}. Run `objnav verify`.")
+        self.moments(record)
+        self._walker.require_scene(record)
+        return self._walker.goal(index)
+
+    def moments(self, record: EpisodeRecord) -> list[ReplayStep]:
+        if record != self._record:
+            self._record = self._habitats_step = None
+            self._moments, self._record = list(self._walker.moments(record)), record
+        return self._moments
+
+    def frame(self, record: EpisodeRecord, step: int) -> Frame:
+        """After so many actions. Depth is in metres."""
+        moment = self.moments(record)[step]
+        self._walker.require_scene(record)
+        if self._habitat is None:
+            return self._walker.view(moment.pose)
+        reached, self._habitats_step = self._habitats_step, None  # so that a fault makes it start again
+        if reached is None or reached > step:
+            self._to_come, reached = self._habitat.moments(record), -1
+        while reached < step:
+            reached = next(self._to_come).step
+        self._habitats_step = reached
+        return self._habitat.view()

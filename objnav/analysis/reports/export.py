@@ -1,0 +1,83 @@
+"""A run as other people's tools take it: a leaderboard's file, or one flat table."""
+
+from __future__ import annotations
+
+import logging
+import math
+from pathlib import Path
+from typing import Any, Iterator
+
+from tqdm import tqdm
+
+from objnav.analysis.replay.replayers import Replayer, open_replayer
+from objnav.analysis.replay.run_data import RunData
+from objnav.analysis.reports.results import flat_rows
+from objnav.analysis.reports.scoring import Scores
+from objnav.analysis.reports.tables.formats import as_csv
+from objnav.analysis.reports.tables.table import Column, Table
+from objnav.benchmarks.tasks import TOLERANCE
+from objnav.benchmarks.tasks.leaderboards import Track
+from objnav.benchmarks.tasks.registry import all_definitions
+from objnav.core.errors import DataError, InputError, unknown_name
+from objnav.core.storage import atomic_write
+from objnav.runs.reader import EPISODES_FILE, HEADER_FILE, SUMMARY_FILE, Run
+from objnav.runs.record import EpisodeRecord
+
+log = logging.getLogger(__name__)
+
+CSV = "csv"
+
+
+def export(run: Run, form: str, out: Path, **where: Any) -> None:
+    """`where` is for `RunData`."""
+    definition = run.task.definition
+    writers = dict(definition.leaderboards)
+    if form != CSV and form not in writers:
+        known = [CSV, *(name for task in all_definitions() for name, _ in task.leaderboards)]
+        if form not in known:
+            raise unknown_name("format", form, known)
+        raise InputError(
+            f"--format {form} is for another task. "
+            f"A run of {definition.title} exports only as: {', '.join([*writers, CSV])}."
+        )
+    if out.resolve().parent == run.folder.resolve() and out.name in (
+        HEADER_FILE,
+        EPISODES_FILE,
+        SUMMARY_FILE,
+    ):
+        raise InputError(f"{out} is part of the run. Choose another --out.")
+    scores = Scores(run)
+    text = as_csv(_flat_table(scores)) + "\n" if form == CSV else writers[form](list(_tracks(run, where)))
+    try:
+        with atomic_write(out) as temporary:
+            temporary.write_text(text, "utf-8")
+    except OSError as error:
+        raise InputError(f"Cannot write {out}: {error.strerror}. Choose another --out.") from error
+    if form != CSV and definition.leaderboard_notice:
+        log.warning("%s", definition.leaderboard_notice)
+    if scores.marks or scores.summary["errors"]:
+        log.warning("This is not a whole, standard run. Say so wherever you use it. %s", scores.conditions)
+
+
+def _tracks(run: Run, where: dict[str, Any]) -> Iterator[Track]:
+    with open_replayer(RunData(run, **where).require_same_episodes(), "embedded") as replayer:
+        for record in tqdm(run.episodes(), unit="episode", disable=None, leave=False):
+            yield _track(record, replayer)
+
+
+def _track(record: EpisodeRecord, replayer: Replayer) -> Track:
+    episode = replayer.data.split.find(record.key)
+    poses = [episode.start]  # all that is known of an episode whose server failed
+    if record.final_pose:
+        is_legal = set(record.actions) <= set(record.task_within(replayer.data.run.task).actions)
+        poses = [moment.pose for moment in replayer.replay(record, quickly=True)] if is_legal else []
+        if not poses or math.dist(poses[-1].position, record.final_pose["position"]) > TOLERANCE:
+            raise DataError(f"Episode {record.key} does not replay as it was recorded. Run `objnav verify`.")
+    return Track(episode.episode_id, episode.export_id, poses, record.terminated)
+
+
+def _flat_table(scores: Scores) -> Table:
+    rows = flat_rows(scores)
+    if not rows:
+        raise InputError(f"{scores.run.folder} has recorded no episode yet. Export it when it has.")
+    return Table(list(map(Column, rows[0])), [list(row.values()) for row in rows], [])

@@ -1,0 +1,87 @@
+"""How an episode ended, judged from its record alone. docs/reports.md lists the rules."""
+
+from __future__ import annotations
+
+import enum
+from typing import get_args
+
+from objnav.benchmarks.tasks import Action, Task
+from objnav.core.labels import Flag
+from objnav.runs.record import EpisodeRecord, Status
+
+NEAR_MISS = 1.0  # metres beyond the success radius
+STUCK_WINDOW = 50  # actions, or the step budget if that is less
+STUCK_SHARE = 0.1  # of those actions; fewer free forward moves than this is stuck
+CLIMB = 1.0  # metres up or down from the start that count as leaving its floor
+
+
+class Outcome(enum.Enum):
+    """Each value is the label that readers see."""
+
+    SUCCESS = "success"
+    UNSCORED = "goal withheld"
+    UNREACHABLE = "goal unreachable"
+    OUT_OF_REACH = "goal out of reach"
+    PASSED_GOAL = "reached the goal without stopping"
+    JUST_SHORT = "stopped just short"
+    STUCK = "stuck"
+    OTHER_FLOOR = "goal on another floor"
+    FAR_AWAY = "stopped far away"
+    OUT_OF_STEPS = "out of steps"
+    AGENT_ERROR = "agent error"
+    TIMEOUT = "timeout"
+    INFRASTRUCTURE_ERROR = "infrastructure error"
+    SKIPPED = "skipped episode"
+    ABANDONED = "abandoned episode"
+    INTERRUPTED = "interrupted episode"
+    UNREPLAYABLE = "unreplayable episode"
+
+    @property
+    def kind(self) -> str:
+        """success, unscored, failure (of navigation) or error."""
+        if self in (Outcome.SUCCESS, Outcome.UNSCORED):
+            return self.name.lower()
+        return "error" if self.name.lower() in get_args(Status) else "failure"
+
+
+def outcome_of(record: EpisodeRecord, task: Task) -> Outcome:
+    if record.status != "ok":
+        return Outcome[record.status.upper()]
+    success = record.metrics.get("success")
+    if success is None:
+        return Outcome.UNSCORED
+    if success:
+        return Outcome.SUCCESS
+    radius, flags = task.success_radius, record.flags
+    distance, closest, has_stopped = (
+        record.metrics.get("distance_to_goal"),
+        record.closest_distance,
+        record.terminated,
+    )
+    if len(record.legs) > 1:  # the first goal that was not won explains the failure
+        leg = next((leg for leg in record.legs if not leg.metrics.get("success")), record.legs[-1])
+        distance, closest, has_stopped = leg.metrics.get("distance_to_goal"), leg.closest_distance, leg.closed
+    rules = {
+        Outcome.UNREACHABLE: Flag.UNREACHABLE_GOAL in flags,
+        Outcome.OUT_OF_REACH: Flag.GOAL_OUT_OF_REACH in flags,
+        Outcome.PASSED_GOAL: closest is not None and closest < radius,
+        Outcome.JUST_SHORT: has_stopped and distance is not None and distance < radius + NEAR_MISS,
+        Outcome.STUCK: _is_stuck(record, min(STUCK_WINDOW, task.max_steps)),
+        Outcome.OTHER_FLOOR: Flag.GOAL_ON_OTHER_FLOOR in flags and not _left_its_floor(record),
+        Outcome.FAR_AWAY: record.terminated,
+    }
+    return next((outcome for outcome, holds in rules.items() if holds), Outcome.OUT_OF_STEPS)
+
+
+def _is_stuck(record: EpisodeRecord, window: int) -> bool:
+    actions, collided = record.actions, set(record.collisions)
+    if len(actions) < window:
+        return False
+    last = range(len(actions) - window, len(actions))
+    return (
+        sum(actions[step] == Action.FORWARD and step not in collided for step in last) < STUCK_SHARE * window
+    )
+
+
+def _left_its_floor(record: EpisodeRecord) -> bool:
+    return any(abs(y - record.path[0][1]) > CLIMB for _, y, _ in record.path)

@@ -1,0 +1,179 @@
+"""A run's scores: in all, by group, by outcome and at other radii, with what must be said beside them."""
+
+from __future__ import annotations
+
+import logging
+from collections import Counter
+from functools import cached_property
+from pathlib import PurePath
+from typing import Dict, Hashable, NamedTuple, Sequence
+
+from objnav.analysis.reports.scoring.outcomes import Outcome
+from objnav.analysis.reports.scoring.results import Grouping, ScoredEpisode
+from objnav.analysis.reports.scoring.statistics import Estimate, Sample
+from objnav.analysis.reports.scoring.stored_summary import StoredSummary
+from objnav.benchmarks.episodes import EpisodeKey
+from objnav.benchmarks.tasks.metrics import SPL, SUCCESS, Metric, scores_first
+from objnav.core.errors import DataError
+from objnav.core.labels import LabelKind
+from objnav.core.text import pluralize
+from objnav.runs import EPISODES_FILE, Run, Tally, describe_aids
+from objnav.runs.recorded import RECORDED
+
+log = logging.getLogger(__name__)
+
+PUBLISHED_RADII = (0.1, 0.2, 0.25, 0.3, 1.0)
+DISAGREEMENT = "records and summary disagree"
+
+Estimates = Dict[Metric, Estimate]  # without the metrics that no episode has
+
+
+class Group(NamedTuple):
+    name: str
+    episodes: int
+    scenes: int
+    errors: int
+    estimates: Estimates
+
+
+class Scores:
+    """Reads the records once, so everything here agrees even while the run goes on."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.name = run.name
+        stored = StoredSummary(run)
+        tally = Tally(run.header)
+        planned = set(run.planned)
+        found: dict[EpisodeKey, ScoredEpisode] = {}
+        self.offsets: dict[EpisodeKey, int] = {}  # for `Run.episodes_at`
+        for offset, record in run.located_episodes():
+            if record.key not in planned or record.key in found:
+                fault = " twice" if record.key in found else ", which is not one of the run's"
+                raise DataError(
+                    f"{run.folder / EPISODES_FILE} has episode {record.key}{fault}. Remove that line."
+                )
+            found[record.key], self.offsets[record.key] = ScoredEpisode.of(record, run), offset
+            tally.add(record)
+        self.summary = tally.summary()
+        self.marks = tally.marks()
+        disagreements = stored.disagreements(self.summary)
+        if disagreements:
+            self._label_disagreement("; ".join(disagreements), stored)
+        self.results = [found[key] for key in run.planned if key in found]
+        self.metrics = scores_first(
+            each for each in run.metrics if self.summary["metrics"][each.name] is not None
+        )
+        self.outcomes = Counter(result.outcome for result in self.results)
+
+    @cached_property
+    def overall(self) -> Group:
+        return self._group("all", self.results)
+
+    def groups(self, grouping: Grouping) -> list[Group]:
+        return [self._group(name, members) for name, members in grouping.members(self.results).items()]
+
+    def at_radii(self) -> dict[float, Estimates]:
+        """Stops at viewpoints judged again, at the radii of published methods and the run's own."""
+        if (
+            not self.run.task.definition.has_viewpoints
+            or SUCCESS not in self.metrics
+            or self.has_several_goals
+        ):
+            return {}
+        radii = sorted({*PUBLISHED_RADII, self.run.task.success_radius})
+        return {radius: _estimates((SUCCESS, SPL), self.results, radius) for radius in radii}
+
+    @property
+    def has_several_goals(self) -> bool:
+        return any(len(result.record.legs) > 1 for result in self.results)
+
+    @property
+    def data(self) -> str:
+        data = self.run.header["data"]
+        path = PurePath(data["dataset"])
+        return f"{path.name} (own episodes)" if path.is_absolute() else f"{data['dataset']} {data['split']}"
+
+    @cached_property
+    def episode_set(self) -> Hashable:
+        """Equal for two runs whose scores are over the same episodes of the same files."""
+        files = self.run.header["data"]["episode_files"]
+        return frozenset(files.values()), frozenset(self.offsets)
+
+    @property
+    def aids(self) -> str:
+        is_recorded = self.run.header["agent"]["kind"] == RECORDED
+        return describe_aids(self.summary["aids"]) or ("none seen" if is_recorded else "none")
+
+    @property
+    def errors(self) -> str:
+        kinds = [outcome for outcome in Outcome if outcome.kind == "error" and self.outcomes[outcome]]
+        return ", ".join(pluralize(self.outcomes[kind], kind.value) for kind in kinds) or "none"
+
+    @property
+    def marked_name(self) -> str:
+        return f"{self.name} ({', '.join(self.marks)})" if self.marks else self.name
+
+    @property
+    def conditions(self) -> str:
+        """The caveats in full."""
+        header = self.run.header
+        facts = [
+            f"{self.run.task.definition.title} on {self.data}",
+            f"{header['backend']} backend",
+            f"fingerprint {header['task_fingerprint']}",
+            *self.summary["labels"],
+            f"privileged aids: {self.aids}",
+            f"errors: {self.errors}",
+        ]
+        return f"{self.name}: {'; '.join(facts)}."
+
+    def _label_disagreement(self, details: str, stored: StoredSummary) -> None:
+        log.warning(
+            "The records of %s and its summary.json disagree: %s. One of them was edited or damaged. The "
+            "scores here come from the records. Run `objnav verify` on the folder to find the fault.",
+            self.run.folder,
+            details,
+        )
+        labels, marks = self.summary["labels"], self.marks
+        # An edited score differs from the record's own re-score, which looks like sunken viewpoints.
+        viewpoints = LabelKind.OFF_NAVMESH.value
+        if not stored.has_label(viewpoints):
+            labels = [label for label in labels if not label.startswith(viewpoints)]
+            marks = [mark for mark in marks if mark != viewpoints]
+        self.summary["labels"] = [f"{DISAGREEMENT}: {details}", *labels]
+        self.marks = [DISAGREEMENT, *marks]
+
+    def _group(self, name: str, results: Sequence[ScoredEpisode]) -> Group:
+        return Group(
+            name,
+            episodes=len(results),
+            scenes=len({result.record.scene for result in results}),
+            errors=sum(result.outcome.kind == "error" for result in results),
+            estimates=_estimates(self.metrics, results),
+        )
+
+
+def scores_of(runs: Sequence[Run]) -> list[Scores]:
+    """Runs of one agent are told apart by their folders."""
+    scores = [Scores(run) for run in runs]
+    names = Counter(each.name for each in scores)
+    for each in scores:
+        if names[each.name] > 1:
+            each.name = f"{each.name} in {each.run.folder}"
+    return scores
+
+
+def _estimates(
+    metrics: Sequence[Metric], results: Sequence[ScoredEpisode], radius: float | None = None
+) -> Estimates:
+    episodes = [(r.record.scene, r.record.metrics if radius is None else r.rescored(radius)) for r in results]
+    estimates = {}
+    for metric in metrics:
+        known = [
+            (value, scene) for scene, values in episodes if (value := values.get(metric.name)) is not None
+        ]
+        if known:
+            sample = Sample(*zip(*known))
+            estimates[metric] = sample.share() if metric.is_share else sample.mean()
+    return estimates

@@ -1,0 +1,132 @@
+"""The tables that `objnav report` prints. Each holds any number of runs."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Callable, Hashable, Iterable, Sequence
+
+from objnav.analysis.reports.scoring import GROUPINGS, Group, Outcome, Scores
+from objnav.analysis.reports.tables.table import Cell, Column, Table, Value
+from objnav.benchmarks.tasks.metrics import SPL, SUCCESS, Metric, scores_first
+from objnav.core.errors import InputError
+from objnav.core.text import pluralize
+
+RADII_NOTE = (
+    "The recorded stops, judged again at each radius. Only the run's own radius is its score. "
+    "SPL keeps the shortest path to the goal's viewpoints."
+)
+
+_SHARE = SUCCESS._replace(name="share", title="Share")  # of the episodes, written as success is
+_COUNTS = [Column("episodes", "Episodes"), Column("scenes", "Scenes"), Column("errors", "Errors")]
+_CONDITIONS = [
+    Column(name) for name in ("task", "data", "backend", "fingerprint", "labels", "aids", "caution")
+]
+
+
+def scores_table(runs: Sequence[Scores]) -> Table:
+    metrics = _metrics(runs)
+    columns = [*_COUNTS, *map(Column.of, metrics)]
+    return _table(runs, columns, lambda scores: [_cells(scores.overall, metrics)], is_wide=True)
+
+
+def _groups_table(name: str, runs: Sequence[Scores]) -> Table:
+    grouping, metrics = GROUPINGS[name], _metrics(runs)
+    table = _table(
+        runs,
+        [Column(name, grouping.title), *_COUNTS, *map(Column.of, metrics)],
+        lambda scores: ([group.name, *_cells(group, metrics)] for group in scores.groups(grouping)),
+    )
+    return _filled(table, f"No episode here has a {grouping.title.lower()}.")
+
+
+def _radii_table(runs: Sequence[Scores]) -> Table:
+    def rows(scores: Scores) -> Iterable[list[Cell]]:
+        for radius, estimates in scores.at_radii().items():
+            kind = "the run's score" if radius == scores.run.task.success_radius else "re-scored"
+            yield [radius, kind, *(Value(metric, estimates.get(metric)) for metric in (SUCCESS, SPL))]
+
+    columns = [Column("radius", "Radius (m)"), Column("kind", "Kind"), Column.of(SUCCESS), Column.of(SPL)]
+    table = _table(runs, columns, rows, note=RADII_NOTE)
+    return _filled(table, "Only ObjectNav episodes with a goal are scored at other radii.")
+
+
+def _outcomes_table(runs: Sequence[Scores]) -> Table:
+    def rows(scores: Scores) -> Iterable[list[Cell]]:
+        for outcome in filter(scores.outcomes.get, Outcome):
+            count = scores.outcomes[outcome]
+            yield [outcome.value, outcome.kind, count, Value(_SHARE, count / len(scores.results))]
+
+    columns = [Column("outcome", "Outcome"), Column("kind", "Kind"), _COUNTS[0], Column.of(_SHARE)]
+    return _table(runs, columns, rows)
+
+
+def _episodes_table(runs: Sequence[Scores]) -> Table:
+    metrics = _metrics(runs)
+
+    def rows(scores: Scores) -> Iterable[list[Cell]]:
+        for result in scores.results:
+            values = [
+                Value(m, result.record.metrics.get(m.name) if m in scores.metrics else None) for m in metrics
+            ]
+            yield [*result.record.key, result.outcome.value, *values, result.goal, result.record.error or ""]
+
+    first = [Column("scene", "Scene"), Column("episode_id", "Episode"), Column("outcome", "Outcome")]
+    return _table(
+        runs, [*first, *map(Column.of, metrics), Column("goal", "Goal"), Column("error", "Error")], rows
+    )
+
+
+TABLES: dict[str, Callable[[Sequence[Scores]], Table]] = {
+    "scores": scores_table,
+    "radii": _radii_table,
+    "outcomes": _outcomes_table,
+    **{name: partial(_groups_table, name) for name in GROUPINGS},
+    "episodes": _episodes_table,
+}
+
+
+def _table(
+    runs: Sequence[Scores],
+    columns: list[Column],
+    rows_of: Callable[[Scores], Iterable[list[Cell]]],
+    *,
+    note: str = "",
+    is_wide: bool = False,
+) -> Table:
+    """Every row starts with its run's name and marks, so no score can be copied without them."""
+    caution = _different_episodes(runs)
+    rows = []
+    for scores in runs:
+        header, labels = scores.run.header, "; ".join(scores.summary["labels"])
+        facts = [scores.run.task.name, scores.data, header["backend"], header["task_fingerprint"]]
+        rows += [[scores.marked_name, *row, *facts, labels, scores.aids, caution] for row in rows_of(scores)]
+    notes = [caution, *(scores.conditions for scores in runs), note]
+    return Table([Column("run", "Run"), *columns, *_CONDITIONS], rows, notes, is_wide)
+
+
+def _different_episodes(runs: Sequence[Scores]) -> str:
+    """Empty if all the runs were scored on the same episodes."""
+    groups: dict[Hashable, list[Scores]] = {}
+    for scores in runs:
+        groups.setdefault(scores.episode_set, []).append(scores)
+    if len(groups) < 2:
+        return ""
+    sentences = ["The runs have different episodes, so their scores cannot be compared directly."]
+    for number, group in enumerate(groups.values(), 1):
+        size, names = pluralize(len(group[0].results), "episode"), ", ".join(each.name for each in group)
+        sentences.append(f"Set {number} ({size} of {group[0].data}): {names}.")
+    return " ".join(sentences)
+
+
+def _filled(table: Table, reason: str) -> Table:
+    if not table.rows:
+        raise InputError(f"{reason} Choose another --table.")
+    return table
+
+
+def _metrics(runs: Sequence[Scores]) -> list[Metric]:
+    return scores_first(metric for scores in runs for metric in scores.metrics)
+
+
+def _cells(group: Group, metrics: Sequence[Metric]) -> list[Cell]:
+    return [group.episodes, group.scenes, group.errors, *(Value(m, group.estimates.get(m)) for m in metrics)]

@@ -1,0 +1,50 @@
+"""Judging what run.json says of the task and the agent against the commands that it stores.
+
+A replay cannot see the cameras or who chose the actions, so this is the only check of those claims.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Iterator, Sequence
+
+import click
+
+from objnav.benchmarks.setting_options import overrides_among, setting_options
+from objnav.benchmarks.tasks import standard_task
+from objnav.core.errors import InputError
+from objnav.runs import Run
+
+_COMMANDS_THAT_PLAY = (["objnav", "eval"], ["objnav", "mcp"])
+
+
+@click.command(
+    context_settings={"ignore_unknown_options": True, "allow_extra_args": True}, add_help_option=False
+)
+@click.option("--agent")
+@setting_options
+def _stored_command(**_: Any) -> None:
+    """Only its options are used."""
+
+
+def command_faults(run: Run) -> Iterator[str]:
+    for number, launch in enumerate(run.header["launches"], 1):
+        if launch["command"][:2] not in _COMMANDS_THAT_PLAY:
+            continue
+        try:
+            contradictions = list(_contradictions(run, launch["command"][2:]))
+        except (click.ClickException, InputError) as error:
+            contradictions = [f"is not one that objnav accepts. {error}"]
+        yield from (f"the command of launch {number} {each}" for each in contradictions)
+
+
+def _contradictions(run: Run, arguments: Sequence[str]) -> Iterator[str]:
+    given = _stored_command.make_context("objnav", list(arguments)).params
+    agent = run.header["agent"]
+    if given["agent"] == "oracle" and (agent["kind"], agent["name"]) != ("built-in", "oracle"):
+        yield f"plays the oracle, but the agent is said to be {agent['name']}"
+    overrides = overrides_among(given)
+    if not overrides:  # a running server may have had settings of its own
+        return
+    commanded = standard_task(run.task.name).with_overrides(overrides)
+    for name, value in commanded.differences_from(run.task).items():
+        yield f"gives {name} as {value}, but the task has {getattr(run.task, name)}"

@@ -1,0 +1,1 @@
+"""What is measured: the tasks, and the episodes of their corpora."""

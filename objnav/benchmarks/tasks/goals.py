@@ -1,0 +1,146 @@
+"""An episode is a sequence of goals. A `Goal` is what the agent is told; its `Target` is what is scored."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Mapping, Sequence, TypedDict
+
+from objnav.core.cameras import CameraView
+from objnav.core.geometry import Vec3
+
+if TYPE_CHECKING:
+    import numpy as np
+
+# The kinds of goal. A plug-in may use others.
+CATEGORY, INSTRUCTION, DESCRIPTION, IMAGE = "category", "instruction", "description", "image"
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What the agent must reach next.
+
+    Attributes:
+        kind: "category", "instruction", "description", "image", or a plug-in's own kind.
+        text: The category, the instruction or the description. None for a goal without words.
+        image: The photograph of an image goal, as uint8 of shape (height, width, 3). Otherwise None.
+        index: The goal's position among the goals of its episode, from 0.
+        category_id: The id that the episode file gives a category.
+        tokens: An instruction's tokens, as the episode file has them.
+    """
+
+    kind: str
+    text: str | None = None
+    image: np.ndarray | None = field(default=None, compare=False, repr=False)
+    index: int = 0
+    category_id: int | None = None
+    tokens: Sequence[Any] = field(default=(), repr=False)
+
+    def __str__(self) -> str:
+        return f"({self.kind})" if self.text is None else self.text
+
+    def as_sentence(self) -> str:
+        """The goal as a person or a language model is told it."""
+        if self.kind == INSTRUCTION:
+            return f"Follow this route: {self.text}"
+        if self.kind == IMAGE:
+            return "Find what the photograph shows."
+        return f"Find: {self}"
+
+    def as_habitat_observations(self) -> dict[str, Any]:
+        """What habitat's own goal sensors give for this goal."""
+        import numpy as np
+
+        if self.kind == INSTRUCTION:
+            return {"instruction": {"text": self.text, "tokens": list(self.tokens)}}
+        if self.kind == CATEGORY:
+            return {"objectgoal": np.array([self.category_id], np.int64)}
+        return {"instance_imagegoal": self.image} if self.kind == IMAGE else {}
+
+
+@dataclass(frozen=True)
+class Target:
+    """Where a goal is. An agent never sees this."""
+
+    points: tuple[Vec3, ...]  # the distance is to the nearest; none in a test split
+    route: tuple[Vec3, ...] = ()  # for the oracle to follow, and for maps to show
+    ground_truth: tuple[Vec3, ...] = ()  # the walk that nDTW compares with
+    objects: tuple[int, ...] = ()  # for each viewpoint, which instance it is a view of
+    photo: CameraView | None = None  # the simulator renders an image goal from here
+
+
+def describe_goals(goals: Sequence[Goal]) -> str:
+    return " → ".join(map(str, goals))
+
+
+def only_goal(goals: Sequence[Goal], kind: str) -> Goal | None:
+    """The goal, if there is exactly one and it is of this kind."""
+    return goals[0] if len(goals) == 1 and goals[0].kind == kind else None
+
+
+def only_text(goals: Sequence[Goal], kind: str) -> str | None:
+    goal = only_goal(goals, kind)
+    return goal.text if goal else None
+
+
+# The rest is how goals appear in JSON. A single category or instruction has a key of its own there.
+
+
+class SingleGoalFields(TypedDict):
+    object_category: str | None
+    instruction: str | None
+
+
+class StatusFields(SingleGoalFields):
+    instruction_tokens: Sequence[Any]
+
+
+class ListedGoal(TypedDict):
+    kind: str
+    text: str | None
+
+
+class ListingFields(TypedDict, total=False):
+    object_category: str
+    category_id: int
+    instruction: str
+    goals: list[ListedGoal]  # where the other keys cannot hold them
+
+
+def single_goal_fields(goals: Sequence[Goal]) -> SingleGoalFields:
+    return {"object_category": only_text(goals, CATEGORY), "instruction": only_text(goals, INSTRUCTION)}
+
+
+def status_fields(goals: Sequence[Goal]) -> StatusFields:
+    route = only_goal(goals, INSTRUCTION)
+    return {**single_goal_fields(goals), "instruction_tokens": route.tokens if route else ()}
+
+
+def listing_fields(goals: Sequence[Goal]) -> ListingFields:
+    category, instruction = only_goal(goals, CATEGORY), only_text(goals, INSTRUCTION)
+    if category and category.text is not None:
+        fields: ListingFields = {"object_category": category.text}
+        if category.category_id is not None:
+            fields["category_id"] = category.category_id
+        return fields
+    if instruction is not None:
+        return {"instruction": instruction}
+    return {"goals": [{"kind": goal.kind, "text": goal.text} for goal in goals]}
+
+
+def goals_in(fields: Mapping[str, Any]) -> tuple[Goal, ...]:
+    """The reverse of `listing_fields` and of `single_goal_fields`."""
+    if fields.get("object_category") is not None:
+        return (Goal(CATEGORY, fields["object_category"], category_id=fields.get("category_id")),)
+    if fields.get("instruction") is not None:
+        return (Goal(INSTRUCTION, fields["instruction"]),)
+    return tuple(Goal(goal["kind"], goal["text"], index=i) for i, goal in enumerate(fields.get("goals", ())))
+
+
+def digest_fields(goals: Sequence[Goal]) -> list[Any]:
+    """What a split's digest covers. Published digests depend on this form, so it must not change."""
+    category, instruction = only_goal(goals, CATEGORY), only_text(goals, INSTRUCTION)
+    if category:
+        return [category.text, category.category_id, None]
+    if instruction is not None:
+        return [None, None, instruction]
+    return [[goal.kind, goal.text, goal.category_id] for goal in goals]

@@ -1,0 +1,164 @@
+"""The settings that published methods were scored under, as read from their repositories.
+
+Stored runs name these, so a preset never changes: a correction takes a new name.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Mapping, NamedTuple
+
+from objnav.core.errors import InputError, unknown_name
+
+
+class Preset(NamedTuple):
+    title: str
+    settings: Mapping[str, Mapping[str, Any]]  # by task: those that are not the benchmark's
+    repository: str  # on GitHub
+    commit: str
+    files: tuple[str, ...]
+    not_reproduced: str
+
+
+def _cameras(width: int, height: int, hfov: int) -> dict[str, int]:
+    sides = {"width": width, "height": height}
+    return {**{f"{kind}_{side}": sides[side] for kind in ("rgb", "depth") for side in sides}, "hfov": hfov}
+
+
+_R2R_BODY = {"body_height": 1.5, "body_radius": 0.1, "camera_height": 1.25, "sliding": True}
+_R2R_DEPTH = {"min_depth": 0, "max_depth": 10}
+_VIDEO = {**_cameras(640, 480, 79), "simulator": "0.2.4"}
+_NAVID = {"turn_angle": 30, "tilt_angle": 0, "rgb_width": 640, "rgb_height": 480, "hfov": 90}
+# These two ask habitat-sim 0.3.1 for no navmesh, so whatever their body, they walk on the shipped one.
+_FREE_MOVING = {"body_height": 1.5, "body_radius": 0.1, "sliding": True, "min_depth": 0, "max_depth": 1000}
+_OWN_ACTIONS = (
+    "Its 40 actions, each any turn and a move of up to 1.7 m; success without STOP after the last; and "
+    "habitat-sim 0.3.1. It is taken to walk on the scene's shipped navmesh, since it builds none."
+)
+_SG_NAV = ("bagh2178/SG-Nav", "d56863c96dea311aaa67fb0d39a1a8ccc3f0487f")
+_DOUBLE_TURN = "A seventh action, which turns 60 degrees to the right in one step."
+
+PRESETS = {
+    "vlfm": Preset(
+        "VLFM",
+        {"objectnav": {}},
+        "bdaiinstitute/vlfm",
+        "584ed56008754fde7997d904983607def8328322",
+        ("config/experiments/vlfm_objectnav_hm3d.yaml",),
+        "Its frontier and heading sensors.",
+    ),
+    "sg-nav": Preset(
+        "SG-Nav on HM3D",
+        {"objectnav": {"max_depth": 10}},
+        *_SG_NAV,
+        ("configs/challenge_objectnav2022.local.rgbd.yaml", "SG_Nav.py"),
+        _DOUBLE_TURN,
+    ),
+    "sg-nav-mp3d": Preset(
+        "SG-Nav on MP3D",
+        {"objectnav": {"success_radius": 0.2}},
+        *_SG_NAV,
+        ("configs/challenge_objectnav2021.local.rgbd.yaml", "SG_Nav.py"),
+        _DOUBLE_TURN,
+    ),
+    "apexnav": Preset(
+        "ApexNav",
+        {"objectnav": {"success_radius": 0.2, "min_depth": 0}},
+        "Robotics-STAR-Lab/ApexNav",
+        "49cb64b8815bb86d4727e61f56677aeb5dada6d7",
+        ("config/habitat_eval_hm3dv1.yaml", "habitat_evaluation.py"),
+        "Habitat 0.3.1, GPS with height, and the STOP that its script forces at the last step.",
+    ),
+    "instructnav": Preset(
+        "InstructNav",
+        {"objectnav": {"success_radius": 0.25}},
+        "LYX0501/InstructNav",
+        "e58a5aac51cdb1c1ea4794ded0138e78f24de70f",
+        ("config_utils.py", "objnav_benchmark.py"),
+        "It samples 500 episodes of HM3D v2, and gives up after 495 steps. It walks with the navmesh, as a "
+        "Waypoint does here. Its version of habitat is not pinned.",
+    ),
+    "vlmnav": Preset(
+        "VLMnav",
+        {
+            "objectnav": {
+                **_FREE_MOVING,
+                **_cameras(1920, 1080, 131),
+                **{"camera_height": 1.5, "camera_pitch": -25.783, "success_radius": 0.3},
+            }
+        },
+        "Jirl-upenn/VLMnav",
+        "0e13f76e7fa9f90ee734fef9d6e63f0ecafd1da8",
+        ("config/ObjectNav.yaml", "src/simWrapper.py", "parallel.sh"),
+        _OWN_ACTIONS,
+    ),
+    "wmnav": Preset(
+        "WMNav",
+        {"objectnav": {**_FREE_MOVING, "camera_pitch": -14.324, "success_radius": 1}},
+        "B0B8K1ng/WMNavigation",
+        "57b74cee7a00b669733e8ca917f34a8aadfd6fd0",
+        ("config/WMNav.yaml", "src/simWrapper.py", "parallel.sh"),
+        f"{_OWN_ACTIONS} Its panorama at every step is an aid here.",
+    ),
+    "challenge-2023": Preset(
+        "HM3D v2's own body and navmesh",
+        {
+            "objectnav": {
+                **{"body_height": 1.41, "body_radius": 0.17, "camera_height": 1.31},
+                **_cameras(480, 640, 42),
+                **{"navmesh_climb": 0.1, "navmesh_cell_height": 0.05},
+            }
+        },
+        "facebookresearch/habitat-lab",
+        "7a96559b09abfa060e063b4afa248aa7229c8a2d",
+        ("habitat-lab/habitat/config/benchmark/nav/objectnav/objectnav_v2_hm3d_stretch.yaml",),
+        "Velocity control, with its limits of 1000 commands and 500 seconds. The steps here are v1's.",
+    ),
+    "streamvln": Preset(
+        "StreamVLN",
+        {"r2r": _VIDEO},
+        "InternRobotics/StreamVLN",
+        "e48f6ff7e9201d93aae003e8f64b04c00cec13bc",
+        ("config/vln_r2r.yaml", "streamvln/streamvln_eval.py"),
+        "Nothing is known.",
+    ),
+    "janusvln": Preset(
+        "JanusVLN",
+        {"r2r": _VIDEO},
+        "MIV-XJTU/JanusVLN",
+        "266ee05be8ed35fd8119185d6ac2a1d4b40a667a",
+        ("config/vln_r2r.yaml", "src/evaluation.py"),
+        "The STOP that its script forces after 400 steps, which can succeed.",
+    ),
+    "internnav": Preset(
+        "InternNav",
+        {
+            "r2r": {**_VIDEO, "tilt_angle": 15},
+            "rxr": {**_VIDEO, **_R2R_BODY, **_R2R_DEPTH, "turn_angle": 15, "tilt_angle": 15},
+        },
+        "InternRobotics/InternNav",
+        "7a5c62400ac45b313d9b709c740b64191556a242",
+        ("scripts/eval/configs/vln_r2r.yaml", "scripts/eval/configs/vln_rxr.yaml"),
+        "Its looks up and down are not counted as steps. It pins no habitat, but its config fits 0.2.4.",
+    ),
+    "navid": Preset(
+        "NaVid",
+        {"r2r": _NAVID, "rxr": {**_NAVID, **_R2R_BODY}},
+        "jzhzhang/NaVid-VLN-CE",
+        "cf066ccd255d36d4154e9ce82d318bd17ff850f3",
+        tuple(f"VLN_CE/habitat_extensions/config/vlnce_task_navid_{task}.yaml" for task in ("r2r", "rxr")),
+        "It has no depth camera. Its script forces STOP after 400 steps in R2R, or once the true distance to "
+        "the goal has stood still for 25.",
+    ),
+}
+
+
+def preset_settings(name: object, task_name: str) -> Mapping[str, Any]:
+    if not isinstance(name, str) or name not in PRESETS:
+        raise unknown_name("preset", name, PRESETS)
+    settings = PRESETS[name].settings
+    if task_name not in settings:
+        raise InputError(
+            f"The preset {name} is for {' and '.join(settings)}, not {task_name}. "
+            "Choose its episodes with --dataset. `objnav tasks` lists the presets."
+        )
+    return settings[task_name]

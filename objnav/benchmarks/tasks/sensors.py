@@ -1,0 +1,138 @@
+"""What a sensor is, and those that every task has."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any, Callable, NamedTuple
+
+from objnav.benchmarks.tasks.goals import Goal, Target
+from objnav.benchmarks.tasks.settings import TaskSettings
+from objnav.core.geometry import Pose, pose_from_json, pose_to_json
+from objnav.core.labels import Aid
+
+if TYPE_CHECKING:
+    import numpy as np
+
+METRES, NORMALIZED = "metres", "normalized"
+EGOCENTRIC = "observe_egocentric"
+
+
+class SensorInput(NamedTuple):
+    """All that a sensor may read."""
+
+    settings: TaskSettings
+    goal: Goal  # the current one
+    target: Target  # where it is; reading this makes a sensor privileged
+    pose: Pose
+    gps: tuple[float, float]
+    compass: float
+    frame: Any  # a backend's `Frame`; None when the sensors that render are skipped
+    depth_units: str
+    semantics: Callable[[], Any]  # gives a backend's `Semantics`, which it loads on the first call
+
+
+class Space(NamedTuple):
+    low: float
+    high: float
+    shape: tuple[int, ...]
+    dtype: str = "float32"
+
+
+class Sensor(NamedTuple):
+    """It is an output of its node, and an attribute of `Observation`."""
+
+    name: str
+    description: str
+    read: Callable[[SensorInput], Any]  # plain values and arrays
+    space: Callable[[TaskSettings, str], Space] | None = (
+        None  # by task and depth units; Gymnasium omits it if None
+    )
+    wire_type: str = "ANY"
+    decode: Callable[[Any], Any] = lambda value: value  # from the wire's form to the agent's
+    renders: bool = False
+    aid: Aid | None = None  # recorded when an agent reads it
+    node: str = EGOCENTRIC  # give a costly sensor its own, so that it is read only on request
+
+
+def sensed_depth(raw: np.ndarray, task: TaskSettings) -> np.ndarray:
+    """In metres, capped at the far limit. Holes, and anything at or under the near limit, read 0."""
+    depth = raw.copy()  # first, since arithmetic is slow on habitat's upside-down views
+    depth[depth <= task.min_depth] = 0
+    return depth.clip(max=task.max_depth, out=depth)
+
+
+def depth_in(units: str, metres: np.ndarray, task: TaskSettings) -> np.ndarray:
+    if units == METRES:
+        return metres
+    depth = metres.clip(min=task.min_depth)
+    depth -= task.min_depth
+    depth /= task.max_depth - task.min_depth
+    return depth
+
+
+def _intrinsics(now: SensorInput) -> dict[str, float]:
+    camera = now.settings.rgb_camera
+    width, height, focal = camera.width, camera.height, camera.focal_length
+    return {"fx": focal, "fy": focal, "cx": width / 2, "cy": height / 2, "width": width, "height": height}
+
+
+def _reach(task: TaskSettings, _units: str) -> Space:
+    reach = task.max_steps * task.forward_step + 1
+    return Space(-reach, reach, (2,))
+
+
+_ANGLE = Space(-math.pi, math.pi, (1,))
+CAMERA = (
+    Sensor(
+        "rgb",
+        "uint8, (H, W, 3)",
+        lambda now: now.frame.rgb,
+        lambda task, _: Space(0, 255, (task.rgb_height, task.rgb_width, 3), "uint8"),
+        "IMAGE",
+        renders=True,
+    ),
+    Sensor(
+        "depth",
+        "float32, (H, W); 0 for holes and anything too near",
+        lambda now: depth_in(now.depth_units, now.frame.depth, now.settings),
+        lambda task, units: Space(
+            0, task.max_depth if units == METRES else 1, (task.depth_height, task.depth_width)
+        ),
+        "DEPTH",
+        renders=True,
+    ),
+    Sensor(
+        "pose",
+        "The body's position and orientation (x, y, z, w) in the world",
+        lambda now: pose_to_json(now.pose),
+        wire_type="POSE",
+        decode=pose_from_json,
+        aid=Aid.WORLD_POSE,
+    ),
+    Sensor("intrinsics", "fx, fy, cx, cy, width and height of the RGB camera", _intrinsics),
+)
+ODOMETRY = (
+    Sensor("gps", "Metres forward and right of the start pose", lambda now: now.gps, _reach, decode=tuple),
+    Sensor("compass", "Radians left of the start heading", lambda now: now.compass, lambda *_: _ANGLE),
+)
+
+
+SEMANTICS = (
+    Sensor(
+        "semantic",
+        "int32, (H, W): the instance at each pixel of the RGB camera, or 0",
+        lambda now: now.semantics().ids,
+        lambda task, _: Space(0, 0xFFFF, (task.rgb_height, task.rgb_width), "int32"),
+        aid=Aid.SEMANTIC,
+        node="observe_semantic",
+    ),
+    Sensor(
+        "instances",
+        "Each instance's category, by its id",
+        lambda now: {str(number): name for number, name in now.semantics().categories.items()},
+        decode=lambda table: {int(number): name for number, name in table.items()},
+        aid=Aid.SEMANTIC,
+        node="observe_semantic",
+    ),
+)
+COMMON_SENSORS = (*CAMERA, *ODOMETRY, *SEMANTICS)

@@ -1,0 +1,194 @@
+"""Everything that decides a score, frozen and fingerprinted."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+import json
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from objnav.core.cameras import Camera
+from objnav.core.errors import InputError, Range, unknown_name
+
+RESOLUTIONS = Range(8, 4096, whole=True)
+STEP_BUDGETS = Range(1, 100_000, whole=True)
+
+
+class Body(NamedTuple):
+    """All that decides a scene's navmesh, in metres. The defaults are habitat's."""
+
+    height: float
+    radius: float
+    climb: float = 0.2
+    cell_size: float = 0.05
+    cell_height: float = 0.2
+
+    @property
+    def has_stock_cells(self) -> bool:
+        return self == Body(self.height, self.radius)
+
+
+SHIPPED_BODY = Body(1.5, 0.1)  # that publishers make their navmeshes for
+
+
+class HabitatRelease(NamedTuple):
+    """A release of habitat-sim. No two can share an interpreter."""
+
+    version: str
+    variable: str  # names an interpreter that has it
+    service: str  # of compose.yaml
+
+
+HABITAT_024 = HabitatRelease("0.2.4", "OBJNAV_PYTHON", "objnav")
+HABITAT_017 = HabitatRelease("0.1.7", "VLNCE_PYTHON", "vlnce")
+
+
+class Setting(NamedTuple):
+    help: str
+    values: Range | type[bool] | type[str]
+    habitat: tuple[str, ...]  # the overrides of habitat-lab's config that carry it, with {} for its value
+    has_flag: bool  # besides --set
+
+
+def setting(
+    help: str, values: Range | type[bool] | type[str], *habitat: str, flag: bool = False, default: Any = None
+) -> Any:
+    """Give a new setting the `default` that keeps today's behaviour. Runs at that value do not store it."""
+    declared = {"setting": Setting(help, values, habitat, flag)}
+    return dataclasses.field(metadata=declared, default=dataclasses.MISSING if default is None else default)
+
+
+PRESET = "preset"  # among overrides, it names settings that the others are laid over
+
+_AGENT = "simulator.agents.main_agent"
+_RGB, _DEPTH = (f"{_AGENT}.sim_sensors.{name}_sensor" for name in ("rgb", "depth"))
+DEGREES = Range(1, 179, whole=True)
+_MAX_HEADROOM, _MAX_MARGIN = 250, 125  # cells; habitat counts each in a byte
+
+
+def _both_cameras(override: str) -> tuple[str, str]:
+    return f"{_RGB}.{override}", f"{_DEPTH}.{override}"
+
+
+@dataclass(frozen=True)
+class TaskSettings:
+    """A task's settings. Lengths are metres and angles are degrees."""
+
+    name: str
+    forward_step: float = setting("Metres of a step.", Range(0.05, 5), "simulator.forward_step_size={}")
+    turn_angle: int = setting("Degrees of a turn.", Range(1, 180, whole=True), "simulator.turn_angle={}")
+    tilt_angle: int = setting(
+        "Degrees of a look up or down; at 0 there are no such actions.",
+        Range(0, 90, whole=True),
+        "simulator.tilt_angle={}",
+    )
+    body_height: float = setting("The body's height.", Range(0.1, 5), _AGENT + ".height={}")
+    body_radius: float = setting("The body's radius.", Range(0.01, 2), _AGENT + ".radius={}")
+    camera_height: float = setting(
+        "Metres above the floor.", Range(0.01, 10), *_both_cameras("position=[0,{},0]")
+    )
+    rgb_width: int = setting("In pixels.", RESOLUTIONS, _RGB + ".width={}")
+    rgb_height: int = setting("In pixels.", RESOLUTIONS, _RGB + ".height={}")
+    depth_width: int = setting("In pixels.", RESOLUTIONS, _DEPTH + ".width={}")
+    depth_height: int = setting("In pixels.", RESOLUTIONS, _DEPTH + ".height={}")
+    hfov: int = setting(
+        "Both cameras' horizontal field of view, in degrees.", DEGREES, *_both_cameras("hfov={}"), flag=True
+    )
+    min_depth: float = setting(
+        "Depth's near limit, in metres.", Range(0, 1000), _DEPTH + ".min_depth={}", flag=True
+    )
+    max_depth: float = setting(
+        "Depth's far limit, in metres.", Range(0.01, 1000), _DEPTH + ".max_depth={}", flag=True
+    )
+    sliding: bool = setting(
+        "Whether the agent slides along walls.", bool, "simulator.habitat_sim_v0.allow_sliding={}", flag=True
+    )
+    max_steps: int = setting("The step budget.", STEP_BUDGETS, "environment.max_episode_steps={}", flag=True)
+    success_radius: float = setting(
+        "Metres along the floor, from the nearest of the goal's points.",
+        Range(0.001, 100),
+        "task.measurements.success.success_distance={}",
+        flag=True,
+    )
+    depth_hfov: int = setting(
+        "The depth camera's own field of view; 0 follows hfov. rgb_hfov sets the other's alone.",
+        DEGREES._replace(low=0),
+        _DEPTH + ".hfov={}",
+        default=0,
+    )
+    camera_pitch: float = setting(
+        "Degrees that the cameras look up at the start.",
+        Range(-90, 90),
+        *_both_cameras("orientation=[{radians},0,0]"),
+        default=0.0,
+    )
+    navmesh_climb: float = setting(
+        "The highest step that the body takes.", Range(0, 2), default=SHIPPED_BODY.climb
+    )
+    navmesh_cell_size: float = setting(
+        "The side of the navmesh's cells.", Range(0.01, 1), default=SHIPPED_BODY.cell_size
+    )
+    navmesh_cell_height: float = setting("Their height.", Range(0.01, 1), default=SHIPPED_BODY.cell_height)
+    simulator: str = setting("The version of habitat-sim; blank for the benchmark's.", str, default="")
+    preset: str = ""  # that the settings began from; it decides nothing
+
+    @property
+    def body(self) -> Body:
+        cells = self.navmesh_cell_size, self.navmesh_cell_height
+        return Body(self.body_height, self.body_radius, self.navmesh_climb, *cells)
+
+    @property
+    def rgb_camera(self) -> Camera:
+        return Camera(self.rgb_width, self.rgb_height, self.hfov)
+
+    @property
+    def depth_camera(self) -> Camera:
+        return Camera(self.depth_width, self.depth_height, self.depth_hfov or self.hfov)
+
+    def tilt_after(self, notches: int) -> float:
+        """The cameras' tilt, in radians."""
+        return math.radians(self.camera_pitch + notches * self.tilt_angle)
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal exactly when every setting is equal."""
+        settings = dataclasses.replace(self, preset="").to_json()
+        return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:12]
+
+    def differences_from(self, other: TaskSettings) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in SETTINGS if getattr(self, name) != getattr(other, name)}
+
+    def check(self) -> None:
+        """Raises `InputError` for settings that cannot go together."""
+        if self.min_depth >= self.max_depth:
+            raise InputError(f"min_depth ({self.min_depth}) must be less than max_depth ({self.max_depth}).")
+        for cell, least in (
+            ("navmesh_cell_height", self.body_height / _MAX_HEADROOM),
+            ("navmesh_cell_size", self.body_radius / _MAX_MARGIN),
+        ):
+            if getattr(self, cell) < least:
+                raise InputError(f"For this body, {cell} must be at least {least:g}.")
+
+    def to_json(self) -> dict[str, Any]:
+        defaults = {field.name: field.default for field in dataclasses.fields(self)}
+        return {name: value for name, value in vars(self).items() if value != defaults[name]}
+
+
+SETTINGS: dict[str, Setting] = {
+    field.name: field.metadata["setting"] for field in dataclasses.fields(TaskSettings) if field.metadata
+}
+
+
+def validate_setting(name: str, value: Any) -> Any:
+    if name not in SETTINGS:
+        raise unknown_name("task setting", name, [*SETTINGS, "rgb_hfov"])
+    values = SETTINGS[name].values
+    if isinstance(values, Range):
+        return values.validate(name, value)
+    if not isinstance(value, values):
+        raise InputError(
+            f"{name} must be {'true or false' if values is bool else 'text'}, not {value!r:.60}."
+        )
+    return value

@@ -1,0 +1,1 @@
+"""What every other part needs: errors, geometry, labels, files and text."""

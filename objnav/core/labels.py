@@ -1,0 +1,87 @@
+"""What travels with a score, so that it is never taken for more than it is."""
+
+from __future__ import annotations
+
+import enum
+from typing import NamedTuple, NoReturn, Sequence
+
+from objnav.core.errors import InputError
+
+OWN_BUILDER = "objnav"  # how a record's `navmesh_builder` begins if habitat had no hand in the navmesh
+
+
+class Aid(str, enum.Enum):
+    """Help that the benchmark's agents do not have."""
+
+    ORACLE = "oracle"
+    FOLLOWER = "navmesh_follower"
+    PANORAMA = "panorama"
+    EARLY_METRICS = "early_metrics"
+    WORLD_POSE = "world_pose"
+    MAP = "map"
+    SEMANTIC = "semantic"
+
+
+class Flag(str, enum.Enum):
+    """Something unusual about an episode itself."""
+
+    UNREACHABLE_GOAL = "unreachable_goal"
+    GOAL_OUT_OF_REACH = "goal_out_of_reach"  # no walk can end within the success radius
+    STARTS_ON_GOAL = "starts_on_goal"
+    GOAL_ON_OTHER_FLOOR = "goal_on_other_floor"
+    NO_GOAL = "no_goal"  # a test split
+    GOAL_LOST = "goal_lost"  # the episode's own geodesic distance is to a goal that its file lacks
+
+
+class LabelKind(str, enum.Enum):
+    """A way in which a run is unlike the benchmark, or is like a paper's."""
+
+    PRESET = "preset"
+    PARTIAL = "partial"
+    SHARD = "shard"
+    SUBSET = "subset"
+    CHOSEN = "chosen episodes"
+    NON_STANDARD = "non-standard"
+    UNPARSED_REPLIES = "unparsed replies"
+    NOT_PUBLISHED = "not the published split"
+    UNCHECKED = "unchecked split"
+    OTHER_GROUND_TRUTH = "ground truth of other episodes"
+    GOALS_MISSING = "goals missing"
+    GOALS_LOST = "goals lost"
+    OUT_OF_REACH = "goals out of reach"
+    OFF_NAVMESH = "viewpoints off the navmesh"
+    REBUILT_NAVMESH = "not the shipped navmesh"
+    UNFINISHED = "unfinished episodes"
+    SEVERAL_SCRIPTS = "several scripts"
+    RECORDED = "recorded"
+    NEVER_BEGUN = "episodes never begun"
+    REPEATED = "repeated episodes"
+    RETRIED = "retried episodes"
+    OUTSIDE_MOVES = "moves outside step"
+    UNREPLAYABLE = "not replayable"
+    OWN_MEASURES = "its own measures differ"
+
+    @classmethod
+    def _missing_(cls, value: object) -> NoReturn:
+        raise InputError(f"This objnav does not know the caveat {value!r:.80}. Install a newer objnav.")
+
+
+_BRIEF_IN_FULL = (LabelKind.SHARD, LabelKind.PRESET)
+DATA_LABEL_KINDS = (LabelKind.NOT_PUBLISHED, LabelKind.UNCHECKED, LabelKind.OTHER_GROUND_TRUTH)
+
+
+class Label(NamedTuple):
+    mark: LabelKind
+    detail: str
+
+    def __str__(self) -> str:
+        return self.brief if self.mark in _BRIEF_IN_FULL else f"{self.brief}: {self.detail}"
+
+    @property
+    def brief(self) -> str:
+        """Short enough to stand beside every number."""
+        return f"{self.mark.value} {self.detail}" if self.mark in _BRIEF_IN_FULL else self.mark.value
+
+    @classmethod
+    def from_json(cls, pair: Sequence[str]) -> Label:
+        return cls(LabelKind(pair[0]), pair[1])

@@ -1,1 +1,0 @@
-"""Playing a run's records again, and verifying the run by them."""

@@ -1,0 +1,1 @@
+"""The ways to produce a run: `eval`, a loop of your own, and `record`."""

@@ -1,0 +1,83 @@
+"""Running the user's command so that it behaves as if it had been typed by itself."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import subprocess
+from pathlib import Path
+from typing import NamedTuple, NoReturn, Sequence
+
+from objnav.core.errors import InputError
+
+HOOK_FOLDER = Path(__file__).with_name("hook")
+
+_RELAYED = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2)
+_WITNESS_SECONDS = 0.2
+
+
+class Ending(NamedTuple):
+    status: int  # the command's exit status, or minus the signal that ended it
+    was_signalled: bool = False  # as by Ctrl-C or a scheduler, whatever the command then made of it
+
+    @property
+    def is_crash(self) -> bool:
+        """The command failed by its own doing."""
+        was_killed = any(self.status in (-number, 128 + number) for number in (*_RELAYED, signal.SIGKILL))
+        return self.status != 0 and not was_killed and not self.was_signalled
+
+
+def watching_environment(journal_folder: Path) -> dict[str, str]:
+    path = os.pathsep.join(filter(None, (str(HOOK_FOLDER), os.environ.get("PYTHONPATH"))))
+    return {**os.environ, "PYTHONPATH": path, "OBJNAV_JOURNAL": str(journal_folder)}
+
+
+def run_watched(command: Sequence[str], journal_folder: Path, loss_pipe: Path) -> Ending:
+    environment = {**watching_environment(journal_folder), "OBJNAV_LOSSES": str(loss_pipe)}
+    try:
+        child = subprocess.Popen(command, env=environment, close_fds=False)
+    except OSError as error:
+        raise InputError(f"Cannot run {command[0]}: {error.strerror}. Give the command after --.") from error
+    with contextlib.closing(_Relay(child)) as relay:
+        return Ending(child.wait(), relay.has_heard_signal)
+
+
+def exit_as(status: int) -> NoReturn:
+    if status < 0:
+        with contextlib.suppress(OSError):  # SIGKILL has no handler to restore
+            signal.signal(-status, signal.SIG_DFL)
+        signal.raise_signal(-status)
+    raise SystemExit(status)
+
+
+class _Relay:
+    """Hands on the signals that were sent to us alone.
+
+    A terminal or a scheduler signals the whole group, so the command has had that one, and a second could
+    cut its cleaning up short. An idle process tells the two apart: it dies only of a signal to the group.
+    """
+
+    def __init__(self, child: subprocess.Popen[bytes]) -> None:
+        self._child, self._witness = child, _idle_process()
+        self.has_heard_signal = False
+        heeded = (number for number in _RELAYED if signal.getsignal(number) != signal.SIG_IGN)
+        self._handlers = {number: signal.signal(number, self._relay) for number in heeded}
+
+    def close(self) -> None:
+        for number, handler in self._handlers.items():
+            signal.signal(number, handler)
+        self._witness.communicate()
+
+    def _relay(self, number: int, _frame: object) -> None:
+        self.has_heard_signal = True
+        try:
+            self._witness.wait(_WITNESS_SECONDS)
+        except subprocess.TimeoutExpired:
+            self._child.send_signal(number)
+        else:
+            self._witness = _idle_process()
+
+
+def _idle_process() -> subprocess.Popen[bytes]:
+    return subprocess.Popen(["/bin/sh", "-c", "exec cat"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)

@@ -1,0 +1,100 @@
+"""From what a watched habitat was set up with, to a task's settings and whatever those cannot say."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+from objnav.benchmarks.tasks import Action, Task
+from objnav.benchmarks.tasks.settings import STEP_BUDGETS
+from objnav.core.errors import InputError
+from objnav.running.recording.journal import Conditions, JournalCamera, JournalHeader
+from objnav.sim.navmesh.files import NavmeshData
+
+STOCK_ACTIONS = {
+    f"habitat.tasks.nav.nav.{name}Action": action
+    for name, action in zip(("Stop", "MoveForward", "TurnLeft", "TurnRight", "LookUp", "LookDown"), Action)
+}
+
+
+class Setup(NamedTuple):
+    task: Task
+    deviations: dict[str, Any]  # those that are no setting
+    offered: list[str]  # sensors and maps that the benchmark's agents lack
+
+
+def setup_of(standard: Task, opening: JournalHeader, conditions: Conditions, navmesh: NavmeshData) -> Setup:
+    """A camera or an action that is left out is no deviation: any agent may do without it."""
+    rgb, depth = (_main_camera(conditions, kind) for kind in ("COLOR", "DEPTH"))
+    settings = {**_motion(conditions), **_body(conditions, navmesh), **_view(rgb, depth)}
+    settings = {
+        name: round(v, 5) if isinstance(v, float) else v for name, v in settings.items() if v is not None
+    }
+    task, deviations = standard, {}
+    for name, value in {**settings, "simulator": opening.habitat_sim}.items():
+        try:
+            task = task.with_overrides({name: value})
+        except InputError:
+            deviations[name] = value
+    others = [camera for camera in conditions.cameras if camera not in (rgb, depth)]
+    unusual = {
+        "custom_actions": [name for name, kind in conditions.actions.items() if kind not in STOCK_ACTIONS],
+        "extra_cameras": sum(camera.kind != "SEMANTIC" for camera in others),
+        "unusual_cameras": [camera.name for camera in (rgb, depth) if camera and _is_unusual(camera, task)],
+        "gps_with_height": conditions.gps_dimensions != 2,
+    }
+    offered = [
+        *(camera.name for camera in others if camera.kind == "SEMANTIC"),
+        *(name for name in conditions.sensors if name not in standard.definition.habitat_sensors),
+        *(name for name in conditions.measures if "map" in name),
+    ]
+    return Setup(task, {**deviations, **{name: value for name, value in unusual.items() if value}}, offered)
+
+
+def _motion(conditions: Conditions) -> dict[str, Any]:
+    amounts = dict(reversed(conditions.moves))  # a user's further moves come after the stock ones
+    can_look = Action.LOOK_UP in map(STOCK_ACTIONS.get, conditions.actions.values())
+    return {
+        "forward_step": amounts.get("move_forward"),
+        "turn_angle": amounts.get("turn_left"),
+        "tilt_angle": amounts.get("look_up", conditions.tilt) if can_look else None,
+        "sliding": conditions.sliding,
+        "max_steps": conditions.max_steps or STEP_BUDGETS.high,
+        "success_radius": conditions.success_radius,
+    }
+
+
+def _body(conditions: Conditions, navmesh: NavmeshData) -> dict[str, Any]:
+    """A body matters only through its navmesh, which may have been made for another than the config's."""
+    return {
+        "body_height": float(navmesh.body_height),
+        "body_radius": float(navmesh.body_radius),
+        "navmesh_climb": float(navmesh.max_climb),
+        "navmesh_cell_size": 1 / float(navmesh.tree.cells_per_metre),
+        "navmesh_cell_height": conditions.cell_height,
+    }
+
+
+def _view(rgb: JournalCamera | None, depth: JournalCamera | None) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    if main := rgb or depth:
+        pitch = round(math.degrees(main.orientation[0]), 3)
+        settings.update(camera_height=main.position[1], camera_pitch=pitch, hfov=main.hfov)
+    if rgb:
+        settings.update(rgb_width=rgb.width, rgb_height=rgb.height)
+    if depth:
+        settings.update(depth_width=depth.width, depth_height=depth.height, depth_hfov=depth.hfov)
+        settings.update(max_depth=depth.max_depth, min_depth=depth.min_depth)
+    return settings
+
+
+def _main_camera(conditions: Conditions, kind: str) -> JournalCamera | None:
+    cameras = [camera for camera in conditions.cameras if camera.kind == kind]
+    return min(cameras, key=lambda camera: camera.name not in ("rgb", "depth"), default=None)
+
+
+def _is_unusual(camera: JournalCamera, task: Task) -> bool:
+    """Noisy, with another lens, or not where the task's settings put it."""
+    usual = (0, task.camera_height, 0, task.tilt_after(0), 0, 0)
+    is_moved = math.dist((*camera.position, *camera.orientation), usual) > 1e-4
+    return is_moved or camera.noise != "None" or camera.lens != "PINHOLE"

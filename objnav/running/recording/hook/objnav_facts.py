@@ -1,0 +1,134 @@
+"""Reading a live `habitat.Env` into the plain values of a journal. ../journal.py types them.
+
+Where it can, this asks the simulator and not the config, since that is the same in every version.
+"""
+
+import os
+import platform
+import re
+import sys
+from types import ModuleType
+from typing import Any, Dict, List, Optional, Set
+
+Facts = Dict[str, Any]
+
+
+def process(env: Any) -> Facts:
+    dataset = _setting(env._config, "dataset")
+    path = _setting(dataset, "data_path", "").format(split=_setting(dataset, "split"), role="guide")
+    return {
+        "python": platform.python_version(),
+        "import_path": [os.path.abspath(entry) for entry in sys.path],
+        "habitat_lab": sys.modules["habitat"].__version__,
+        "habitat_sim": sys.modules["habitat_sim"].__version__,
+        "index_file": os.path.abspath(path),
+        "scenes_folder": os.path.abspath(_setting(dataset, "scenes_dir", "")),
+        "languages": list(_setting(dataset, "languages", ())),
+    }
+
+
+def new_modules(seen: Set[str]) -> Dict[str, str]:
+    """The files of the user's own modules, by name, except those that were `seen` before."""
+    installed = (os.path.dirname(os.__file__) + os.sep, os.path.dirname(__file__) + os.sep)
+    found = {}
+    for name, module in sys.modules.copy().items():
+        if name in seen or not issubclass(type(module), ModuleType):
+            continue
+        seen.add(name)
+        # Past the module's own hooks, which could make a lazy package load.
+        file = object.__getattribute__(module, "__dict__").get("__file__")
+        if isinstance(file, str) and file.endswith(".py") and not file.startswith(installed):
+            is_script = name in ("__main__", "__mp_main__")
+            if not re.search(r"/(site|dist)-packages/", file):
+                found[os.path.basename(file) if is_script else name] = os.path.abspath(file)
+    return found
+
+
+def episode(env: Any) -> Facts:
+    current = env.current_episode
+    return {
+        "scene_file": os.path.abspath(current.scene_id),
+        "episode_id": str(current.episode_id),
+        "start_position": _floats(current.start_position),
+        "goal": getattr(current, "object_category", None)
+        or getattr(getattr(current, "instruction", None), "instruction_text", None),
+    }
+
+
+def pose(agent: Any) -> List[float]:
+    """Taken at every step, so by the cheapest calls."""
+    node = agent.scene_node
+    position, rotation = node.absolute_translation, node.rotation
+    axis = rotation.vector
+    return [position.x, position.y, position.z, axis.x, axis.y, axis.z, rotation.scalar]
+
+
+def conditions(env: Any) -> Facts:
+    sim, task = env.sim, env.task
+    agent, measures = sim.agents[0].agent_config, task.measurements.measures
+    success = getattr(measures.get("success"), "_config", None)
+    return {
+        "moves": [[spec.name, amount(spec)] for spec in agent.action_space.values()],
+        "actions": {name: class_name(action) for name, action in task.actions.items()},
+        # From 0.3, the task tilts the cameras by itself.
+        "tilt": next(
+            (each._tilt_angle for each in task.actions.values() if hasattr(each, "_tilt_angle")), None
+        ),
+        "cameras": [
+            _camera(spec, sim.sensor_suite.sensors.get(spec.uuid)) for spec in agent.sensor_specifications
+        ],
+        "sensors": list(task.sensor_suite.sensors),
+        "gps_dimensions": getattr(task.sensor_suite.sensors.get("gps"), "_dimensionality", 2),
+        "measures": list(measures),
+        "sliding": bool(sim.config.sim_cfg.allow_sliding),
+        "cell_height": getattr(getattr(sim.pathfinder, "nav_mesh_settings", None), "cell_height", None),
+        "max_steps": int(env._max_episode_steps),
+        "success_radius": _setting(success, "success_distance"),
+    }
+
+
+def metrics(env: Any) -> Dict[str, float]:
+    found = env.task.measurements.get_metrics().items()
+    numbers = {name: float(v) for name, v in found if hasattr(v, "__float__") and not getattr(v, "ndim", 0)}
+    return {name: number for name, number in numbers.items() if abs(number) < 1e30}
+
+
+def action_name(env: Any, action: Any) -> str:
+    chosen = action["action"] if isinstance(action, dict) else action
+    return str(env.task.get_action_name(chosen) if hasattr(chosen, "__index__") else chosen)
+
+
+def amount(action_spec: Any) -> Optional[float]:
+    found = getattr(action_spec.actuation, "amount", None)
+    return None if found is None else float(found)
+
+
+def class_name(value: object) -> str:
+    return f"{type(value).__module__}.{type(value).__name__}"
+
+
+def _camera(spec: Any, sensor: Any) -> Facts:
+    config = getattr(sensor, "config", None)
+    height, width = map(int, spec.resolution)
+    return {
+        "name": spec.uuid,
+        "kind": spec.sensor_type.name,
+        "lens": spec.sensor_subtype.name,
+        "noise": str(spec.noise_model),
+        "width": width,
+        "height": height,
+        "hfov": _setting(config, "hfov"),
+        "position": _floats(spec.position),
+        "orientation": _floats(spec.orientation),
+        "min_depth": _setting(config, "min_depth"),
+        "max_depth": _setting(config, "max_depth"),
+    }
+
+
+def _setting(config: Any, name: str, default: Any = None) -> Any:
+    """habitat-lab's keys were in upper case before 0.2.3."""
+    return getattr(config, name, getattr(config, name.upper(), default))
+
+
+def _floats(vector: Any) -> List[float]:
+    return [float(vector[axis]) for axis in range(3)]

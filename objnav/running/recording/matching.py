@@ -1,0 +1,59 @@
+"""Finding the split that a watched habitat was given, and each of its episodes in it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from pathlib import Path, PurePath
+from typing import Sequence
+
+from objnav.benchmarks.episodes import CORPORA, Episode, Split, SplitSource, resolve_source
+from objnav.core.errors import DataError
+from objnav.core.geometry import wrap_angle
+from objnav.running.recording.journal import JournalHeader, Reset
+from objnav.serving.plan import ServerOptions
+
+_REMEDY = "Name the episodes with --dataset."
+
+
+def source_of(opening: JournalHeader, given: ServerOptions) -> SplitSource:
+    """What was given to `objnav record` goes before what habitat's config says."""
+    index_file, scenes = Path(opening.index_file), Path(opening.scenes_folder)
+    root = given.data_root or (scenes.parent if scenes.name == "scene_datasets" else None)
+    if given.dataset:
+        return resolve_source(given.dataset, given.split, root, given.task, given.ground_truth)
+    if not index_file.is_file():
+        raise DataError(f"habitat's config has its episodes in {index_file}, which is not a file. {_REMEDY}")
+    languages = {language[:2] for language in opening.languages}
+    endings = [f"_{languages.pop()}", ""] if len(languages) == 1 else [""]
+    for split in (index_file.parent.name + ending for ending in endings):
+        for corpus in (corpus for corpus in CORPORA.values() if split in corpus.splits):
+            for folder in index_file.parents:
+                if corpus.index_file(folder, split) == index_file:
+                    return resolve_source(corpus.name, split, folder, given.task, given.ground_truth)
+    return resolve_source(str(index_file), None, root, given.task, given.ground_truth)
+
+
+class Matcher:
+    """By content, since scripts renumber their episodes, and cut files of their own from a split."""
+
+    def __init__(self, split: Split) -> None:
+        self._source = split.source
+        self._episodes = defaultdict(list)
+        for each in split.episodes:
+            goal = each.goals[0].text
+            self._episodes[_content(each.scene_id, each.start_position, goal)].append(each)
+
+    def episode_of(self, reset: Reset) -> Episode:
+        alike = self._episodes.get(_content(reset.scene_file, reset.start_position, reset.goal))
+        if not alike:
+            raise DataError(f"No episode of {self._source} has the same scene, start and goal. {_REMEDY}")
+
+        def unlikeness(episode: Episode) -> tuple[float, bool]:
+            turn = abs(wrap_angle(episode.start.heading - reset.body.heading))
+            return round(turn, 3), episode.episode_id != reset.episode_id
+
+        return min(alike, key=unlikeness)
+
+
+def _content(scene_file: str, position: Sequence[float], goal: str | None) -> tuple[object, ...]:
+    return (PurePath(scene_file).name.partition(".")[0], *(round(metres, 3) for metres in position), goal)

@@ -1,0 +1,81 @@
+"""Episodes that the user's own code chose, and so may have skipped, left, or played again."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections import Counter, defaultdict
+from typing import Iterator, Sequence
+
+from objnav.benchmarks.tasks import Metric
+from objnav.core.labels import Label, LabelKind
+from objnav.core.text import pluralize
+from objnav.runs.record import UNFINISHED, EpisodeRecord, RecordingDetails
+
+RECORDED = "recorded"  # the kind of agent that `objnav record` watches
+
+_STANDING = {"interrupted": 1, "skipped": 2}  # these hold a place until the episode is played
+
+
+def choose_play(plays: Sequence[EpisodeRecord]) -> EpisodeRecord:
+    """Of one episode's records, the one that began first, so that playing it again gains nothing."""
+    watched = [(play, play.watched or RecordingDetails(0)) for play in plays]
+    first, seen = min(watched, key=lambda pair: (_STANDING.get(pair[0].status, 0), pair[1].began))
+    times = {
+        time for play, each in watched if play.status != "skipped" for time in (each.began, *each.others)
+    }
+    others = sorted(times - {seen.began})
+    return dataclasses.replace(
+        first, attempts=1 + len(others), watched=dataclasses.replace(seen, others=others)
+    )
+
+
+class RecordedTally:
+    """What must be said of the records of a watched habitat."""
+
+    def __init__(self, metrics: Sequence[Metric]) -> None:
+        self._metrics = metrics
+        self._pairs: dict[str, list[tuple[float, float]]] = defaultdict(list)  # its own measure, and ours
+        self._offered: set[str] = set()
+        self._counts: Counter[LabelKind] = Counter()
+
+    def add(self, record: EpisodeRecord) -> None:
+        watched = record.watched
+        if not watched:
+            return
+        self._offered.update(watched.offered)
+        self._counts[LabelKind.REPEATED] += any(began > watched.began for began in watched.others)
+        self._counts[LabelKind.OUTSIDE_MOVES] += bool(watched.outside_moves)
+        for name, theirs in watched.metrics.items():
+            ours = record.metrics.get(name)
+            if ours is not None:
+                self._pairs[name].append((theirs, ours))
+
+    def caveats(self) -> Iterator[Label]:
+        offered = f", and its config offers {', '.join(sorted(self._offered))}" if self._offered else ""
+        yield Label(LabelKind.RECORDED, f"it had the simulator in hand, so no aid is ruled out{offered}")
+        if count := self._counts[LabelKind.REPEATED]:
+            yield Label(
+                LabelKind.REPEATED, f"{count}, each scored by its first play that was not interrupted"
+            )
+        if count := self._counts[LabelKind.OUTSIDE_MOVES]:
+            yield Label(LabelKind.OUTSIDE_MOVES, f"in {pluralize(count, 'episode')}")
+        if gaps := list(self._gaps()):
+            yield Label(LabelKind.OWN_MEASURES, "; ".join(gaps))
+
+    def _gaps(self) -> Iterator[str]:
+        for metric in self._metrics:
+            pairs = self._pairs[metric.name]
+            if any(abs(theirs - ours) > metric.tolerance for theirs, ours in pairs):
+                theirs, ours = (math.fsum(side) / len(pairs) for side in zip(*pairs))
+                extent = pluralize(len(pairs), "episode")
+                yield f"{metric.name} {theirs:.3f} where objnav has {ours:.3f}, over {extent}"
+
+
+def unfinished_labels(statuses: dict[str, int]) -> Iterator[Label]:
+    if counts := [f"{statuses[status]} {status}" for status in UNFINISHED if statuses.get(status)]:
+        yield Label(LabelKind.UNFINISHED, f"{', '.join(counts)}, scored 0")
+    if count := statuses.get("unreplayable"):
+        yield Label(
+            LabelKind.UNREPLAYABLE, f"{pluralize(count, 'episode')} with moves that the task lacks, scored 0"
+        )

@@ -1,0 +1,1 @@
+"""The simulators, their scenes and navmeshes, and the episode in progress."""

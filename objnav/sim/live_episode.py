@@ -1,0 +1,246 @@
+"""The episode in progress: its current goal, its step budget, and all that has been done in it."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import secrets
+from collections import deque
+from typing import NamedTuple, Sequence
+
+import numpy as np
+
+from objnav.benchmarks.episodes import Episode
+from objnav.benchmarks.tasks import Action, Goal, Metrics, Move, Target
+from objnav.benchmarks.tasks.metrics import finite_distance, measure_all, measure_leg
+from objnav.benchmarks.tasks.state import EpisodeState, LegState, Progress
+from objnav.core.geometry import Pose, Vec3, pose_to_json
+from objnav.core.labels import Aid
+from objnav.sim.backends.interface import Backend, Frame
+from objnav.sim.navmesh.oracle import Oracle
+from objnav.sim.navmesh.planner import plan
+from objnav.sim.navmesh.store import geometry_sha256
+from objnav.sim.reachability import Reachability
+from objnav.sim.scenes.files import scene_sha256
+from objnav.sim.scenes.navmeshes import builder_of
+from objnav.sim.scenes.scene import Scene
+from objnav.sim.trajectory import Leg, Trajectory
+
+_STOCK_ACTIONS = {action.value: action for action in Action}
+
+
+class WalkResult(NamedTuple):
+    steps: int
+    end_reason: str  # arrived, max_nav_steps, no_path or episode_over
+
+
+class _UnmeasuredStep(NamedTuple):
+    action: int
+    collided: bool
+    position: Vec3
+    measures: bool  # if not, the distance to the goal stays as it was
+    closes_goal: bool
+    goal_index: int  # of the goal that is current after the step
+
+
+class LiveEpisode:
+    def __init__(self, backend: Backend, episode: Episode, targets: Sequence[Target], scene: Scene) -> None:
+        """`scene.file` may be absent where `scene.navmesh` is given, as in a replay."""
+        self._scene_sha256 = "" if scene.navmesh else scene_sha256(scene.file)
+        backend.place(episode, targets[0], scene)
+        self.backend, self.episode, self.targets, self.scene = backend, episode, targets, scene
+        self.task = backend.task
+        self.token = secrets.token_hex(8)  # tells this loading of the episode from others: `placement`
+        self.sequence = 0
+        self.aids: set[Aid] = set()
+        self.data_fault: str | None = None  # why a sensor could not be read; such an episode is not scored
+        self.pose = backend.pose()
+        self.moves: list[Move] = []
+        self.progress = Progress(self.task, len(targets))
+        self.goal_index = 0
+
+        self._rules = self.task.definition
+        self._state = EpisodeState(self.task, episode.goals, targets, self.pose.position)
+        self._state.open_leg(0, backend.distance_to_goal())
+        self._unmeasured: deque[_UnmeasuredStep] = deque()
+        self._reachability = Reachability(backend, episode)
+        self._oracles: dict[int, Oracle] = {}  # by goal
+        self._view: tuple[Pose, dict[str, np.ndarray]] = (self.pose, {})
+
+    @property
+    def done(self) -> bool:
+        return self.progress.done
+
+    @property
+    def body(self) -> Pose:
+        return self.pose._replace(tilt=0.0)
+
+    # Moving
+
+    def step(
+        self, action: int, turn: float = 0.0, length: float | None = None, *, measures: bool = True
+    ) -> bool:
+        """Take one step, as `Move` describes it, and say whether it collided.
+
+        Its measures can cost more than a frame, so they wait for a pause or for a reader of `state`.
+        """
+        if turn:
+            self.backend.turn(turn)
+        if length is not None:
+            collided = self.backend.advance(length)
+        elif action in _STOCK_ACTIONS:
+            collided = self.backend.act(_STOCK_ACTIONS[action])
+        else:
+            collided = False
+        self.pose = self.backend.pose()
+        self.moves.append(Move(action, turn, length))
+
+        goals_closed = self.progress.goals_closed
+        self.progress = self._rules.advance(self.progress, action)
+        closes_goal = self.progress.goals_closed > goals_closed
+        if closes_goal and not self.done:
+            self.goal_index += 1
+        self._unmeasured.append(
+            _UnmeasuredStep(action, collided, self.pose.position, measures, closes_goal, self.goal_index)
+        )
+        return collided
+
+    def walk_to(self, point: Vec3, radius: float, max_steps: int) -> WalkResult:
+        self.aids.add(Aid.FOLLOWER)
+        route = plan(self.backend.pathfinder, self.task, self.body, [point], radius, max_actions=max_steps)
+        steps = 0
+        for action in route.actions[:max_steps]:
+            self.step(action)
+            steps += 1
+            if self.done:
+                return WalkResult(steps, "episode_over")
+        if route.reaches and steps == len(route.actions):
+            return WalkResult(steps, "arrived")
+        return WalkResult(steps, "max_nav_steps" if steps == max_steps else "no_path")
+
+    def oracle_action(self) -> int:
+        self.aids.add(Aid.ORACLE)
+        if self.done or not self.targets[self.goal_index].points:
+            return self._rules.closing_action
+        action = self._oracle().next_action(self.body)
+        return self._rules.closing_action if action == Action.STOP else action
+
+    def replay_on(self, backend: Backend) -> LiveEpisode:
+        """This episode as it stands, as far as the budget allows, on a backend that is new or has lost it."""
+        again = LiveEpisode(backend, self.episode, self.targets, self.scene)
+        again.token, again.sequence, again.aids = self.token, self.sequence, self.aids
+        again.data_fault = self.data_fault
+        for move in self.moves[: backend.task.max_steps]:
+            again.step(*move)
+        return again
+
+    # Sensing
+
+    def goal(self, index: int | None = None) -> Goal:
+        """By default the current goal. An image goal is rendered."""
+        index = self.goal_index if index is None else index
+        goal, photo = self.episode.goals[index], self.targets[index].photo
+        return dataclasses.replace(goal, image=self.backend.render_view(photo).rgb) if photo else goal
+
+    def frame(self, cameras: Sequence[str] = Frame._fields) -> Frame:
+        """The current view, rendered once however often it is read. Other `cameras` may be None."""
+        if self._view[0] != self.pose:
+            self._view = (self.pose, {})
+        images = self._view[1]
+        missing = [name for name in cameras if name not in images]
+        if missing:
+            for name, image in zip(Frame._fields, self.backend.render(cameras=missing)):
+                if image is not None:
+                    images[name] = image
+        return Frame._make(map(images.get, Frame._fields))
+
+    # Measuring
+
+    @property
+    def is_measured(self) -> bool:
+        return not self._unmeasured
+
+    @property
+    def state(self) -> EpisodeState:
+        """Reading it takes the measures that were put off."""
+        while self._unmeasured:
+            self.measure_next()
+        return self._state
+
+    def measure_next(self) -> None:
+        step, state = self._unmeasured.popleft(), self._state
+        if step.measures:
+            self.backend.measure(step.position)
+        state.add_step(step.action, step.collided, step.position, self.backend.distance_to_goal())
+        if step.closes_goal:
+            state.leg.closed = True
+        if step.goal_index != state.leg.goal.index:
+            self.backend.measure_to(self.targets[step.goal_index], step.position)
+            state.open_leg(step.goal_index, self.backend.distance_to_goal())
+
+    def metrics(self) -> Metrics:
+        if not self.done:
+            self.aids.add(Aid.EARLY_METRICS)
+        state = self.state  # first, since it brings habitat's measures up to date too
+        return measure_all(self._rules.metrics, state, self.backend.stock_metrics())
+
+    def trajectory(self) -> Trajectory:
+        state = self.state
+        aids = sorted(aid.value for aid in self.aids)  # so that this reading is an aid only in later ones
+        has_viewpoints = self._rules.has_viewpoints
+        return Trajectory(
+            scene=self.episode.scene,
+            episode_id=self.episode.episode_id,
+            aids=aids,
+            metrics=self.metrics(),
+            dropped_viewpoints=self._reachability.score_with_dropped_viewpoints(state)
+            if has_viewpoints
+            else {},
+            terminated=self.progress.terminated,
+            truncated=self.progress.truncated,
+            start_distance=finite_distance(state.legs[0].start_distance),
+            closest_distance=finite_distance(state.leg.closest_distance),
+            legs=[_summarise_leg(leg) for leg in state.legs],
+            flags=[flag.value for flag in self._reachability.flags(state)],
+            scene_sha256=self._scene_sha256,
+            navmesh_sha256=geometry_sha256(self.backend.navmesh),
+            navmesh_builder=builder_of(self.backend.navmesh),
+            final_pose=pose_to_json(self.pose),
+            actions=[int(move.action) for move in self.moves],
+            turns=[(i, move.turn) for i, move in enumerate(self.moves) if move.turn],
+            lengths=[(i, move.length) for i, move in enumerate(self.moves) if move.length is not None],
+            collisions=list(state.collisions),
+            path=[_to_millimetres(position) for position in state.path],
+        )
+
+    def _oracle(self) -> Oracle:
+        if self.goal_index not in self._oracles:
+            target = self.targets[self.goal_index]
+            winnable: tuple[Vec3, ...] = ()
+            if self._rules.has_viewpoints:  # some of which may lie under the navmesh
+                winnable = tuple(
+                    itertools.compress(target.points, self._reachability.viewpoints(target).winnable)
+                )
+            self._oracles[self.goal_index] = Oracle(
+                self.backend.pathfinder, self.task, target.points, target.route, winnable
+            )
+        return self._oracles[self.goal_index]
+
+
+def _summarise_leg(leg: LegState) -> Leg:
+    return Leg(
+        kind=leg.goal.kind,
+        text=leg.goal.text,
+        first_action=leg.first_action,
+        steps=leg.steps,
+        closed=leg.closed,
+        start_position=_to_millimetres(leg.start_position) if leg.start_position else None,
+        start_distance=finite_distance(leg.start_distance),
+        closest_distance=finite_distance(leg.closest_distance),
+        metrics=measure_leg(leg),
+    )
+
+
+def _to_millimetres(position: Vec3) -> Vec3:
+    x, y, z = position
+    return (round(x, 3), round(y, 3), round(z, 3))

@@ -1,0 +1,1 @@
+"""Reading and checking scene files, and finding the navmesh of each."""

@@ -1,1 +1,0 @@
-from tests.evaluation.conftest import _steady_timing, play, random_run, run_copy  # noqa: F401
