@@ -44,7 +44,7 @@ class ServerError(ObjnavError):
 
 
 def needs_habitat(scene: object, feature: str) -> UnsupportedSceneError:
-    """Only for a feature that habitat does handle. `backends.habitat_limits` refuses the others."""
+    """Only for a feature that habitat does handle. `sim.scenes.habitat_limits` refuses the others."""
     remedy = "Use the habitat backend (--backend habitat)."
     return UnsupportedSceneError(f"The scene {scene} has {feature}, which only habitat handles. {remedy}")
 

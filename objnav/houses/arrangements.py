@@ -57,6 +57,10 @@ class Shop(NamedTuple):
     def odds(self, odds: float) -> bool:
         return self.chance.random() < odds
 
+    def maybe(self, item: Item, odds: float) -> list[Item]:
+        """The item, or nothing. It is chosen either way, since a seed's bytes depend on every random draw."""
+        return [item] if self.odds(odds) else []
+
 
 Arrangement = Callable[[Shop], Iterator[Item]]
 
@@ -72,7 +76,7 @@ def bed(shop: Shop) -> Iterator[Item]:
         if shop.odds(0.7):
             placed = stand.backed(side * (frame.width + stand.width + 0.1) / 2)
             yield placed
-            yield from [lamp.on(placed)] * shop.odds(0.8)
+            yield from shop.maybe(lamp.on(placed), 0.8)
 
 
 def sofa(shop: Shop) -> Iterator[Item]:
@@ -84,9 +88,8 @@ def sofa(shop: Shop) -> Iterator[Item]:
         table = shop.get(p.COFFEE_TABLE)
         table = table._replace(z=seat.depth + 0.5 + table.depth / 2)
         yield table
-        yield from [shop.get(shop.chance.choice((p.FRUIT, p.VASE)), width=0.2).on(table, 0.2)] * shop.odds(
-            0.5
-        )
+        ornament = shop.get(shop.chance.choice((p.FRUIT, p.VASE)), width=0.2)
+        yield from shop.maybe(ornament.on(table, 0.2), 0.5)
 
 
 def television(shop: Shop) -> Iterator[Item]:
@@ -114,7 +117,7 @@ def dining(shop: Shop) -> Iterator[Item]:
         for offset in offsets:
             x = side * (table.depth / 2 + chance.uniform(0.05, 0.25))
             yield chair._replace(x=x, z=table.z + offset, degrees=-90 * side + chance.uniform(-12, 12))
-    yield from [shop.get(chance.choice((p.FRUIT, p.VASE, p.POT_PLANT))).on(table)] * shop.odds(0.6)
+    yield from shop.maybe(shop.get(chance.choice((p.FRUIT, p.VASE, p.POT_PLANT))).on(table), 0.6)
 
 
 def counter(shop: Shop) -> Iterator[Item]:
@@ -140,15 +143,15 @@ def desk(shop: Shop) -> Iterator[Item]:
     yield table
     turn = 180 + shop.chance.uniform(-35, 35)
     yield shop.get(p.DESK_CHAIR)._replace(z=table.depth + 0.3, degrees=turn)
-    yield from [shop.get(p.MONITOR, width=0.52).on(table)] * shop.odds(0.7)
-    yield from [shop.get(p.LAMP, width=0.22).on(table, table.width / 2 - 0.13)] * shop.odds(0.5)
+    yield from shop.maybe(shop.get(p.MONITOR, width=0.52).on(table), 0.7)
+    yield from shop.maybe(shop.get(p.LAMP, width=0.22).on(table, table.width / 2 - 0.13), 0.5)
 
 
 def dresser(shop: Shop) -> Iterator[Item]:
     base = shop.get(p.DRESSER).backed(clearance=0.7)
     yield base
     for side, role in ((-1, p.LAMP), (1, shop.chance.choice((p.VASE, p.POT_PLANT)))):
-        yield from [shop.get(role).on(base, side * 0.45)] * shop.odds(0.6)
+        yield from shop.maybe(shop.get(role).on(base, side * 0.45), 0.6)
 
 
 def plant(shop: Shop) -> Iterator[Item]:
@@ -159,7 +162,7 @@ def plant(shop: Shop) -> Iterator[Item]:
 def basin(shop: Shop) -> Iterator[Item]:
     stand = shop.get(p.BASIN).backed(clearance=0.6)
     yield stand
-    yield from [shop.get(p.MAT)._replace(z=stand.depth + 0.35)] * shop.odds(0.5)
+    yield from shop.maybe(shop.get(p.MAT)._replace(z=stand.depth + 0.35), 0.5)
 
 
 NEEDED = 2.0  # odds that stand for something that the room cannot do without

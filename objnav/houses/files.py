@@ -47,9 +47,8 @@ def semantics(things: Sequence[Thing]) -> tuple[bytes, bytes]:
 def png(pixels: np.ndarray) -> bytes:
     """From RGB, 0 to 1."""
     height, width, _ = pixels.shape
-    rows = np.pad(
-        np.rint(pixels.clip(0, 1) * 255).reshape(height, -1), ((0, 0), (1, 0))
-    )  # each names no filter
+    # Each row begins with a 0, which means that it has no filter.
+    rows = np.pad(np.rint(pixels.clip(0, 1) * 255).reshape(height, -1), ((0, 0), (1, 0)))
     data = rows.astype(np.uint8).tobytes()
     chunks = (
         b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, 0),
@@ -90,9 +89,8 @@ def _add_primitive(
     glb: GlbBuilder, meshes: Sequence[Mesh], colours: np.ndarray, uvs: np.ndarray | None, material: int
 ) -> None:
     x, y, z = np.concatenate([mesh.vertices for mesh in meshes]).T
-    positions = np.stack([x, -z, y], axis=1).astype(np.float32) + np.float32(
-        0
-    )  # Z is up, and no zero is negative
+    # In the file, Z is up. Adding 0 turns -0.0 into 0.0.
+    positions = np.stack([x, -z, y], axis=1).astype(np.float32) + np.float32(0)
     firsts = np.cumsum([0, *(len(mesh.vertices) for mesh in meshes)])
     faces = np.concatenate([mesh.faces + first for mesh, first in zip(meshes, firsts)])
     opaque = np.pad(colours, ((0, 0), (0, 1)), constant_values=255).astype(np.uint8)

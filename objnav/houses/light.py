@@ -17,9 +17,8 @@ VOXEL = 0.04
 _LIFT = 0.07  # rays start so far off a surface, clear of its own voxels
 _REACH = 0.7  # of the rays that measure how open a place is
 _SKY_RAYS = 48  # over the whole sphere, so a surface has half
-_SPREAD = 0.25 * np.array(
-    [(1, 0.3, 1), (1, -0.3, -1), (-1, -0.3, 1), (-1, 0.3, -1), (0, 0, 0)]
-)  # softens shadows
+# Each light is several points, which softens its shadows.
+_SPREAD = 0.25 * np.array([(1, 0.3, 1), (1, -0.3, -1), (-1, -0.3, 1), (-1, 0.3, -1), (0, 0, 0)])
 _LAMP, _DAYLIGHT = (1.0, 0.95, 0.86), (0.9, 0.96, 1.05)
 
 

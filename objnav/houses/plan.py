@@ -25,12 +25,8 @@ _SIZES = {
     "bathroom": (5, 8, 1.9),
 }
 _OPEN_PLAN = ("living room", "dining room", "kitchen")
-_THROUGH = {
-    "hall": 0,
-    "living room": 1,
-    "dining room": 2,
-    "kitchen": 3,
-}  # to be walked through, in this order
+# The rooms that may be walked through, in order of preference.
+_THROUGH = {"hall": 0, "living room": 1, "dining room": 2, "kitchen": 3}
 
 
 class Rect(NamedTuple):
@@ -154,13 +150,12 @@ def _attempt(storeys: list[list[str]], chance: Random) -> list[Room] | None:
         chance.shuffle(wanted)
         parts = _around_hall(outline, wanted, chance) if "hall" in kinds else _sliced(outline, wanted, chance)
         storey = [Room(kind, rect, level * STOREY) for kind, rect in parts]
-        landing = [Room("stairs", landings[level], level * STOREY, openings=stairs.openings)]
-        if not all(map(_is_in_proportion, storey)) or not _connect(
-            storey + landing * (len(storeys) - 1), chance
-        ):
+        landing = Room("stairs", landings[level], level * STOREY, openings=stairs.openings)
+        connected = [*storey, landing] if len(storeys) > 1 else storey
+        if not all(map(_is_in_proportion, storey)) or not _connect(connected, chance):
             return None
         rooms += storey
-    return rooms + [stairs] * (len(storeys) - 1)
+    return [*rooms, stairs] if len(storeys) > 1 else rooms
 
 
 def _area(wanted: Sequence[tuple[str, float]]) -> float:
@@ -242,9 +237,8 @@ def _add_door(a: Room, b: Room, chance: Random) -> None:
     axis, length = int(line.sides[1] > line.sides[0]), max(line.sides)
     is_wide = {a.kind, b.kind} <= {*_OPEN_PLAN, "hall"}
     width = max(_DOOR, min(length - 0.5, chance.uniform(1.0, 1.9))) if is_wide else _DOOR
-    margin = min(
-        (length - width) / 2, chance.uniform(0.2, 0.7)
-    )  # near a corner, which leaves walls to furnish
+    # A door near a corner leaves more wall to furnish.
+    margin = min((length - width) / 2, chance.uniform(0.2, 0.7))
     door = line.cut(axis, chance.choice((margin, length - width - margin)))[1].cut(axis, width)[0]
     for room in (a, b):
         room.openings.append(Opening("door", door, a.floor, a.floor + _DOOR_HEIGHT))

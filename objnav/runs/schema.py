@@ -51,9 +51,8 @@ class _AgentDigests(TypedDict, total=False):
 class AgentIdentity(_AgentDigests):
     name: str  # oracle, random, a class's name or a graph's
     kind: str  # built-in, class, graph, loop or recorded
-    details: dict[
-        str, Any
-    ]  # a class's module, class and sha256, or package and version; a graph's sha256 and model
+    # For a class: its module, class and sha256, or its package and version. For a graph: sha256 and model.
+    details: dict[str, Any]
     settings: dict[str, Any]  # from --agent-arg, with secrets hidden
 
 

@@ -101,7 +101,10 @@ class Model:
                         answer.finish_reason = choice.finish_reason or answer.finish_reason
                         message = choice.delta if stream else choice.message
                         answer.refusal += message.refusal or ""
-                        yield "" + (message.content or "")
+                        content = message.content or ""
+                        if not isinstance(content, str):
+                            raise TypeError("its content is not text")
+                        yield content
         except Exception as error:  # the client passes on its transport's errors, and malformed replies
             raise self._explained(error) from None
 

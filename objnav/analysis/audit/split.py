@@ -46,7 +46,7 @@ def audit(options: ServerOptions) -> dict[str, Any]:
         log.warning(
             "Only the first goal of each episode is examined, since the others start where the agent stops."
         )
-    found: dict[str, list[str]] = {trouble.value: [] for trouble in Problem}
+    found: dict[str, list[str]] = {problem.value: [] for problem in Problem}
     missing, without_navmesh, examined = {}, {}, 0
     missing_goals: list[str] = []
     with tqdm(total=len(split), unit="episode", disable=None, leave=False) as progress:
@@ -63,8 +63,8 @@ def audit(options: ServerOptions) -> dict[str, Any]:
             else:
                 examined += len(episodes)
                 for episode in episodes:
-                    for trouble in find_problems(episode, split.targets(episode)[0], navmesh, task):
-                        found[trouble.value].append(str(episode.key))
+                    for problem in find_problems(episode, split.targets(episode)[0], navmesh, task):
+                        found[problem.value].append(str(episode.key))
             progress.update(len(episodes))
     scored = examined - len(found[Problem.NO_GOAL])
     return {

@@ -44,9 +44,7 @@ class Sensor(NamedTuple):
     name: str
     description: str
     read: Callable[[SensorInput], Any]  # plain values and arrays
-    space: Callable[[TaskSettings, str], Space] | None = (
-        None  # by task and depth units; Gymnasium omits it if None
-    )
+    space: Callable[[TaskSettings, str], Space] | None = None  # Gymnasium omits a sensor without one
     wire_type: str = "ANY"
     decode: Callable[[Any], Any] = lambda value: value  # from the wire's form to the agent's
     renders: bool = False

@@ -58,6 +58,6 @@ class _Place(NamedTuple):
 
 
 def isolated_errors(episodes: Sequence[EpisodeKey], errors: Collection[EpisodeKey]) -> set[EpisodeKey]:
-    """The errors that form no streak in the split's order. Attempt again, they would seem to."""
+    """The errors that form no streak in the split's order. A retry plays them back to back."""
     stretches = (list(keys) for failed, keys in itertools.groupby(episodes, errors.__contains__) if failed)
     return {key for keys in stretches if len(keys) < STREAK for key in keys}

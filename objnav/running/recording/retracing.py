@@ -63,8 +63,8 @@ class Retracer:
         if action and action.tilts and action not in live.task.actions:
             live.aids.add(Aid.PANORAMA)
             return
-        count = action and (move.amount or 0) / self._size_of(action)
-        if action is None or not count or count < 0 or abs(count - round(count)) > 1e-4:
+        count = 0.0 if action is None else (move.amount or 0) / self._size_of(action)
+        if action is None or count <= 0 or abs(count - round(count)) > 1e-4:
             raise UnreplayableError(
                 f"{self._place(played, index)} came {move.name} by {move.amount}, which the task lacks."
             )

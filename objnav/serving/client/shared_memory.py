@@ -1,4 +1,4 @@
-"""A client's end of the shortcut (see `wire.shortcut`)."""
+"""A client's end of the shared-memory transport (see `wire.shared_memory`)."""
 
 from __future__ import annotations
 

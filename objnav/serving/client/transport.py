@@ -1,4 +1,4 @@
-"""One kept-alive HTTP connection and its shortcut, with a server's errors turned back into exceptions."""
+"""One kept-alive connection, by HTTP or shared memory. It turns error replies back into exceptions."""
 
 from __future__ import annotations
 

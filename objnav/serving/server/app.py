@@ -111,7 +111,7 @@ def _job_for(method: str, path: str, body: Values, **parameters: str) -> _Job:
 class Api:
     def __init__(self, nodeset: Nodeset, thread: SimulatorThread) -> None:
         self.nodeset = nodeset
-        self.offer: str | None = None  # of the shortcut
+        self.offer: str | None = None  # of the shared-memory transport
         self._thread = thread
         self._lease = Lease()
         self._runner = CallRunner()
@@ -143,7 +143,7 @@ class Api:
         return await self._simulate(request, self._job_for_calls(calls, reply_codec(request), list))
 
     def answer_at_once(self, method: str, path: str, key: str | None, body: Any) -> Any:
-        """One of the shortcut's routes. Call this on the simulator's thread."""
+        """One of the shared-memory routes. Call this on the simulator's thread."""
         body = inputs.mapping("The body", body)
         if path == "/calls":
             job = self._job_for_calls(self._calls_in(body), FRAMES, list)

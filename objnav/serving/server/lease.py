@@ -18,7 +18,7 @@ class Lease:
         self._key = self._holder = ""
         self._expiry = 0.0
         self._waiting: list[object] = []  # a mark for each of the holder's requests in progress
-        self._lock = threading.Lock()  # HTTP and the shortcut are served on different threads
+        self._lock = threading.Lock()  # HTTP and shared memory are served on different threads
 
     @property
     def is_held(self) -> bool:

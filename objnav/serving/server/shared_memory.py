@@ -1,4 +1,4 @@
-"""A server's end of the shortcut (see `wire.shortcut`). It is served on the simulator's own thread."""
+"""A server's end of the shared-memory transport. It runs on the simulator's thread."""
 
 from __future__ import annotations
 

@@ -120,7 +120,5 @@ class Provenance(TypedDict):
     ground_truth: str | None  # the path that --ground-truth gave
     categories: dict[str, int]  # ObjectNav's goal ids, in their order
     metrics: list[str]  # the names of those that it measures
-    caveats: Sequence[
-        Sequence[str]
-    ]  # the kind and the detail of each label, to be shown beside any score on this split
+    caveats: Sequence[Sequence[str]]  # the kind and the detail of each label for scores on this split
     warnings: list[str]  # those, and what was guessed or passed over in reading it

@@ -1,4 +1,4 @@
-"""The shortcut: how a client on the server's own host steps it without HTTP.
+"""The shared-memory transport, by which a client on the server's own host steps it without HTTP.
 
 An HTTP answer offers a Unix socket's name and a key. Each request is then one packet, and so is each answer,
 whose message is in shared memory if it is large. That memory has no name, so it ends with the processes.

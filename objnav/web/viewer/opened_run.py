@@ -110,9 +110,8 @@ class OpenedRun:
         return next(self.scores.run.episodes_at([self._offsets[name]]))
 
     def _frame_reader(self) -> FrameReader:
-        from objnav.analysis.replay.frame_reader import (
-            FrameReader,  # which loads numba, and the list need not wait for
-        )
+        # This import loads numba, which the list of episodes should not wait for.
+        from objnav.analysis.replay.frame_reader import FrameReader
 
         data = self._atlas.data
         if isinstance(data, str):

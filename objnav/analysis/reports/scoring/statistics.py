@@ -41,7 +41,7 @@ class Estimate:
         if self.interval is None:
             return ""
         low, high = (metric.number(end, signed=signed) for end in self.interval)
-        return f"[{low}, {high}]{ROUGH_MARK * self.is_rough}"
+        return f"[{low}, {high}]{ROUGH_MARK if self.is_rough else ''}"
 
 
 class Sample:
