@@ -14,7 +14,7 @@ from objnav.core.cameras import Camera, CameraView
 
 
 def sensor_spec(name: str, kind: habitat_sim.SensorType, camera: Camera, task: Task) -> Any:
-    """Of a camera that the agent carries."""
+    """Build the specification of a camera that the agent carries."""
     if task.habitat == HABITAT_017:
         spec = habitat_sim.SensorSpec()
         spec.parameters["hfov"] = str(camera.hfov)
@@ -31,13 +31,20 @@ def sensor_spec(name: str, kind: habitat_sim.SensorType, camera: Camera, task: T
 def render_with_spare_camera(
     simulator: habitat_sim.Simulator, kind: habitat_sim.SensorType, view: CameraView, task: Task
 ) -> np.ndarray:
-    """habitat-sim 0.1.7 cannot remove a sensor, so one of each size is kept until the scene changes."""
+    """Render a view with an extra sensor.
+
+    habitat-sim 0.1.7 cannot remove a sensor, so one of each size is kept until the scene changes.
+    """
     camera = view.camera
     name = f"spare {kind} {camera.width}x{camera.height}"
+    spec = sensor_spec(name, kind, camera, task)
     if name not in simulator._sensors:
-        simulator.add_sensor(sensor_spec(name, kind, camera, task))
+        simulator.add_sensor(spec)
     sensor = simulator._sensors[name]
-    sensor._sensor_object.fov = magnum.Deg(camera.hfov)
+    if task.habitat == HABITAT_017:
+        sensor._sensor_object.set_projection_params(spec)  # its `fov` accepts no type that Python has
+    else:
+        sensor._sensor_object.fov = magnum.Deg(camera.hfov)
 
     # The sensor hangs from the agent's body, so its pose is given relative to the body.
     body, node = simulator.agents[0].scene_node, sensor._sensor_object.node
