@@ -1,5 +1,5 @@
 # `docker compose up` stages the data, then serves ObjectNav on port 8000 and its browser page on port 8080.
-# Settings are in .env.example, and docs/docker.md explains them. Without an NVIDIA GPU, set OBJNAV_DEVICE=cpu.
+# Settings are in .env.example, and docs/guides/docker.md explains them. Without an NVIDIA GPU, set OBJNAV_DEVICE=cpu.
 
 # Containers and images are named after the user, so that two users of a host never share one.
 name: objnav-${USER:-${LOGNAME:-${PWD:-nobody}}}${SUDO_USER:+-${SUDO_USER:-}}
@@ -76,7 +76,7 @@ services:
     <<: *service
     extends: {file: compose.choices.yaml, service: "staging-image${STAGING_IMAGE:+-pulled}"}
     image: ${STAGING_IMAGE:-objnav/staging:${OBJNAV_TAG:-${COMPOSE_PROJECT_NAME}}}
-    # Some releases of Compose keep a container's old secrets until it is made anew.
+    # Some releases of Compose keep a container's old secrets until it is recreated.
     command:
       - sh
       - -c

@@ -1,5 +1,5 @@
 # Every image: NAME is objnav, vlnce, staging or agent. Build with BuildKit, from the repository's root.
-# docs/images.md describes the arguments. An empty one takes its default.
+# docs/reference/images.md describes the arguments. An empty one takes its default.
 ARG NAME=objnav
 ARG BASE_IMAGE
 ARG TOOLS_IMAGE

@@ -1,7 +1,7 @@
 """`python bootstrap.py MODULE ARGS...` runs a module of this copy of objnav in any interpreter.
 
-Only the package is exposed. Putting its parent on the path would bring along packages that were compiled
-for another Python.
+Only the objnav package is exposed. Adding its parent folder to the path would also expose packages that were
+compiled for another Python.
 """
 
 import importlib.util

@@ -1,4 +1,4 @@
-"""What a plug-in imports to define a task. docs/plugins.md explains how they fit together."""
+"""What a plug-in imports to define a task. docs/guides/plugins.md explains how they fit together."""
 
 from objnav.benchmarks.tasks.actions import Action
 from objnav.benchmarks.tasks.builtin.objectnav import OBJECTNAV as OBJECTNAV_SETTINGS

@@ -1,4 +1,4 @@
-"""The archives that the publishers offer: where they are, and what is known of their bytes."""
+"""The publishers' archives: their URLs, sizes and known hashes."""
 
 from __future__ import annotations
 
@@ -26,7 +26,10 @@ class Archive:
 
     @property
     def origin(self) -> str:
-        """Where it comes from, fit for logs and the record: a user's URL may hold a secret."""
+        """The archive's origin, in a form that is safe to log and store.
+
+        A user's URL may contain a secret.
+        """
         if self.local_file:
             return str(self.local_file)
         if self.url is None:
@@ -39,7 +42,7 @@ class Archive:
         return f"{scheme}://{rest.partition('?')[0].partition('#')[0].rpartition('@')[2]}"
 
     def standing(self, sha256: str) -> str:
-        """How far bytes with this hash, from this place, can be taken for the publisher's."""
+        """Classify an archive with this hash and this origin as official, unofficial or unverified."""
         published = PUBLISHED[self.name]
         if published.sha256:
             return "official" if sha256 == published.sha256 else "unofficial"

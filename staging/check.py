@@ -20,7 +20,7 @@ _PROBLEMS_SHOWN = 20
 
 
 def check(targets: Sequence[Target], sources: Sources, record: Manifest) -> list[str]:
-    """Returns a line on each target, or raises with every problem."""
+    """Check the targets, and return one line about each. Raises an error that lists every problem."""
     root = record.root
     problems = [f"{path} is missing" for path in record.lost()]
     problems += [f"{path} differs from the record" for path in changed_files(record)]
@@ -76,13 +76,13 @@ def episode_problems(target: Target, contents: Contents, sources: Sources, recor
     if expected and expected != contents.counts:
         problems.append(
             f"{target} has {contents.counts.episodes} episodes in {contents.counts.scenes} scenes, not "
-            f"{expected.episodes} in {expected.scenes} (if that is meant, give its counts in --sources)"
+            f"{expected.episodes} in {expected.scenes} (if that is intended, give its counts in --sources)"
         )
     return problems
 
 
 def file_problems(target: Target, contents: Contents, record: Manifest) -> list[str]:
-    """All that can be told without hashing."""
+    """Find the problems that can be detected without hashing."""
     root, problems = record.root, []
     for scene_id in contents.scene_ids:
         mesh, navmesh = scene_files(scene_id, root, semantic=False)
@@ -109,7 +109,7 @@ def describe(target: Target, contents: Contents, record: Manifest) -> str:
 
 
 def unreadable(error: DataError) -> str:
-    """The reader's own remedy is to run --check, so only its cause is kept."""
+    """Extract the cause from a reader's error. Its remedy is to run --check, which is unhelpful here."""
     cause = str(error).partition(" Correct the file;")[0]
     return f"{cause} If the file is there but was never recorded, move it away first."
 

@@ -38,9 +38,11 @@ _option = partial(click.option, show_envvar=True)
     type=click.Path(file_okay=False),
     default="data",
     envvar="OBJNAV_DATA",
-    help="The folder for datasets/ and scene_datasets/. Default: ./data.",
+    help="The folder that holds datasets/ and scene_datasets/. Default: ./data.",
 )
-@_option("--split", envvar="OBJNAV_SPLIT", help="Default: val, or val_unseen.")
+@_option(
+    "--split", envvar="OBJNAV_SPLIT", help="The split to stage for each corpus. Default: val, or val_unseen."
+)
 @_option(
     "--semantics/--no-semantics",
     default=True,
@@ -56,7 +58,7 @@ _option = partial(click.option, show_envvar=True)
     "--archives",
     type=click.Path(exists=True, file_okay=False),
     envvar="OBJNAV_ARCHIVES",
-    help="A folder of archives that are already downloaded.",
+    help="A folder of archives that you have already downloaded.",
 )
 @_option(
     "--sources",
@@ -71,12 +73,12 @@ _option = partial(click.option, show_envvar=True)
     metavar="HASH",
     multiple=True,
     envvar="OBJNAV_ACCEPT_SHA256",
-    help="Use an archive with this unexpected hash, as unofficial data. May be repeated.",
+    help="Accept an archive with this unexpected hash, as unofficial data. Can be repeated.",
 )
-@_option("--if-token", is_flag=True, help="Without a token, skip what needs one and exit with 0.")
-@_option("--dry-run", is_flag=True, help="Print what would be fetched. Needs no token or network.")
+@_option("--if-token", is_flag=True, help="If no token is set, skip the data that needs one and exit with 0.")
+@_option("--dry-run", is_flag=True, help="Print what would be downloaded. Needs no token or network.")
 @_option("--check", "only_check", is_flag=True, help="Verify the data root offline.")
-@_option("--repair", is_flag=True, help="Set damaged files aside and fetch them again.")
+@_option("--repair", is_flag=True, help="Rename damaged files to NAME.damaged, and download them again.")
 @click.version_option(__version__)
 def main(
     corpora: tuple[str, ...],
@@ -94,9 +96,11 @@ def main(
 ) -> None:
     """Download, unpack and check episodes and scenes.
 
-    CORPUS is furnished, hm3d_v1, hm3d_v2, hm3d_ovon, mp3d_v1, r2r, rxr or hm3d_example. With none, --check
-    and --repair take all that the data root holds. HM3D needs MATTERPORT_TOKEN_ID and
-    MATTERPORT_TOKEN_SECRET, or their _FILE forms. furnished is built here, and needs no licence.
+    CORPUS is furnished, furnished_ovon, hm3d_v1, hm3d_v2, hm3d_ovon, mp3d_v1, r2r, rxr or hm3d_example.
+    Without a CORPUS, --check and --repair cover everything in the data root.
+
+    HM3D needs MATTERPORT_TOKEN_ID and MATTERPORT_TOKEN_SECRET, or their _FILE forms. The furnished houses are
+    generated on this machine, and need no licence.
     """
     root = absolute(data_root)
     with as_a_command(root):
@@ -133,7 +137,7 @@ def _named_targets(names: Sequence[str], split: str | None, semantics: bool) -> 
 
 
 def _warn_of_test_splits(targets: Sequence[Target]) -> None:
-    """Before the download, so that the user can still choose another split."""
+    """Warn about test splits before the download, so that the user can still choose another split."""
     for target in targets:
         if target.is_test_split and target.corpus and definition_of(target.corpus.task).leaderboard_notice:
             log.warning("%s has no goals. %s", target, definition_of(target.corpus.task).leaderboard_notice)
@@ -148,7 +152,7 @@ def _dry_run(targets: Sequence[Target], sources: Sources, record: Manifest) -> l
         if target.is_unbuilt(record.root)
     ]
     if not steps:
-        return lines or [f"Nothing to fetch: {record.root} has it all."]
+        return lines or [f"Nothing to fetch: everything is already in {record.root}."]
     for _, archive, layout in steps:
         size = f"{'' if archive.size_is_exact else 'about '}{in_units(archive.size)}"
         token = ", needs the token" if archive.needs_token and not archive.local_file else ""

@@ -1,4 +1,4 @@
-"""How a command of the stager speaks and fails."""
+"""Logging and error handling for the staging commands."""
 
 from __future__ import annotations
 

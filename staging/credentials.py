@@ -27,7 +27,9 @@ def read_token() -> Token | None:
     if token_id and secret:
         return Token(token_id, secret)
     if token_id or secret:
-        raise InputError(f"{_SECRET if token_id else _ID} is empty. A token has two halves: set both.")
+        raise InputError(
+            f"{_SECRET if token_id else _ID} is empty. A token has an id and a secret: set both."
+        )
     return None
 
 

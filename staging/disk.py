@@ -26,7 +26,7 @@ def work_folder(root: Path) -> Path:
 
 
 def hidden_twin(path: Path, suffix: str) -> Path:
-    """Beside the file, so that renaming is atomic even where a data root links to several disks."""
+    """Return a temporary path beside the file, so that the rename is atomic on any disk."""
     return path.with_name(f".{path.name}.{suffix}")
 
 
@@ -43,7 +43,7 @@ def write_hashed(chunks: Iterable[bytes], file: IO[bytes], digest: hashlib._Hash
 
 @contextmanager
 def locked(root: Path) -> Iterator[None]:
-    """One stager at a time. The kernel frees the lock of one that is killed."""
+    """Lock the data root against other staging commands. The kernel releases the lock of a killed process."""
     make_folder(work_folder(root))
     with (work_folder(root) / "lock").open("a") as lock:
         try:
@@ -65,7 +65,7 @@ def make_folder(folder: Path) -> None:
 
 
 def require_space(needs: Iterable[tuple[Path, int]]) -> None:
-    """Refuse unless each disk has room for the bytes that are bound for its folders."""
+    """Raise an error unless each disk has space for the bytes that its folders will receive."""
     needed: Counter[int] = Counter()
     folders = {}
     for path, size in needs:

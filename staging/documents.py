@@ -17,7 +17,10 @@ _MAX_BYTES = 64 << 20
 
 @contextmanager
 def reading(path: Path, remedy: str) -> Iterator[dict[str, Any]]:
-    """Yield the file's JSON object. Whatever the block finds of the wrong shape is blamed on the file."""
+    """Yield the file's JSON object.
+
+    Errors about its structure inside the block are reported against the file.
+    """
     try:
         with path.open("rb") as file:
             text = file.read(_MAX_BYTES + 1)

@@ -35,7 +35,7 @@ _PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
 
 
 class _Interrupted(Exception):
-    """Another attempt may get further."""
+    """The download was interrupted, and another attempt may get further."""
 
     def __init__(self, reason: str, wait: float | None = None) -> None:
         super().__init__(reason)
@@ -43,7 +43,7 @@ class _Interrupted(Exception):
 
 
 class Download:
-    """Grows a partial file in `folder`, which becomes `file` once it is whole."""
+    """Downloads to a partial file in `folder`, which is renamed to `file` when it is complete."""
 
     def __init__(self, archive: Archive, folder: Path) -> None:
         self.archive = archive
@@ -165,7 +165,7 @@ class Download:
 
 
 def retry_after(header: str) -> float | None:
-    """The seconds that a Retry-After header asks for, be it a number or a date."""
+    """Parse a Retry-After header, which is a number or a date, into seconds."""
     policy = Retry()
     policy.retry_after_max = sys.maxsize  # the caller decides what is too long, and says what was asked
     try:
@@ -175,6 +175,9 @@ def retry_after(header: str) -> float | None:
 
 
 def _validator(response: requests.Response) -> str:
-    """What If-Range needs so that halves of two versions are never joined. A weak tag will not do."""
+    """Return the value for If-Range, which stops two versions of a file from being joined.
+
+    A weak tag is not enough.
+    """
     tag = response.headers.get("ETag", "")
     return tag if tag.startswith('"') else response.headers.get("Last-Modified", "")

@@ -17,7 +17,10 @@ log = logging.getLogger(__name__)
 
 
 def fetch(archive: Archive, folder: Path, token: Token | None, accepted: Collection[str]) -> tuple[Path, str]:
-    """The archive's file and sha256. `accepted` holds hashes that the user takes despite a mismatch."""
+    """Return the archive's file and sha256.
+
+    `accepted` holds hashes that the user accepts despite a mismatch.
+    """
     if archive.local_file:
         file, sha256 = archive.local_file, _hash_local(archive.local_file)
         if sha256 not in accepted and (error := _mismatch(archive, file, sha256)):
@@ -25,7 +28,7 @@ def fetch(archive: Archive, folder: Path, token: Token | None, accepted: Collect
         return file, sha256
 
     download = Download(archive, folder)
-    # A mismatch is set aside: a plain second run downloads afresh, and accepting it downloads nothing.
+    # A mismatch is set aside: a plain second run downloads again, and accepting it downloads nothing.
     rejected = folder / f"{archive.name}.rejected"
     if accepted and rejected.exists() and file_sha256(rejected) in accepted:
         rejected.replace(download.file)

@@ -25,14 +25,17 @@ _APT_SECONDS = 1800
 
 
 def furniture_file(archive: Archive, folder: Path, accepted: Collection[str] = ()) -> Path:
-    """One that is at hand; or else from apt, unless another source was named; or else by download."""
+    """Find the package locally.
+
+    Otherwise get it from apt, unless another source was named, or download it.
+    """
     if archive == PUBLISHED[FURNITURE_FILE] and not (folder / archive.name).exists():
         _try_apt(archive, folder)
     return fetch(archive, folder, None, accepted)[0]
 
 
 def _try_apt(archive: Archive, folder: Path) -> None:
-    """It may be absent, lack its lists, or know only another version."""
+    """Try apt, which may be absent, have no package lists, or offer only another version."""
     package, version, _ = archive.name.split("_")
     log.info("Asking apt for %s", package)
     with tempfile.TemporaryDirectory(dir=folder) as scratch, contextlib.suppress(

@@ -52,7 +52,10 @@ class _Document:
 
 
 def pending(index_file: Path) -> Path:
-    """An index file waits here for its scenes, since its presence marks a split as staged."""
+    """Return where an index file waits until its scenes are staged.
+
+    Its final path marks the split as staged.
+    """
     return hidden_twin(index_file, "pending")
 
 
@@ -86,7 +89,10 @@ class Manifest:
             temporary.write_text(json.dumps(document, indent=1) + "\n")
 
     def key(self, file: Path) -> str | None:
-        """A file's one name in the record, whichever HM3D root it was reached by. None outside the root."""
+        """Return a file's name in the record, which is the same through every HM3D link.
+
+        None outside the data root.
+        """
         if not file.is_relative_to(self.root) or ".." in file.parts:
             return None
         path = file.relative_to(self.root).as_posix()

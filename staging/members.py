@@ -43,7 +43,10 @@ class _Unsafe(Exception):
 
 @contextmanager
 def members_of(file: Path, *, is_zip: bool) -> Iterator[list[Member]]:
-    """Damage that shows only while the block reads a member is reported in the same way."""
+    """Open an archive.
+
+    Damage that appears only while the block reads a member is reported in the same way.
+    """
     limit = MAX_GROWTH * file.stat().st_size + _GROWTH_ALLOWANCE
     try:
         if is_zip:

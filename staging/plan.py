@@ -23,7 +23,10 @@ class Step(NamedTuple):
 
 
 def plan(targets: Sequence[Target], sources: Sources, record: Manifest) -> list[Step]:
-    """Until a split's episodes are there, any scenes in the right folder are taken to be the right ones."""
+    """Plan the downloads.
+
+    Until a split's episodes are staged, any scenes in the right folder are assumed correct.
+    """
     planner = _Planner(sources, record)
     steps: list[Step] = []
     on_mp3d = {}

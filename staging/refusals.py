@@ -1,4 +1,4 @@
-"""Telling what a server meant when it sent something other than the archive."""
+"""Explains a server's response when it is not the archive."""
 
 from __future__ import annotations
 
@@ -9,12 +9,12 @@ BY_HAND = "download it in a browser and give its folder with --archives"
 
 
 def is_message(head: bytes) -> bool:
-    """Errors may come with status 200, so only the bytes tell JSON or HTML from an archive."""
+    """Whether the bytes are JSON or HTML. Errors may have status 200, so only the content identifies them."""
     return head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"{", b"<"))
 
 
 def refusal(archive: Archive, status: int, head: bytes) -> ObjnavError:
-    """The body is never quoted, since a server may echo credentials."""
+    """Build the error. It never quotes the body, because a server may echo credentials."""
     is_page = is_message(head) and b"<html" in head.lower()
     if archive.needs_token:
         if status == 401 or b"request.unauthorized" in head:

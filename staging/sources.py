@@ -31,7 +31,7 @@ class Sources:
         return sources
 
     def override(self, file: Path) -> None:
-        with reading(file, "Correct the sources file; docs/data.md has an example.") as document:
+        with reading(file, "Correct the sources file. docs/guides/data.md has an example.") as document:
             _fields(document, "the top level", ("format_version", "archives", "counts"))
             for name, entry in _fields(document.get("archives", {}), "archives", PUBLISHED).items():
                 self.archives[name] = _overridden(PUBLISHED[name], entry)

@@ -1,4 +1,4 @@
-"""Taking a data root from whatever state it is in to checked and ready."""
+"""Stages a data root from any state until it is checked and ready."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class Stager:
     accepted_hashes: Collection[str]
 
     def stage(self, targets: Sequence[Target], *, repair: bool = False) -> list[str]:
-        """Returns a line on each target."""
+        """Stage the targets, and return one line about each."""
         record = Manifest(self.root)
         steps = plan(targets, self.sources, record)
         self._credentials_for(steps)  # a run that cannot start leaves no trace
@@ -82,7 +82,7 @@ class Stager:
         return absent
 
     def _download(self, step: Step) -> Download | None:
-        """None for an archive that is on this machine already."""
+        """Return the archive's download, or None if the archive is already on this machine."""
         download = Download(step.archive, work_folder(self.root))
         return None if step.archive.local_file or download.file.exists() else download
 

@@ -40,13 +40,13 @@ class Target:
 
     @property
     def arguments(self) -> list[str]:
-        """How the command line names it."""
+        """The target's name on the command line."""
         name = [self.corpus.name, "--split", self.split] if self.corpus else [EXAMPLE]
         return name if self.semantics else [*name, "--no-semantics"]
 
     @property
     def hm3d_folder(self) -> str | None:
-        """None where the scenes are not HM3D's."""
+        """The HM3D folder of the split's scenes, or None if the scenes are not from HM3D."""
         if self.corpus is None:
             return "example"
         if self.corpus.scans == "hm3d":
@@ -76,7 +76,7 @@ class Target:
         return SplitSource(self.corpus.name, self.split, root, index_file, self.corpus)
 
     def read(self, root: Path) -> Contents:
-        """Raises DataError if the episodes cannot be read."""
+        """Read what the target contains. Raises `DataError` if the episodes cannot be read."""
         if self.corpus is None:
             return Contents(Counts(0, 1), [], [_EXAMPLE_SCENE])
         index = self.corpus.index_file(root, self.split)
@@ -94,13 +94,13 @@ class Target:
             return None
         if given := sources.counts.get((self.corpus.name, self.split)):
             return given
-        # Recorded counts were right when staged, if only by a sources file that is not at hand now.
+        # Recorded counts were right when staged, if only by a sources file that is missing now.
         staged = record.staged.get(str(self))
         return staged.counts if staged else self.corpus.counts.get(self.split)
 
 
 def scene_files(scene_id: str, root: Path, *, semantic: bool) -> list[Path | None]:
-    """A scene's mesh and navmesh, or its two semantic files. None stands for one that is missing."""
+    """Return a scene's mesh and navmesh, or its two semantic files. A missing file is None."""
     path = PurePosixPath(scene_id.replace("\\", "/"))
     scan = path.name.partition(".")[0]
     if not semantic:
@@ -124,7 +124,7 @@ def named_target(name: str, split: str | None, semantics: bool) -> Target:
 
 
 def present_targets(record: Manifest) -> list[Target]:
-    """Whatever the record lists, and whatever else has its episodes in the data root."""
+    """List the targets in the record, and any others whose episodes are in the data root."""
     found = []
     for name, corpus in _STAGED.items():
         present = corpus.staged_splits(record.root)

@@ -1,4 +1,4 @@
-"""Unpacking an archive so that its files appear whole or not at all, and replace nothing."""
+"""Unpacks an archive atomically, without replacing any existing file."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ def unpack(archive: Archive, file: Path, sha256: str, layout: Layout, record: Ma
 
 
 def _extract(member: Member, destination: Path | None, advance: Advance) -> str:
-    """Returns the member's sha256. Its stored mode and owner are not used."""
+    """Extract a member, and return its sha256. Its stored mode and owner are ignored."""
 
     def chunks() -> Iterator[bytes]:
         with member.open() as stream:

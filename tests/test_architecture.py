@@ -150,7 +150,9 @@ def test_no_folder_but_the_commands_has_over_14_modules():
 
 def test_the_manual_states_the_layers():
     rows = re.findall(
-        r"^\| (`.*?) \|", (ROOT / "docs/architecture.md").read_text().split("\n## ")[2], re.MULTILINE
+        r"^\| (`.*?) \|",
+        (ROOT / "docs/development/architecture.md").read_text().split("\n## ")[2],
+        re.MULTILINE,
     )
     assert [re.findall(r"`(\w+)`", row) for row in rows] == [line.split() for line in LAYERS[1:-1]]
 

@@ -72,7 +72,7 @@ def test_the_client_alone_scores_an_agent_on_a_server(shared_server, tmp_path):
     def objnav(*arguments):
         return subprocess.run([programs / "objnav", *arguments], cwd=tmp_path, capture_output=True, text=True)
 
-    agent = f"{ROOT}/tests/evaluation/batching.py:Feeler"
+    agent = f"{ROOT}/tests/running/evaluation/batching.py:Feeler"
     done = objnav("eval", "--agent", agent, "--server", shared_server(), "--limit", "2", "--out", "run")
     assert done.returncode == 0, done.stderr
     assert json.loads((tmp_path / "run/summary.json").read_text())["errors"] == 0

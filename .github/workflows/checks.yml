@@ -33,3 +33,4 @@ jobs:
           python-version: ${{ matrix.python }}
           cache: pip
       - run: scripts/test ${{ matrix.arguments }}
+        env: {OBJNAV_TEST_INSTALLS: "1"}

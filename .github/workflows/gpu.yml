@@ -1,5 +1,5 @@
 # No pull request triggers this, so code from a fork reaches neither the runner nor the token.
-# docs/images.md lists the runner's needs and the repository settings that keep it so.
+# docs/development/testing.md lists the runner's needs and the repository settings that keep it so.
 name: Images on a GPU
 
 on:

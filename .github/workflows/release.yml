@@ -1,4 +1,4 @@
-# Publishes the images of a version tag. docs/images.md lists the repository settings that it needs.
+# Publishes the images of a version tag. docs/development/testing.md lists the repository settings that it needs.
 name: Release
 
 on:

@@ -1,4 +1,4 @@
-"""An agent to start from. docs/agents.md has the interface, and docs/shared-host.md how this is run."""
+"""An agent to start from. docs/guides/shared-host.md explains how to run it."""
 
 from __future__ import annotations
 

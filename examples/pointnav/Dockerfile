@@ -1,4 +1,4 @@
-# objnav's image with this plug-in. docs/plugins.md has the commands.
+# objnav's image with this plug-in. docs/guides/plugins.md has the commands.
 ARG BASE=objnav/objnav:base
 FROM ${BASE}
 COPY --chown=1000 . /tmp/plugin

@@ -13,19 +13,20 @@ from objnav.benchmarks.tasks.goals import goals_in, single_goal_fields
 
 @dataclass(frozen=True)
 class Briefing:
-    """What an agent knows as an episode begins. `observation.goal` gives each goal in its turn.
+    """What an agent is told when an episode begins. It is the argument of `reset`.
 
     Attributes:
-        scene: With `episode_id`, the episode's key.
-        episode_id: Unique within its scene.
-        object_category: What to find, if the episode's only goal is a category. Otherwise None.
+        scene: The scene's name.
+        episode_id: The episode's id, which is unique within its scene.
+        object_category: The category to find, if that is the episode's only goal. Otherwise None.
         instruction: The route to follow, if that is the episode's only goal. Otherwise None.
-        task: The task's settings and actions.
-        seed: The same for this episode in every run with the same --seed.
-        category_id: The id that the episode file gives `object_category`.
-        worker: The number of the worker that plays the episode.
-        env: With --envs, which of that worker's simulators the episode is in.
-        goal_count: How many goals the episode has.
+        task: The task's settings and actions, such as `turn_angle`, `max_steps` and `actions`.
+        seed: A seed that is the same for this episode in every run with the same `--seed`.
+        category_id: The id that the episode file gives `object_category`, as habitat's `objectgoal` sensor
+            does.
+        worker: The number of the worker that plays the episode, from 0. It is also in `$OBJNAV_WORKER`.
+        env: With `--envs`, the number of the simulator that the episode is in, from 0.
+        goal_count: The number of goals. `observation.goal` gives the current one.
     """
 
     scene: str
@@ -41,20 +42,22 @@ class Briefing:
 
     @property
     def key(self) -> EpisodeKey:
+        """The pair (scene, episode_id), which identifies the episode."""
         return EpisodeKey(self.scene, self.episode_id)
 
     @cached_property
     def notes(self) -> Notes:
-        """Counts, text and images to keep with the episode."""
+        """Stores counts, text and images with the episode."""
         return Notes(self.notebook)
 
     @cached_property
     def notebook(self) -> Notebook:
-        """Where objnav collects the `notes`."""
+        """For objnav's own use: the storage behind `notes`."""
         return Notebook()
 
 
 def make_briefing(listing: Listing, task: Task, seed: int, worker: int = 0, env: int = 0) -> Briefing:
+    """Build the briefing for an episode that a server has listed."""
     goals = goals_in(listing)
     return Briefing(
         scene=listing["scene"],

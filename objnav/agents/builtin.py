@@ -1,4 +1,4 @@
-"""The two agents that bound every score."""
+"""The built-in oracle and random agents, which give an upper and a lower bound for scores."""
 
 from __future__ import annotations
 
@@ -13,14 +13,14 @@ _STOP_CHANCE = 0.01
 
 
 class OracleAgent(Agent):
-    """Does what the server's planner says, which knows the goal and the navmesh."""
+    """Follows the server's planner, which knows the goal and the navmesh."""
 
     def act(self, observation: Observation) -> int:
         return observation.oracle_action()
 
 
 class RandomAgent(Agent):
-    """Wanders blindly, forward more often than not, and stops after 100 steps on average."""
+    """Takes random actions, mostly FORWARD, and stops after 100 steps on average."""
 
     def reset(self, episode: Briefing) -> None:
         self._random = random.Random(episode.seed)

@@ -1,4 +1,4 @@
-"""Finding a class with `reset` and `act`, and carrying out its decisions."""
+"""Loads an agent class with `reset` and `act`, and executes its decisions."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class ClassPlayer(Player):
             if source.endswith(".py"):
                 agent = f"{os.path.abspath(Path(source).expanduser())}:{class_name}"  # noqa: PTH100 (no "..")
         if request.model:
-            raise InputError("--model is for graphs. Give a class agent --agent-arg model=NAME.")
+            raise InputError("--model applies only to graphs. For a class agent, use --agent-arg model=NAME.")
         return agent
 
     @classmethod
@@ -122,7 +122,10 @@ def class_of(agent: object) -> type:
 
 
 def settings_of(instance: object) -> dict[str, Any]:
-    """The attributes that are named like the arguments of its __init__. A model is known by its type."""
+    """Return the instance's attributes that are named like the arguments of its __init__.
+
+    An object such as a model is represented by its type.
+    """
     arguments = inspect.signature(type(instance).__init__).parameters
     return {name: _describe(v) for name, v in getattr(instance, "__dict__", {}).items() if name in arguments}
 
@@ -145,7 +148,7 @@ def _describe(value: Any) -> Any:
 
 
 def source_file(kind: type) -> Path | None:
-    """None for a class that was typed at a prompt."""
+    """Return the file that defines the class, or None if it was typed at a prompt."""
     file = getattr(sys.modules.get(kind.__module__), "__file__", None)
     return Path(file).absolute() if file and Path(file).is_file() else None
 

@@ -1,4 +1,4 @@
-"""Carrying out an agent's decisions in one episode, whoever has the loop."""
+"""Executes an agent's decisions in one episode, for `eval` and for a user's own loop."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class EpisodeDriver:
         self._observe_after(None)
 
     def look(self) -> None:
-        """Fetch the whole view now, so that nobody waits for it later."""
+        """Fetch the whole observation now, so that the agent does not wait for it later."""
         self._readings.fetch(("rgb", "depth"))
 
     def execute(self, decision: Decision, *, observe: bool = False) -> Step:
@@ -42,8 +42,8 @@ class EpisodeDriver:
         self._idle = 0 if step.step_count > steps_before else self._idle + 1
         if self._idle == MAX_IDLE_DECISIONS:
             raise InputError(
-                f"The agent gave {self._idle} waypoints in a row that it had reached or could not reach. "
-                "When `step_count` stops growing, choose another or answer STOP."
+                f"The agent gave {self._idle} waypoints in a row that it had already reached or could not "
+                "reach. When `step_count` stops growing, choose another waypoint or return STOP."
             )
         return step
 
@@ -61,8 +61,8 @@ class EpisodeDriver:
         if definition.has_free_turns:
             return self._client.step_hightolow(move.angle, move.distance, observe=observe)
         raise InputError(
-            "TurnAndWalk is for VLN-CE. In this task the agent cannot turn by a free angle, "
-            "so answer with an Action or a Waypoint."
+            "TurnAndWalk is for VLN-CE. In this task the agent cannot turn by a free angle, so return an "
+            "Action or a Waypoint."
         )
 
     def _step(self, decision: Decision, *, observe: Wanted) -> Step:
@@ -81,7 +81,7 @@ class EpisodeDriver:
         return step
 
     def _world_point(self, forward: float, right: float) -> tuple[float, float, float]:
-        """The point at these gps coordinates, on the agent's floor."""
+        """Convert gps coordinates to a point in the world, at the agent's height."""
         now = self._client.observe(["pose"])
         start_heading = now.pose.heading - now.compass
         abreast = ahead(now.pose.position, start_heading, forward - now.gps[0])

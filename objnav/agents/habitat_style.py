@@ -20,7 +20,7 @@ def has_habitat_style(agent: Any) -> bool:
 
 
 class HabitatStyle(Agent):
-    """Gives one the dict of habitat's stock sensors, and takes its answer in any of habitat's forms."""
+    """Gives a habitat-style agent habitat's dict of sensors, and accepts habitat's forms of action."""
 
     def __init__(self, agent: Any) -> None:
         self._agent = agent

@@ -15,7 +15,7 @@ from objnav.core.errors import InputError, unknown_name
 
 
 class BuiltIn(NamedTuple):
-    """Named as text, because the baseline's packages are an extra that may not be installed."""
+    """A built-in agent. Its class is named by a string, because its packages may not be installed."""
 
     module: str
     class_name: str
@@ -33,7 +33,7 @@ BUILT_IN = {
 
 
 def agent_plugin(spec: object) -> Plugin | None:
-    """The plug-in that `--agent` names, if it names one. No plug-in can replace a built-in agent."""
+    """Return the plug-in that `--agent` names, if any. A plug-in cannot replace a built-in agent."""
     if not isinstance(spec, str) or spec in BUILT_IN or ":" in spec:
         return None
     return find_plugin(AGENT, spec)
@@ -81,7 +81,7 @@ def _import_file(file: Path) -> ModuleType:
 
 
 def _import_root(file: Path) -> Path:
-    """The file's folder. For a file with relative imports, the folder that holds its package."""
+    """Return the file's folder, or the parent of its package if the file has relative imports."""
     nodes = ast.walk(ast.parse(file.read_bytes(), str(file)))
     depth = max((node.level for node in nodes if isinstance(node, ast.ImportFrom)), default=0)
     root = file.parents[min(depth, len(file.parents) - 1)]

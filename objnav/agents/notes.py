@@ -1,4 +1,4 @@
-"""What an agent notes down for whoever looks at the episode later."""
+"""The counts, text and images that an agent stores with an episode."""
 
 from __future__ import annotations
 
@@ -27,13 +27,21 @@ _NOTE_BYTES = 50  # what a note takes besides its name and value
 
 
 class Notes:
-    """Each is kept with the step at which it was made. A bad one gives a warning, and never fails play."""
+    """Stores counts, text and images with an episode, for the viewer to show. Get it as `episode.notes`.
+
+    Each note is stored with its step. An invalid note is dropped with a warning, and never fails the episode.
+    """
 
     def __init__(self, notebook: Notebook | None = None) -> None:
         self._book = notebook or Notebook()
 
     def count(self, name: str, n: float = 1) -> None:
-        """Add to a counter, whose total is in the episode's record and the run's summary."""
+        """Add to a counter. Its total appears under `counters` in the record and in the run's summary.
+
+        Args:
+            name: The counter's name.
+            n: The amount to add.
+        """
         with self._book.forgiving("count", name):
             amount = float(n)
             if not abs(amount) < 1e100:
@@ -43,18 +51,32 @@ class Notes:
             self._book.counters[name] = self._book.counters.get(name, 0) + amount
 
     def text(self, *values: object) -> None:
-        """Takes what `print` takes."""
+        """Store a line of text.
+
+        Args:
+            *values: Values to join with spaces, as `print` does.
+        """
         with self._book.forgiving("text", ""):
             self._book.add("text", "", _cut(" ".join(map(str, values))))
 
     def image(self, name: str, array: Any) -> None:
-        """Rows, columns and optionally 1, 3 or 4 channels. Unless it is bytes or 0 to 1, it is stretched."""
+        """Store an image, such as a map or a detector's mask.
+
+        Args:
+            name: The image's name. The viewer shows the latest image of each name.
+            array: An array or tensor of shape (rows, columns) or (rows, columns, channels), with 1, 3 or 4
+                channels. Bytes and values from 0 to 1 are shown as they are. Other values are scaled to fit.
+        """
         with self._book.forgiving("image", name):
             self._book.add("image", name, _data_url(_as_bytes(array)))
 
 
 class Notebook:
-    """The other side of `Notes`. Past a limit the bulkiest series is thinned, so that it still spans all."""
+    """Stores what `Notes` receives.
+
+    If the notes exceed a limit, every second note of the largest series is deleted, so that the series still
+    covers the whole episode.
+    """
 
     def __init__(self) -> None:
         self.step = 0
@@ -66,11 +88,14 @@ class Notebook:
         self._complaints: set[str] = set()
 
     def add(self, kind: Any, name: str, value: str | float) -> None:
+        """Add a note at the current step."""
         if not isinstance(name, str) or len(name) > MAX_NAME_CHARACTERS:
             raise ValueError(f"its name must be text of at most {MAX_NAME_CHARACTERS} characters")
         key = (kind, name)
         if name and key not in self._series and len(self._series) >= MAX_NAMES:
-            raise ValueError(f"an episode has room for {MAX_NAMES} names, so leave the step out of them")
+            raise ValueError(
+                f"an episode can have at most {MAX_NAMES} names, so do not put the step number in a name"
+            )
         note = Note(step=self.step, kind=kind, name=name, value=value)
         self._series.setdefault(key, []).append((self.made, note))
         self.made += 1
@@ -78,12 +103,12 @@ class Notebook:
         self._fit(is_image=kind == "image")
 
     def since(self, first: int) -> list[Note]:
-        """Those that are kept, in their order, without the `first` so many that were made."""
+        """Return the notes that are kept, in order, skipping those among the `first` that were made."""
         numbered = (pair for series in list(self._series.values()) for pair in series if pair[0] >= first)
         return [note for _, note in sorted(numbered, key=lambda pair: pair[0])]
 
     def kept(self, hide: Callable[[Any], Any]) -> EpisodeNotes:
-        """`hide` takes the secrets out of a text."""
+        """Return the notes in their stored form. `hide` removes secrets from a text."""
         notes: list[Note] = []
         for note in self.since(0):
             if note["kind"] == "printed" and notes and _is_same_output(notes[-1], note):
@@ -97,6 +122,7 @@ class Notebook:
 
     @contextlib.contextmanager
     def forgiving(self, kind: str, name: object) -> Iterator[None]:
+        """Turn an error inside the block into a warning, so that a bad note cannot fail the episode."""
         try:
             yield
         except Exception as error:
@@ -107,7 +133,10 @@ class Notebook:
 
     @contextlib.contextmanager
     def hearing_prints(self) -> Iterator[None]:
-        """The streams are patched and not replaced, since a logger or a debugger may already hold them."""
+        """Capture printed text.
+
+        The streams are patched, not replaced, because a logger may already hold them.
+        """
         with contextlib.ExitStack() as stack:
             for stream in {sys.stdout, sys.stderr}:
                 with contextlib.suppress(AttributeError):  # one that cannot be patched is not heard
@@ -154,7 +183,7 @@ def _size(note: Note) -> int:
 
 
 def _cut(text: str) -> str:
-    """Between words, since half a secret would not be recognised."""
+    """Shorten a text between two words, because half of a secret would not be recognised and hidden."""
     return text if len(text) <= MAX_CHARACTERS else f"{text[:MAX_CHARACTERS].rpartition(' ')[0]} [cut]\n"
 
 
@@ -163,7 +192,10 @@ def _as_bytes(array: Any) -> np.ndarray:
     if pixels.ndim == 3 and pixels.shape[2] == 1:
         pixels = pixels[..., 0]
     if pixels.shape[2:] not in ((), (3,), (4,)) or pixels.ndim < 2 or not pixels.size:
-        raise ValueError(f"its shape must be (rows, columns), or that and 1, 3 or 4, not {pixels.shape}")
+        raise ValueError(
+            "its shape must be (rows, columns), or (rows, columns, channels) with 1, 3 or 4 channels, not "
+            f"{pixels.shape}"
+        )
     if pixels.dtype == np.uint8:
         return pixels
     values = pixels.astype(np.float32)

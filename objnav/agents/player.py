@@ -1,4 +1,4 @@
-"""Anything that can play an episode. Each kind of agent has a `Player`, in `agent_process.spec.PLAYERS`."""
+"""The interface for anything that can play an episode. `agent_process.spec.PLAYERS` lists the kinds."""
 
 from __future__ import annotations
 
@@ -18,7 +18,10 @@ from objnav.serving.wire.manifest import Function
 
 @dataclass
 class AgentLog:
-    """What only the agent's side knows of an episode. It is filled as play goes, so it survives an error."""
+    """What only the agent's process knows about an episode.
+
+    It is filled during play, so it survives an error.
+    """
 
     aids: set[str] = field(default_factory=set)  # `Aid` values; the server cannot see them all
     counters: Counter[str] = field(default_factory=Counter)  # such as tokens, and replies not understood
@@ -35,7 +38,7 @@ class AgentLog:
 
 
 class AgentRequest(NamedTuple):
-    """--agent, --agent-arg and --model."""
+    """The values of --agent, --agent-arg and --model."""
 
     agent: Any  # a text, a class or an instance
     settings: Mapping[str, Any]
@@ -57,26 +60,26 @@ class Player(ABC):
     @staticmethod
     @abstractmethod
     def resolve(request: AgentRequest) -> object:
-        """The agent, named so that any working directory finds it. None if it is of another kind.
+        """Return the agent's name in a form that works from any folder, or None if it is of another kind.
 
-        This runs in the evaluator, so it imports none of the user's code.
+        This runs in the evaluator, so it must not import the user's code.
         """
 
     @classmethod
     @abstractmethod
     def load(cls, request: AgentRequest) -> Player:
-        """This runs in the agent's own process, with the agent that `resolve` gave."""
+        """Load the agent that `resolve` returned. This runs in the agent's own process."""
 
     def check(self, functions: Sequence[Function], task: Task) -> None:  # noqa: B027
-        """Raise `InputError` if it cannot play on a server with this manifest."""
+        """Raise `InputError` if the agent cannot play on a server with this manifest."""
 
     @abstractmethod
     def play(self, client: Client, episode: Briefing, agent_log: AgentLog) -> None:
         """Play the episode that `client` has just selected. The caller reads the metrics afterwards."""
 
     def model_revisions(self) -> Mapping[str, str]:
-        """Of the pretrained models that it has loaded so far, by name."""
+        """Return the revision of each pretrained model that is loaded so far, by name."""
         return {}
 
     def close(self) -> None:  # noqa: B027
-        """It will play no more."""
+        """Release the agent's resources. No more episodes follow."""

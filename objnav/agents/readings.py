@@ -1,4 +1,4 @@
-"""Fetching an observation's values from the server when they are first read, and noting the aids."""
+"""Fetches an observation's values from the server when they are first read, and records any aids."""
 
 from __future__ import annotations
 
@@ -11,12 +11,12 @@ from objnav.serving.client import Client, Step, View
 
 
 class Readings:
-    """The values of one step."""
+    """The sensor values of one step."""
 
     def __init__(
         self, client: Client, note_aid: Callable[[str], None], step: Step | None, goals: dict[int, Goal]
     ) -> None:
-        """`step` is None at the start. `goals` holds those read so far, for the whole episode."""
+        """`step` is None at the start of an episode. `goals` caches the goals for the whole episode."""
         self._client, self._note_aid, self._goals = client, note_aid, goals
         self._goal_index = step.goal_index if step else 0
         self._values = dict(step.snapshot.sensors) if step and step.snapshot else {}
@@ -61,12 +61,12 @@ class Readings:
         return action
 
     def expire(self) -> None:
-        """The agent has moved, so what was not fetched can no longer be."""
+        """Mark the values as stale. The agent has moved, so missing values can no longer be fetched."""
         self._is_current = False
 
     def _current_client(self) -> Client:
         if not self._is_current:
             raise InputError(
-                "This observation is from an earlier step. Read what you need of it inside act()."
+                "This observation is from an earlier step. Read the values that you need inside act()."
             )
         return self._client

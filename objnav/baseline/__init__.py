@@ -1,6 +1,6 @@
-"""A zero-shot ObjectNav agent. It uses only objnav's public API, so a copy of this folder is a method too.
+"""A zero-shot ObjectNav agent. It uses only objnav's public API, so you can copy this folder and adapt it.
 
-Start reading at `agent`. Lengths are metres and angles radians. A place is (forward, left) of the start.
+Start reading at `agent`. Lengths are metres and angles are radians. A place is (forward, left) of the start.
 """
 
 from .agent import Baseline as Baseline

@@ -1,4 +1,4 @@
-"""The loop: map what is seen, ask the models about it, and act."""
+"""The agent's main loop: update the map, query the models, and act."""
 
 from __future__ import annotations
 
@@ -32,7 +32,10 @@ class Baseline(Agent):
         vlm: str | None = "google/siglip-base-patch16-224",
         dtype: str = "float32",
     ) -> None:
-        """`detector` may also be "semantic". With that and no `vlm`, nothing needs torch."""
+        """`detector` may also be "semantic".
+
+        With that detector and no `vlm`, the agent does not need torch.
+        """
         if detector == "semantic":
             detector = SemanticDetector()
         elif isinstance(detector, str):

@@ -37,7 +37,7 @@ class Sighting(NamedTuple):
 
 
 def locate(detection: Detection, view: View) -> Sighting | None:
-    """None for what is out of the depth camera's range."""
+    """Locate a detection on the map, or return None if it is out of the depth camera's range."""
     is_object = _is_within(detection, view) & (view.distances > 0) & (view.heights > LEVEL)
     if is_object.sum() >= _LEAST_POINTS and detection.mask is None:
         # A box also holds what is behind the object, and in its lower half what stands before it.
@@ -96,7 +96,7 @@ class Candidate:
         )
 
     def stands(self, routes: Routes) -> np.ndarray:
-        """The places to stop at: beside it, or as near as the body gets, and not behind a wall."""
+        """Return the places to stop at: as near to the object as possible, and not behind a wall."""
         floor, points = routes.floor, self.clearest.places
         places = floor.places(routes.is_open & floor.around(self.clearest.centre, 2 * _FARTHEST_STAND))
         gaps = cdist(places, points)
@@ -113,12 +113,12 @@ class Candidates(List[Candidate]):
         return any(each.is_confirmed for each in self)
 
     def any_open_in(self, view: View) -> bool:
-        """Whether the view shows one that is likely, and that another look could settle."""
+        """Whether the view shows a likely candidate that another detection could confirm or reject."""
         unsettled = (each.clearest for each in self if each.is_likely and not each.is_confirmed)
         return any(view.shows(known.centre, known.height, _THICKNESS) for known in unsettled)
 
     def add(self, view: View, sightings: Sequence[Sighting]) -> None:
-        """Each view speaks once for or against each candidate that it shows."""
+        """Update the evidence. A view counts once for or against each candidate that it shows."""
         sighted = set()
         for sighting in sorted(sightings, key=lambda each: -each.confidence):
             candidate = min(self, key=lambda each: each.gap_to(sighting), default=None)

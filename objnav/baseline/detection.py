@@ -1,4 +1,4 @@
-"""What a detector is, and the one that reads the simulator's labels."""
+"""The detector interface, and a detector that reads the simulator's ground-truth labels."""
 
 from __future__ import annotations
 
@@ -20,11 +20,11 @@ class Detection(NamedTuple):
 
 class Detector(Protocol):
     def detect(self, observation: Observation, goal: str) -> list[Detection]:
-        """Every instance of the goal that may be in view."""
+        """Return every instance of the goal that may be in view."""
 
 
 class SemanticDetector:
-    """It is never wrong, so what fails with it is the search. Its use is recorded as an aid."""
+    """A perfect detector, which isolates failures of the search. Its use is recorded as an aid."""
 
     def detect(self, observation: Observation, goal: str) -> list[Detection]:
         found = []

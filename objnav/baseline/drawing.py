@@ -22,7 +22,7 @@ _ZOOM = 2
 def map_picture(
     floor: FloorMap, pose: Pose, candidates: Sequence[Candidate], target: np.ndarray | None
 ) -> np.ndarray:
-    """The start's heading is up."""
+    """Draw the map, with the starting heading pointing up."""
     layers = floor.layers
     promise = np.rint(layers.promise[..., None] * _SHADES) / _SHADES
     pixels = (_FLOOR + promise * np.subtract(_PROMISING, _FLOOR)).astype(np.uint8)

@@ -1,4 +1,4 @@
-"""What is known of the floor, seen from above."""
+"""A top-down map of the floor that the agent has seen."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ _LAYERS = np.dtype(
 
 
 class FloorMap:
-    """A grid that grows. It has one floor, since the GPS gives no height: stairs are obstacles."""
+    """A grid that grows as needed. The GPS gives no height, so it has one floor, and stairs are obstacles."""
 
     def __init__(self, body_height: float) -> None:
         self._body_height = body_height
@@ -37,7 +37,7 @@ class FloorMap:
         self.layers = np.zeros((1, 1), _LAYERS).view(np.recarray)
 
     def cells(self, places: np.ndarray) -> tuple[np.ndarray, ...]:
-        """An index into any layer, until the next view is added."""
+        """Convert places to an index into any layer. The index is valid until the next view is added."""
         cells = np.rint(places / CELL).astype(int) - self._corner
         return tuple(np.moveaxis(cells.clip(0, np.subtract(self.layers.shape, 1)), -1, 0))
 
@@ -50,7 +50,7 @@ class FloorMap:
         return (rows - row) ** 2 + (columns - column) ** 2 <= (radius / CELL) ** 2
 
     def add(self, view: View) -> float:
-        """Returns the area that was seen for the first time."""
+        """Add a view to the map, and return the area that was seen for the first time."""
         self._grow_to_hold(np.concatenate([_outline(view), _drops(view)]))
         heights, eye = view.heights, view.optics.height
         in_the_way = view.is_surface & (heights > LEVEL) & (heights < self._body_height)
@@ -64,7 +64,7 @@ class FloorMap:
         return float(new.sum() * CELL**2)
 
     def add_promise(self, view: View, promise: float) -> None:
-        """A view says most about what is at its centre."""
+        """Spread a view's rating over the floor that it shows, with most weight at the view's centre."""
         shown = self._shown_by(view)
         offsets = self.places(shown) - view.pose.place
         weights = np.cos(np.arctan2(offsets[:, 1], offsets[:, 0]) - view.pose.heading) ** 8
@@ -89,7 +89,10 @@ class FloorMap:
 
 
 def _outline(view: View) -> np.ndarray:
-    """Of the floor in view: the camera, and the farthest point of each column. It passes over furniture."""
+    """Outline the visible floor, from the camera to the farthest point of each column.
+
+    Furniture is ignored.
+    """
     is_low = (view.heights > -LEVEL) & (view.heights < view.optics.height + _UNDER_LINTELS)
     distances = np.where(is_low, view.distances, 0)
     farthest = view.places[distances.argmax(axis=0), np.arange(distances.shape[1])]
@@ -98,7 +101,7 @@ def _outline(view: View) -> np.ndarray:
 
 
 def _drops(view: View) -> np.ndarray:
-    """Where rays passed through the floor's level, as they do down a stairwell."""
+    """Find where depth rays passed below the floor's level, as they do in a stairwell."""
     is_below = view.heights < -2 * LEVEL
     share = view.optics.height / (view.optics.height - view.heights[is_below])
     return view.pose.place + (view.places[is_below] - view.pose.place) * share[:, None]

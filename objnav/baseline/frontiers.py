@@ -1,4 +1,4 @@
-"""Where the seen floor ends without a wall, and which of those edges to go to."""
+"""Finds and ranks frontiers: the edges where the seen floor ends without a wall."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class Frontier(NamedTuple):
 
 
 def frontiers(routes: Routes) -> list[Frontier]:
-    """The best first."""
+    """Return the frontiers, best first."""
     layers = routes.floor.layers
     unseen, _ = ndimage.label(~layers.seen & routes.has_room)
     is_large = np.bincount(unseen.ravel()) * CELL**2 > _LEAST_UNSEEN

@@ -35,7 +35,7 @@ def in_words(goal: str) -> str:
 
 
 class ModelDetector:
-    """Any detector of transformers. For a goal that it has no class for, `text_detector` stands in."""
+    """Wraps any detector from transformers. `text_detector` is used for goals that it has no class for."""
 
     def __init__(self, name: str, text_detector: str, dtype: str) -> None:
         self._names, self._dtype = (name, text_detector), dtype
@@ -64,11 +64,11 @@ class ModelDetector:
 
 
 class VisionLanguageModel:
-    """A model that puts pictures and text in one space, such as SigLIP or CLIP."""
+    """A vision-language model with a shared embedding space, such as SigLIP or CLIP."""
 
     def __init__(self, name: str, dtype: str) -> None:
         self._device = "cuda" if torch.cuda.is_available() else "cpu"
-        config = _config(name, "Check its name, give its folder, or go without by --agent-arg vlm=None.")
+        config = _config(name, "Check its name, give its folder, or disable it with --agent-arg vlm=None.")
         model = transformers.AutoModel.from_pretrained(name, config=config, dtype=dtype)
         self._model = model.to(self._device)
         self.revisions = _revision(name, config)
@@ -84,7 +84,7 @@ class VisionLanguageModel:
 
     @torch.inference_mode()
     def agreement(self, rgb: np.ndarray, detection: Detection, goal: str) -> float:
-        """From 0 to 1: the chance that a box holds the goal, and not some other thing of a home."""
+        """From 0 to 1: the probability that a box contains the goal, and not another household object."""
         left, top, right, bottom = detection.box
         margin = round(_CROP_MARGIN * max(right - left, bottom - top)) + 1
         crop = rgb[max(top - margin, 0) : bottom + margin, max(left - margin, 0) : right + margin]
@@ -118,7 +118,7 @@ def _config(name: str, remedy: str = "Check its name, or give its folder.") -> A
 
 
 def _revision(name: str, config: Any) -> dict[str, str]:
-    """The hub's commit. A model in a folder has none, and objnav hashes its weights instead."""
+    """Return the model's commit on the hub. A local folder has none, so objnav hashes its weights instead."""
     return {name: config._commit_hash} if config._commit_hash else {}
 
 

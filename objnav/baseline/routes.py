@@ -1,4 +1,4 @@
-"""What it costs to get anywhere on the map. A metre of open floor costs 1."""
+"""The cost of reaching each place on the map. A metre of open floor costs 1."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _UNSEEN_REACH = 0.5
 
 
 class Routes:
-    """For the map and the pose of one moment."""
+    """Route costs for one map and one pose."""
 
     def __init__(self, floor: FloorMap, pose: Pose, body_radius: float) -> None:
         self.floor, self.pose = floor, pose
@@ -38,10 +38,10 @@ class Routes:
 
     @cached_property
     def is_open(self) -> np.ndarray:
-        """The seen floor where the body can stand, and to which there is a way."""
+        """The seen floor that the agent can reach and stand on."""
         return self.has_room & self.floor.layers.seen & np.isfinite(self.from_here)
 
     def to(self, places: np.ndarray) -> np.ndarray:
-        """From each cell, to the nearest of them."""
+        """Return the cost from each cell to the nearest of the given cells."""
         costs, _ = MCP_Geometric(self.costs).find_costs(np.transpose(self.floor.cells(places)))
         return costs * CELL

@@ -1,4 +1,4 @@
-"""Where to go next: to an object that may be the goal, or else to floor that has not been seen."""
+"""Decides where to go next: to an object that may be the goal, or otherwise to unexplored floor."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _PATIENCE, _PROGRESS = 25, 0.5  # a target is dropped after so many plans that g
 
 
 class Search:
-    """All that the agent remembers of an episode."""
+    """Everything that the agent remembers during an episode."""
 
     def __init__(self, episode: Briefing) -> None:
         self._task = episode.task
@@ -32,14 +32,14 @@ class Search:
         self._recent: deque[np.ndarray] = deque(maxlen=_PATIENCE)
 
     def plan(self, pose: Pose, step_count: int) -> list[Action]:
-        """The next few actions. Each way of going on gives none when it has nothing to offer."""
+        """Return the next few actions, from the first strategy that has any."""
         routes = Routes(self.floor, pose, self._task.body_radius)
         self._recent.append(pose.place)
         has_time = step_count < self._task.max_steps - _LAST_STEPS or step_count < self._task.max_steps / 2
         return self._examine(routes) or (has_time and self._explore(routes)) or self._settle(routes)
 
     def _examine(self, routes: Routes) -> list[Action]:
-        """Goes to the nearest likely candidate, and looks at it. Stops if the evidence holds."""
+        """Go to the nearest likely candidate and look at it. Stop if the evidence confirms it."""
         likely = [
             each for each in self.candidates if each.is_confirmed or (each.is_likely and not each.is_visited)
         ]
@@ -68,7 +68,7 @@ class Search:
         return []
 
     def _settle(self, routes: Routes) -> list[Action]:
-        """For the best guess, when there is nowhere left to look, or no time."""
+        """Go to the best guess, when there is nowhere left to explore or no time left."""
         for candidate in sorted(self.candidates, key=lambda each: -each.belief):
             stands = candidate.stands(routes)
             if len(stands):

@@ -1,4 +1,4 @@
-"""From a route to turns and steps, and what is learnt from a collision."""
+"""Turns a route into actions, and learns from collisions."""
 
 from __future__ import annotations
 
@@ -34,7 +34,10 @@ class Steering:
         return _turns(round(pose.bearing_of(place) / self._turn))
 
     def toward(self, routes: Routes, places: np.ndarray) -> list[Action]:
-        """The turns to the best heading, or a step if that is ahead. Empty, if no step leads there."""
+        """Return the turns toward the best heading, or FORWARD if facing it.
+
+        Empty if no step makes progress.
+        """
         pose, floor, remaining = routes.pose, routes.floor, routes.to(places)
 
         def cost(turns: int) -> float:
@@ -52,7 +55,10 @@ class Steering:
         return [Action.FORWARD]
 
     def feel(self, floor: FloorMap, pose: Pose) -> bool:
-        """Call after every action. If a step fell short, maps what the camera missed, and returns True."""
+        """Call this after every action.
+
+        If a step fell short, it marks an obstacle on the map and returns True.
+        """
         before, self._stepped_from = self._stepped_from, None
         if before is None:
             return False

@@ -1,4 +1,4 @@
-"""One observation, as points in the frame of the start."""
+"""One observation, as points in the coordinate frame of the start pose."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ class Pose(NamedTuple):
         return math.dist(self.place, place)
 
     def bearing_of(self, place: np.ndarray) -> float:
-        """How far to turn left to face it."""
+        """Return the angle to turn left in order to face a place."""
         forward, left = place - self.place
         return math.remainder(math.atan2(left, forward) - self.heading, math.tau)
 
@@ -39,7 +39,7 @@ class Pose(NamedTuple):
 
 
 class Optics:
-    """Where each sample of the depth camera looks."""
+    """The direction of each depth sample."""
 
     def __init__(self, episode: Briefing) -> None:
         task = episode.task
@@ -59,7 +59,7 @@ class Optics:
 
 
 class View:
-    """The arrays have a row and a column for each sample of depth."""
+    """One observation as points. The arrays have one element for each depth sample."""
 
     def __init__(self, observation: Observation, optics: Optics) -> None:
         self.pose, self.rgb, self.optics = Pose.of(observation), observation.rgb, optics

@@ -16,10 +16,12 @@ _SIDES = ("rgb_width", "rgb_height", "depth_width", "depth_height")
 
 
 def setting_options(command: Command) -> Command:
-    """Add the options to a command. It should hand its arguments to `overrides_among`."""
+    """Add the options to a command, which should pass its arguments to `overrides_among`."""
     options = [
         click.option(
-            "--preset", metavar="NAME", help="A published method's settings. `objnav tasks` lists them."
+            "--preset",
+            metavar="NAME",
+            help="Use a published method's settings. `objnav tasks` lists the presets.",
         ),
         click.option(
             "--set",
@@ -27,9 +29,14 @@ def setting_options(command: Command) -> Command:
             multiple=True,
             metavar="NAME=VALUE",
             callback=_assignments,
-            help="Change any setting, which makes a score non-standard. Repeatable.",
+            help="Change any task setting. `objnav tasks` lists the settings. Can be repeated.",
         ),
-        click.option("--resolution", metavar="WxH", callback=_resolution, help="Of both RGB and depth."),
+        click.option(
+            "--resolution",
+            metavar="WxH",
+            callback=_resolution,
+            help="The size of the RGB and depth images, in pixels.",
+        ),
         *(_flag_for(name) for name, setting in SETTINGS.items() if setting.has_flag),
     ]
     for option in reversed(options):
@@ -38,7 +45,7 @@ def setting_options(command: Command) -> Command:
 
 
 def overrides_among(given: dict[str, Any]) -> dict[str, Any]:
-    """Takes the values of `setting_options` out of a command's arguments."""
+    """Remove the values of `setting_options` from a command's arguments, and return them as overrides."""
     flags = {name: given.pop(name, None) for name in (PRESET, *SETTINGS)}
     flagged = {name: value for name, value in flags.items() if value is not None}
     resolution = given.pop("resolution")
@@ -77,7 +84,6 @@ def _assignments(
 
 def _flag_for(name: str) -> Callable[[Command], Command]:
     flag, (text, values, *_) = name.replace("_", "-"), SETTINGS[name]
-    help_text = f"{text} Changing it makes a score non-standard."
     if isinstance(values, Range):
-        return click.option(f"--{flag}", type=int if values.whole else float, help=help_text)
-    return click.option(f"--{flag}/--no-{flag}", default=None, help=help_text)
+        return click.option(f"--{flag}", type=int if values.whole else float, metavar="N", help=text)
+    return click.option(f"--{flag}/--no-{flag}", default=None, help=text)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import importlib
-import pkgutil
 from typing import Any
 
 import click
 
+from objnav.cli.help import COMMAND_GROUPS
 from objnav.core.errors import ObjnavError, needs_full_install
 from objnav.core.text import log_to_terminal, printable
 from objnav.version import __version__
@@ -15,17 +15,27 @@ from objnav.version import __version__
 _NOT_IN_CLIENT = ("fastdtw", "gymnasium", "numba", "requests", "starlette", "uvicorn")
 
 
+def _load(name: str) -> click.Command:
+    command: click.Command = importlib.import_module(f"{__name__}.{name}").command
+    return command
+
+
 class _Commands(click.Group):
-    """Every module here with a `command` is one, under the module's name."""
+    """Each command is the `command` of the module with its name."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(module.name for module in pkgutil.iter_modules(__path__) if module.name != "options")
+        return [name for names in COMMAND_GROUPS.values() for name in names]
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.list_commands(ctx)))
+        for heading, names in COMMAND_GROUPS.items():
+            with formatter.section(heading):
+                formatter.write_dl(
+                    [(name.ljust(width), _load(name).get_short_help_str(100)) for name in names]
+                )
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            return None
-        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
-        return command
+        return _load(cmd_name) if cmd_name in self.list_commands(ctx) else None
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -41,8 +51,15 @@ class _Commands(click.Group):
             ctx.exit(refusal.exit_status)
 
 
-@click.group("objnav", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    "objnav",
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(__version__)
 def main() -> None:
-    """Serve, score and verify Habitat ObjectNav and VLN-CE."""
+    """Score agents on Habitat ObjectNav and VLN-CE, and verify the scores.
+
+    If you are new to objnav, start with `objnav demo`. `objnav COMMAND --help` explains a command.
+    """
     log_to_terminal()

@@ -16,22 +16,24 @@ _WINS_SHOWN = 10  # for each run
 @click.command("compare")
 @click.argument("a", type=click.Path(path_type=Path))
 @click.argument("b", type=click.Path(path_type=Path))
-@click.option("--wins", is_flag=True, help="Print every episode in which just one run succeeded.")
+@click.option("--wins", is_flag=True, help="List every episode in which only one of the runs succeeded.")
 @click.option(
     "--radius",
     type=float,
     metavar="METRES",
-    help="Score both again at this success radius. Runs that differ only in theirs get a common one unasked.",
+    help="Re-score both runs at this success radius. Runs that differ only in their radius are "
+    "re-scored at a common one by default.",
 )
 @format_option
 def command(a: Path, b: Path, wins: bool, radius: float | None, form: str) -> None:
-    """Pair two runs by episode, and test their difference.
+    """Compare two runs episode by episode, and test the difference.
 
     Runs that selected different episodes of one split are compared on the episodes that they share.
     """
     from objnav.analysis.reports.scoring import scores_of
     from objnav.analysis.reports.tables.comparison import Comparison
     from objnav.analysis.reports.tables.formats import FORMATS
+    from objnav.analysis.reports.tables.table import Note
     from objnav.runs import load_run
 
     radius = Range(0.001, 100).validate_optional("--radius", radius)
@@ -44,5 +46,5 @@ def command(a: Path, b: Path, wins: bool, radius: float | None, form: str) -> No
     echo(f"\n{textwrap.fill(comparison.tally(), 100)}")
     first = [row for winner in "AB" for row in [row for row in won.rows if row[0] == winner][:_WINS_SHOWN]]
     if first:
-        notes = [f"--wins lists all {len(won.rows)}."] if len(first) < len(won.rows) else []
+        notes = [Note(f"--wins lists all {len(won.rows)}.")] if len(first) < len(won.rows) else []
         echo(f"\n{write(dataclasses.replace(won, rows=first, notes=notes))}")

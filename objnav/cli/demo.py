@@ -11,9 +11,11 @@ _PICTURE_FILE = "episode.png"
 
 
 @click.command("demo")
-@click.option("--out", type=Path, default="runs/demo", show_default=True, metavar="DIR")
+@click.option(
+    "--out", type=Path, default="runs/demo", show_default=True, metavar="DIR", help="The run folder."
+)
 def command(out: Path) -> None:
-    """Score the oracle on the sample houses. Needs no data, GPU or habitat."""
+    """Score the oracle on the sample houses, with no data, GPU or habitat."""
     from objnav.analysis.reports.video.pictures import episode_picture
     from objnav.cli.eval import conclude
     from objnav.running.evaluation.evaluator import evaluate
@@ -27,7 +29,7 @@ def command(out: Path) -> None:
 
 
 def _holds_demo(out: Path) -> bool:
-    """A demo plays afresh each time. A run that any other command made is never removed."""
+    """Whether the folder holds a finished demo. Runs from other commands are never overwritten."""
     from objnav.runs.reader import run_in
 
     run = run_in(out)

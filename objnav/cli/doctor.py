@@ -8,6 +8,7 @@ from typing import Sequence
 import click
 
 from objnav.cli import serve
+from objnav.cli.help import GroupedCommand
 from objnav.cli.options import echo, server_options
 from objnav.core.errors import InputError
 from objnav.core.text import one_line, printable
@@ -16,7 +17,7 @@ from objnav.serving.plan import ServerOptions
 _COLOURS = {"ok": "green", "warn": "yellow", "FAIL": "red"}
 
 
-class _WithStackSettings(click.Command):
+class _WithStackSettings(GroupedCommand):
     """In a server's container, the options that compose.yaml starts that server with are the defaults."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -40,7 +41,7 @@ class _WithStackSettings(click.Command):
 @click.command("doctor", cls=_WithStackSettings)
 @server_options
 @click.option(
-    "--parity", is_flag=True, help="Instead, compare the embedded backend with habitat, scene by scene."
+    "--parity", is_flag=True, help="Compare the embedded backend with habitat in each scene, instead."
 )
 def command(options: ServerOptions, parity: bool) -> None:
     """Check that this machine can run the benchmark."""

@@ -16,7 +16,7 @@ from objnav.core.text import one_line, pluralize
 @data_options
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON list.")
 def command(as_json: bool, **data: Any) -> None:
-    """List a split's episodes. Needs no scenes."""
+    """List a split's episodes. This works without the scenes."""
     opened = open_split(**data)
     opened.warn()
     episodes = opened.episodes

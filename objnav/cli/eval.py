@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from objnav.cli.help import GroupedCommand
 from objnav.cli.options import CHOSEN, choice_options, echo, overwrite_option, server_options
 from objnav.core.errors import InputError, ObjnavError
 from objnav.core.values import parse_value
@@ -42,55 +43,92 @@ agent_args_option = click.option(
     multiple=True,
     metavar="KEY=VALUE",
     callback=_settings,
-    help="An argument of the agent's class. VALUE is JSON, True, False or None, or else text.",
+    help="An argument for the agent's __init__. VALUE is read as JSON or a Python literal, and otherwise "
+    "as text. Can be repeated.",
 )
 
 
-@click.command("eval")
-@click.option("--agent", required=True, metavar="SPEC", help=AGENT_FORMS)
+@click.command("eval", cls=GroupedCommand)
+@click.option("--agent", required=True, metavar="SPEC", help=f"The agent: {AGENT_FORMS}")
 @agent_args_option
 @click.option(
     "--credential",
     "credentials",
     multiple=True,
     metavar="KEY",
-    help="An --agent-arg that is secret, and may change between commands.",
+    help="Treat this --agent-arg as a secret: hide it, and allow it to change when the run is continued.",
 )
 @click.option("--model", metavar="NAME", help="The language model that a graph calls.")
-@click.option("--out", required=True, type=Path, metavar="DIR", help="The run folder. A run there continues.")
+@click.option(
+    "--out", required=True, type=Path, metavar="DIR", help="The run folder. An existing run is continued."
+)
 @click.option("--name", metavar="NAME", help="The run's name in tables. Default: the agent's.")
 @overwrite_option
 @click.option("--in-process", is_flag=True, help="Run the agent in this process, for a debugger or profiler.")
 @server_options
 @click.option(
-    "--workers", type=int, metavar="N", help="How many servers to start, each with an agent. Default: 1."
+    "--workers", type=int, metavar="N", help="The number of servers to start, each with an agent. Default: 1."
 )
-@click.option("--envs", default=1, metavar="N", help="For a BatchAgent: how many servers each copy plays on.")
-@click.option("--agent-gpus", type=int, metavar="N", help="Give each agent so many GPUs, and hide the rest.")
 @click.option(
-    "--server", "servers", multiple=True, metavar="URL", help="Use a running server. Repeat for more."
+    "--envs",
+    default=1,
+    metavar="N",
+    help="For a BatchAgent, the number of servers that each copy drives. Default: 1.",
 )
-@click.option("--executor", type=click.Choice(["local", "ray"]), default="local", show_default=True)
+@click.option("--agent-gpus", type=int, metavar="N", help="Give each agent N GPUs, and hide the others.")
+@click.option(
+    "--server",
+    "servers",
+    multiple=True,
+    metavar="URL",
+    help="Use a running server. Repeat it for more workers.",
+)
+@click.option(
+    "--executor",
+    type=click.Choice(["local", "ray"]),
+    default="local",
+    show_default=True,
+    help="Run the workers on this machine, or on a Ray cluster.",
+)
 @choice_options
 @click.option(
-    "--seeds", metavar="0,1,2", callback=_seeds, help="Play the same episodes with each, into DIR/seed-N."
+    "--seeds",
+    metavar="0,1,2",
+    callback=_seeds,
+    help="Play the same episodes with each of these seeds, into DIR/seed-N.",
 )
 @click.option(
     "--seconds-per-step",
     default=30.0,
     show_default=True,
-    help="An episode may take this times the step budget.",
+    metavar="SECONDS",
+    help="An episode's time limit is this value times the step budget.",
 )
 @click.option(
-    "--server-timeout", default=300.0, show_default=True, help="Seconds before a server counts as hung."
+    "--server-timeout",
+    default=300.0,
+    show_default=True,
+    metavar="SECONDS",
+    help="How long a server may stay silent before it counts as hung.",
 )
-@click.option("--retries", default=2, show_default=True, help="Of an episode whose server failed.")
+@click.option(
+    "--retries",
+    default=2,
+    show_default=True,
+    metavar="N",
+    help="How often to retry an episode whose server failed.",
+)
 @click.option("--retry-errors", is_flag=True, help="Play the episodes that are recorded as errors again.")
-@click.option("--keep-errors", is_flag=True, help="Score a streak of errors as 0, instead of stopping.")
+@click.option(
+    "--keep-errors", is_flag=True, help="After five errors in a row, score them 0 instead of stopping."
+)
 def command(
     options: ServerOptions, out: Path, seed: int, seeds: list[int], overwrite: bool, **arguments: Any
 ) -> None:
-    """Score an agent. The same command continues a run that was stopped."""
+    """Score an agent on a split.
+
+    The results go into a run folder. If the command is stopped, repeat it to continue the run.
+    """
     from objnav.running.evaluation.evaluator import evaluate
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # as schedulers and `docker stop` send

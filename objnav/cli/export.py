@@ -13,12 +13,18 @@ from objnav.cli.options import data_root_option, dataset_option, echo, ground_tr
 @click.option(
     "--format", "form", required=True, metavar="NAME", help="csv, or a leaderboard format of the run's task."
 )
-@click.option("--out", required=True, metavar="FILE", type=click.Path(dir_okay=False, path_type=Path))
+@click.option(
+    "--out",
+    required=True,
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The file to write.",
+)
 @data_root_option
 @dataset_option
 @ground_truth_option
 def command(folder: Path, form: str, out: Path, **where: Any) -> None:
-    """Write a run as one row for each episode, or in its task's leaderboard format.
+    """Export a run as CSV, or in its task's leaderboard format.
 
     r2r is for R2R-CE runs, and rxr is for RxR-CE runs. Both leaderboards are closed.
     """

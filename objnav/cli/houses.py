@@ -21,17 +21,31 @@ MAX_HOUSES = 1000
 
 @click.command("houses")
 @click.option(
-    "--seed", type=click.IntRange(0, 10**9), required=True, help="The same one gives the same bytes."
+    "--seed",
+    type=click.IntRange(0, 10**9),
+    required=True,
+    metavar="N",
+    help="The same seed always gives the same files.",
 )
-@click.option("--count", type=click.IntRange(1, MAX_HOUSES), default=1, show_default=True)
+@click.option(
+    "--count",
+    type=click.IntRange(1, MAX_HOUSES),
+    default=1,
+    show_default=True,
+    metavar="N",
+    help="The number of houses.",
+)
 @click.option("--out", required=True, type=Path, metavar="DIR", help="The data root to add them to.")
 @click.option(
     "--furniture",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help=f"Debian's {FURNITURE_FILE}. Default: fetch it, once.",
+    help=f"Debian's {FURNITURE_FILE}. By default it is downloaded, and cached.",
 )
 def command(seed: int, count: int, out: Path, furniture: Path | None) -> None:
-    """Generate furnished homes, each with 50 ObjectNav and 50 open-vocabulary episodes."""
+    """Generate furnished houses with episodes.
+
+    Each house has 50 ObjectNav episodes and 50 open-vocabulary episodes.
+    """
     from objnav.houses.building import Builder
 
     if furniture and file_sha256(furniture) != FURNITURE_SHA256:
@@ -46,7 +60,7 @@ def command(seed: int, count: int, out: Path, furniture: Path | None) -> None:
 
 
 def _fetched_furniture() -> Path:
-    """Downloads are the stager's job, and it has said why if it fails."""
+    """Download the furniture with the staging package, which prints its own error if it fails."""
     command = [sys.executable, "-m", "staging.furniture", str(cache_folder())]
     done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
     if done.returncode:

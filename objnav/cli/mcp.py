@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from objnav.cli.help import GroupedCommand
 from objnav.cli.options import CHOSEN, choice_options, overwrite_option, server_options
 from objnav.core.errors import InputError
 from objnav.core.extras import install_command
@@ -21,15 +22,17 @@ log = logging.getLogger(__name__)
 _AIDS = [aid.value for aid in (Aid.PANORAMA, Aid.WORLD_POSE, Aid.ORACLE)]
 
 
-@click.command("mcp")
-@click.option("--out", required=True, type=Path, metavar="DIR", help="The run folder. A run there continues.")
+@click.command("mcp", cls=GroupedCommand)
+@click.option(
+    "--out", required=True, type=Path, metavar="DIR", help="The run folder. An existing run is continued."
+)
 @click.option("--name", default="mcp", metavar="NAME", help="The model's name in tables.")
 @click.option(
     "--aid",
     "aids",
     multiple=True,
     type=click.Choice(_AIDS),
-    help="Offer a privileged tool. Repeatable.",
+    help="Offer the tool for a privileged aid. Can be repeated.",
 )
 @server_options
 @click.option("--server", metavar="URL", help="Use a running server.")
@@ -38,7 +41,10 @@ _AIDS = [aid.value for aid in (Aid.PANORAMA, Aid.WORLD_POSE, Aid.ORACLE)]
 def command(
     options: ServerOptions, out: Path, aids: tuple[str, ...], overwrite: bool, **arguments: Any
 ) -> None:
-    """Serve a run's episodes as MCP tools, on standard input and output."""
+    """Let a language model play episodes through MCP tools.
+
+    An MCP client starts this command, and talks to it on standard input and output.
+    """
     if importlib.util.find_spec("mcp") is None:
         raise InputError(f"This needs the MCP SDK. On Python 3.11 or newer, run: {install_command('mcp')}")
     from objnav.benchmarks.tasks import METRES

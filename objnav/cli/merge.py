@@ -12,7 +12,10 @@ from objnav.cli.options import data_root_option, echo
 @click.option("--out", required=True, type=Path, metavar="DIR", help="A new run folder.")
 @data_root_option
 def command(shards: tuple[Path, ...], out: Path, data_root: str | None) -> None:
-    """Join a run's shards, proving that each episode is there once. Or join recorded parts."""
+    """Join shards or recorded parts into one run.
+
+    Shards are merged only if they hold each episode exactly once.
+    """
     from objnav.cli.eval import conclude
     from objnav.runs.merge import merge
 

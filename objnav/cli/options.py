@@ -17,7 +17,7 @@ CHOSEN = ("dataset", "split", "data_root", "task", "ground_truth", "backend", "g
 
 
 def echo(message: object, *, err: bool = False) -> None:
-    """Paths, categories, instructions and errors are other people's text, which a terminal must not obey."""
+    """Print a message with control characters escaped, because it may contain untrusted text."""
     click.echo(printable(str(message)), err=err)
 
 
@@ -52,19 +52,26 @@ def _shard(_context: click.Context, _parameter: click.Parameter, value: str | No
 data_root_option = click.option(
     "--data-root", metavar="DIR", help="Habitat's data folder. Default: $OBJNAV_DATA, or ./data."
 )
-dataset_option = click.option("--dataset", metavar="FILE", help="Where the run's own index file is now.")
+dataset_option = click.option(
+    "--dataset", metavar="FILE", help="The new path of the run's own index file, if it has moved."
+)
 ground_truth_option = click.option(
-    "--ground-truth", metavar="FILE", help="The walks for nDTW, for your own VLN-CE episodes."
+    "--ground-truth", metavar="FILE", help="The ground-truth paths for nDTW, for your own VLN-CE episodes."
 )
 gpu_option = click.option(
-    "--gpu", metavar="N|cpu", callback=_gpu, help="Where habitat renders. Default: a GPU if there is one."
+    "--gpu",
+    metavar="N|cpu",
+    callback=_gpu,
+    help="The device that habitat renders on. Default: a GPU if there is one.",
 )
 
 corpus_options = _together(
-    click.option("--split", metavar="S", help="Default: the corpus's first staged split."),
+    click.option(
+        "--split", metavar="NAME", help="The split, such as val. Default: the corpus's first staged split."
+    ),
     data_root_option,
     click.option(
-        "--task", metavar="NAME", help="What your own episodes are for. `objnav tasks` lists the names."
+        "--task", metavar="NAME", help="The task of your own episode file. `objnav tasks` lists the names."
     ),
     ground_truth_option,
 )
@@ -72,7 +79,7 @@ data_options = _together(
     click.option(
         "--dataset",
         metavar="NAME|FILE",
-        help=f"{', '.join(CORPORA)}, a plug-in's corpus, or a split's index file. "
+        help=f"The episodes: {', '.join(CORPORA)}, a plug-in's corpus, or a split's index file. "
         "Default: hm3d_v1 if staged, otherwise sample.",
     ),
     corpus_options,
@@ -81,10 +88,26 @@ data_options = _together(
 
 def web_options(port: int) -> Callable[[Command], Command]:
     return _together(
-        click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on."),
-        click.option("--port", type=click.IntRange(0, 65535), default=port, show_default=True),
         click.option(
-            "--allow-host", multiple=True, metavar="NAME", help="A public name that it is reached by."
+            "--host",
+            default="127.0.0.1",
+            show_default=True,
+            metavar="ADDRESS",
+            help="The address to listen on.",
+        ),
+        click.option(
+            "--port",
+            type=click.IntRange(0, 65535),
+            default=port,
+            show_default=True,
+            metavar="N",
+            help="The port to listen on. 0 takes a free port.",
+        ),
+        click.option(
+            "--allow-host",
+            multiple=True,
+            metavar="NAME",
+            help="Accept requests for this public host name. Can be repeated.",
         ),
     )
 
@@ -92,33 +115,58 @@ def web_options(port: int) -> Callable[[Command], Command]:
 overwrite_option = click.option(
     "--overwrite",
     is_flag=True,
-    help="Remove the run in --out, and start again. If this command is stopped, repeating it loses nothing.",
+    help="Remove the run in --out, and start again. If the command is stopped, repeating it continues.",
 )
 
 choice_options = _together(
-    click.option("--episode", "episodes", multiple=True, metavar="SCENE/ID", help="Play it. Repeatable."),
     click.option(
-        "--episodes", "episodes_file", metavar="FILE", help="Those in a list, or in a paper's subset file."
+        "--episode", "episodes", multiple=True, metavar="SCENE/ID", help="Play this episode. Can be repeated."
     ),
-    click.option("--failed-in", metavar="RUN", help="Only those that failed there, by default on its data."),
-    click.option("--scene", "scenes", multiple=True, metavar="NAME", help="Only this scene's. Repeatable."),
+    click.option(
+        "--episodes",
+        "episodes_file",
+        metavar="FILE",
+        help="Play the episodes in this list, or in a paper's subset file.",
+    ),
+    click.option(
+        "--failed-in",
+        metavar="RUN",
+        help="Play the episodes that failed in another run. The data defaults to that run's.",
+    ),
+    click.option(
+        "--scene", "scenes", multiple=True, metavar="NAME", help="Play only this scene. Can be repeated."
+    ),
     click.option(
         "--category",
         "categories",
         multiple=True,
         metavar="NAME",
-        help="Only this goal's. Repeatable.",
+        help="Play only the episodes with this goal. Can be repeated.",
     ),
-    click.option("--seed", default=0, show_default=True, help="Decides each episode's seed, and the subset."),
-    click.option("--subset", type=int, metavar="N", help="Draw N episodes, in proportion to each scene's."),
-    click.option("--limit", type=int, metavar="N", help="Keep only the first N episodes."),
     click.option(
-        "--shard", metavar="I/N", callback=_shard, help="Play one of N parts. `objnav merge` joins them."
+        "--seed",
+        default=0,
+        show_default=True,
+        metavar="N",
+        help="The run's seed, which decides each episode's seed and the subset.",
+    ),
+    click.option(
+        "--subset", type=int, metavar="N", help="Play N random episodes, drawn in proportion from each scene."
+    ),
+    click.option("--limit", type=int, metavar="N", help="Play only the first N episodes."),
+    click.option(
+        "--shard", metavar="I/N", callback=_shard, help="Play part I of N. `objnav merge` joins the parts."
     ),
 )
 
 _simulator_options = _together(
-    click.option("--backend", type=click.Choice(BACKENDS), default="auto", show_default=True),
+    click.option(
+        "--backend",
+        type=click.Choice(BACKENDS),
+        default="auto",
+        show_default=True,
+        help="The simulator. auto uses habitat if it is installed, and embedded only for the sample.",
+    ),
     gpu_option,
     setting_options,
 )

@@ -13,16 +13,21 @@ from objnav.serving.plan import ServerOptions
 
 @click.command("record", context_settings={"allow_interspersed_args": False})
 @click.option(
-    "--out", required=True, type=Path, metavar="DIR", help="The run folder. A run there is added to."
+    "--out",
+    required=True,
+    type=Path,
+    metavar="DIR",
+    help="The run folder. New episodes are added to an existing run.",
 )
 @click.option("--name", metavar="NAME", help="The method's name in tables. Default: its script's.")
 @click.option("--dataset", metavar="NAME|FILE", help="The episodes. Default: those in habitat's config.")
 @corpus_options
 @click.argument("words", nargs=-1, type=click.UNPROCESSED, metavar="-- COMMAND...")
 def command(out: Path, name: str | None, words: tuple[str, ...], **data: Any) -> None:
-    """Score your own habitat evaluation, unchanged, as it runs.
+    """Score your own habitat script, unchanged, while it runs.
 
-    The command keeps its input, output and exit status. With none, what a killed recorder left is scored.
+    COMMAND keeps its input, output and exit status. Without a COMMAND, this scores the episodes that a
+    killed recorder left in --out.
     """
     from objnav.cli.eval import conclude
     from objnav.running.recording.command import exit_as

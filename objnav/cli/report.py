@@ -12,13 +12,15 @@ _TABLES = ("scores", "radii", "outcomes", "category", "distance", "floor", "scen
 
 _FORMATS = click.Choice(("text", "markdown", "csv", "latex"))
 
-format_option = click.option("--format", "form", type=_FORMATS, default="text", show_default=True)
+format_option = click.option(
+    "--format", "form", type=_FORMATS, default="text", show_default=True, help="The table's format."
+)
 
 
 @click.command("report")
 @click.argument("folders", metavar="DIR...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option(
-    "--table", type=click.Choice(_TABLES), default="scores", show_default=True, help="What to print."
+    "--table", type=click.Choice(_TABLES), default="scores", show_default=True, help="The table to print."
 )
 @click.option("--metrics", metavar="A,B", help="The columns of --table paper. Default: success,spl.")
 @format_option
@@ -27,7 +29,7 @@ format_option = click.option("--format", "form", type=_FORMATS, default="text", 
 @click.option(
     "--html",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="Where one run's page goes. Default: DIR/report.html.",
+    help="Write a single run's page to this file. Default: DIR/report.html.",
 )
 @click.option("--no-html", is_flag=True, help="Only print the table.")
 @click.option("--no-maps", is_flag=True, help="Leave out the maps, which are derived from licensed scenes.")
@@ -41,7 +43,7 @@ def command(
     no_maps: bool,
     **where: Any,
 ) -> None:
-    """Print one table for the runs, and write each one's report.html."""
+    """Print a table of runs, and write each run's report.html."""
     from objnav.analysis.reports.maps.atlas import RunMaps
     from objnav.analysis.reports.page.render import write_page
     from objnav.analysis.reports.scoring import scores_of

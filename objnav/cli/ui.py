@@ -7,19 +7,26 @@ from typing import Any
 import click
 
 from objnav.cli.eval import AGENT_FORMS, agent_args_option
+from objnav.cli.help import GroupedCommand
 from objnav.cli.options import echo, server_options, web_options
 from objnav.core.errors import InputError
 from objnav.serving.plan import ServerOptions
 
 
-@click.command("ui")
-@click.option("--server", metavar="URL", help="A running server. Default: start one with the options below.")
+@click.command("ui", cls=GroupedCommand)
+@click.option("--server", metavar="URL", help="Show a running server. By default, a new server is started.")
 @server_options
 @web_options(port=8080)
-@click.option("--agent", metavar="SPEC", help=f"One more agent to play: {AGENT_FORMS}")
+@click.option("--agent", metavar="SPEC", help=f"An agent to offer on the page: {AGENT_FORMS}")
 @agent_args_option
-@click.option("--seed", default=0, show_default=True, help="Seed its episodes as a run would.")
-@click.option("--model", metavar="M", help="The model that a graph calls. Default: $OBJNAV_MODEL.")
+@click.option(
+    "--seed",
+    default=0,
+    show_default=True,
+    metavar="N",
+    help="Seed the agent's episodes as a run with this seed would.",
+)
+@click.option("--model", metavar="NAME", help="The model that a graph calls. Default: $OBJNAV_MODEL.")
 def command(
     options: ServerOptions,
     server: str | None,
@@ -31,7 +38,7 @@ def command(
     seed: int,
     model: str | None,
 ) -> None:
-    """Choose, drive and watch episodes in a browser."""
+    """Drive an episode or watch an agent live, in a browser."""
     from objnav.agents.graphs.player import GraphPlayer
     from objnav.agents.player import AgentRequest
     from objnav.running.servers import replicas

@@ -14,12 +14,21 @@ from objnav.cli.options import data_root_option, dataset_option, echo, gpu_optio
 @data_root_option
 @dataset_option
 @ground_truth_option
-@click.option("--backend", type=click.Choice(["embedded", "habitat"]), default="embedded", show_default=True)
+@click.option(
+    "--backend",
+    type=click.Choice(["embedded", "habitat"]),
+    default="embedded",
+    show_default=True,
+    help="The simulator to replay on.",
+)
 @gpu_option
-@click.option("--strict", is_flag=True, help="Exit 1 unless every record was replayed.")
+@click.option("--strict", is_flag=True, help="Exit with status 1 unless every episode was replayed.")
 @click.option("--json", "as_json", is_flag=True, help="Print the verdict as one JSON object.")
 def command(folder: Path, strict: bool, as_json: bool, **where: Any) -> None:
-    """Check a run's score by replaying its actions. Needs no agent."""
+    """Check a run's score by replaying its actions.
+
+    This needs the run's episodes, but no agent, model, GPU or habitat.
+    """
     from objnav.analysis.verification.verify import verify
     from objnav.runs.reader import load_runs
 

@@ -17,16 +17,18 @@ from objnav.serving.plan import BACKENDS
 @click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
-    help="Default: DIR-videos, beside the run, because frames of licensed scenes do not belong in it.",
+    help="The folder for the videos. Default: DIR-videos, so that the run holds no licensed frames.",
 )
-@click.option("--fps", type=click.IntRange(1, 60), default=8, show_default=True, help="Actions a second.")
+@click.option(
+    "--fps", type=click.IntRange(1, 60), default=8, show_default=True, metavar="N", help="Actions per second."
+)
 @data_root_option
 @dataset_option
 @click.option(
     "--backend",
     type=click.Choice(BACKENDS),
     default="auto",
-    help="Default: the run's own if it is installed, otherwise embedded.",
+    help="The renderer. Default: the run's own backend if it is installed, and otherwise embedded.",
 )
 @gpu_option
 def command(

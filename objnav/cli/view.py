@@ -19,14 +19,17 @@ from objnav.cli.options import data_root_option, dataset_option, echo, gpu_optio
     type=click.Choice(["embedded", "habitat"]),
     default="embedded",
     show_default=True,
-    help="What draws the frames again.",
+    help="The backend that renders the frames.",
 )
 @gpu_option
 @web_options(port=8081)
 def command(
     folder: Path, other: Path | None, host: str, port: int, allow_host: list[str], **how: Any
 ) -> None:
-    """Step through a run's episodes in a browser, or through two runs' side by side."""
+    """Step through a run's episodes in a browser.
+
+    With OTHER, the two runs are shown side by side.
+    """
     from objnav.serving.http.listening import http_server, listen, url_of
     from objnav.serving.http.private import PrivateApp
     from objnav.serving.wire.private_url import new_token

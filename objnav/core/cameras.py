@@ -16,7 +16,7 @@ class Camera:
 
     @property
     def focal_length(self) -> float:
-        """In pixels, for both axes."""
+        """The focal length in pixels, which is the same for both axes."""
         return self.width / 2 / math.tan(math.radians(self.hfov) / 2)
 
 

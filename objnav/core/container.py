@@ -1,4 +1,4 @@
-"""The container and the packages that this process runs on."""
+"""Describes the container image and the packages that this process runs on."""
 
 from __future__ import annotations
 
@@ -20,10 +20,10 @@ _RUNS = Path("/runs")  # where compose.yaml mounts the host's folder of runs
 
 
 def image_identity() -> dict[str, str] | None:
-    """None outside a container whose image names itself.
+    """Describe the image, or return None outside objnav's images.
 
     `uncommitted` is "none", "unknown", or the files that differed from `commit` when the image was built.
-    `content` is equal for two builds that installed the same things, which Docker's image ids are not.
+    `content` is equal for two builds that installed the same things, unlike Docker's image ids.
     """
     name, version, commit = (
         os.environ.get(f"OBJNAV_IMAGE_{key}", "") for key in ("NAME", "VERSION", "COMMIT")
@@ -55,7 +55,10 @@ def host_path(path: Path) -> Path:
 
 
 def installed_packages(import_path: list[str] | None = None) -> dict[str, str]:
-    """Versions by name. Where a package came from is left out, since its URL can hold a password."""
+    """Return package versions by name.
+
+    Their source URLs are left out, because a URL can contain a password.
+    """
     # Of two copies, the one earlier on the path is imported.
     found = reversed(list(importlib.metadata.distributions(path=import_path or sys.path)))
     return dict(sorted({each.metadata["Name"]: each.version for each in found if each.version}.items()))
@@ -68,7 +71,7 @@ def _recorded(name: str) -> str:
 
 @functools.lru_cache(maxsize=None)
 def _content() -> str:
-    """Worked out here and not by the build, so that it also holds for an image made from one of ours."""
+    """Hash the image's content at run time, so that the hash also covers an image derived from ours."""
     return f"sha256:{hashlib.sha256(ascii(sorted(set(_ingredients()))).encode()).hexdigest()}"
 
 

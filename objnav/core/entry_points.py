@@ -23,7 +23,7 @@ _GROUPS = {TASK: "objnav.tasks", AGENT: "objnav.agents"}
 
 
 class PluginInfo(TypedDict):
-    """How a server and a run name a plug-in."""
+    """How a server and a run identify a plug-in."""
 
     kind: str  # task or agent
     name: str
@@ -45,7 +45,7 @@ class Plugin:
         return PluginInfo(kind=self.kind, name=self.name, package=self.package, version=self.version)
 
     def with_folder(self) -> Plugin:
-        """A copy that another interpreter on this machine can load."""
+        """Return a copy that another interpreter on this machine can load."""
         spec = importlib.util.find_spec(self._top_module)
         location = next(iter(spec.submodule_search_locations or ()), spec.origin) if spec else None
         if location is None:
@@ -77,12 +77,12 @@ _handed_over: dict[tuple[str, str], Plugin] = {}
 
 
 def hand_over(plugin: Plugin) -> None:
-    """Use a plug-in that the parent process found, as a server in habitat's interpreter does."""
+    """Register a plug-in that the parent process found. A server in habitat's interpreter needs this."""
     _handed_over[plugin.kind, plugin.name] = plugin
 
 
 def plugin_names(kind: str) -> list[str]:
-    """This imports none of them."""
+    """List the installed plug-ins, without importing them."""
     plugins = [*_handed_over.values(), *_installed(tuple(sys.path))]
     return sorted({plugin.name for plugin in plugins if plugin.kind == kind})
 
@@ -114,7 +114,10 @@ def _installed(import_path: tuple[str, ...]) -> list[Plugin]:
 
 
 def _import_from(folder: str, name: str) -> None:
-    """Adding the folder to the path would also expose packages that were compiled for another Python."""
+    """Import one package from its file.
+
+    Adding its folder to the path would expose incompatible packages too.
+    """
     spec = importlib.machinery.PathFinder.find_spec(name, [folder])
     if spec is None:
         raise ModuleNotFoundError(f"{folder} has no module {name}")

@@ -8,7 +8,13 @@ from typing import Any, Iterable, NamedTuple
 
 
 class ObjnavError(Exception):
-    """Shown as one message, without a traceback."""
+    """The base class of every error that objnav raises on purpose.
+
+    Its message names the cause and the remedy. Commands show the message without a traceback.
+
+    Attributes:
+        exit_status: The status that a command exits with: 2 for a mistake in the input, and otherwise 1.
+    """
 
     exit_status = 1
 
@@ -24,7 +30,7 @@ class DataError(InputError):
 
 
 class UnsupportedSceneError(DataError):
-    """A sound scene has a feature that this backend cannot load or render."""
+    """A valid scene has a feature that this backend cannot load or render."""
 
 
 class ConflictError(ObjnavError):
@@ -32,7 +38,7 @@ class ConflictError(ObjnavError):
 
 
 class EpisodeOverError(ConflictError):
-    """A step was asked of an episode that has ended."""
+    """The agent tried to take a step in an episode that has ended."""
 
 
 class SimulatorError(ObjnavError):
@@ -44,19 +50,24 @@ class ServerError(ObjnavError):
 
 
 def needs_habitat(scene: object, feature: str) -> UnsupportedSceneError:
-    """Only for a feature that habitat does handle. `sim.scenes.habitat_limits` refuses the others."""
+    """Build the error for a feature that only habitat handles.
+
+    `sim.scenes.habitat_limits` covers the others.
+    """
     remedy = "Use the habitat backend (--backend habitat)."
     return UnsupportedSceneError(f"The scene {scene} has {feature}, which only habitat handles. {remedy}")
 
 
 def needs_full_install(work: str) -> InputError:
+    """Build the error for work that objnav-client cannot do."""
     return InputError(
-        f"{work} needs packages that objnav-client leaves out. Install objnav itself: pip install ."
+        f"{work} needs packages that objnav-client leaves out. Install the full package in objnav's "
+        "repository: pip install ."
     )
 
 
 def unknown_name(kind: str, name: object, choices: Iterable[str]) -> InputError:
-    """The error for a name that is not among `choices`, with the nearest one suggested."""
+    """Build the error for a name that is not among `choices`, suggesting the nearest one."""
     valid = list(choices)
     shown = str(name)[:80]
     nearest = difflib.get_close_matches(shown, valid, n=1)
@@ -65,7 +76,7 @@ def unknown_name(kind: str, name: object, choices: Iterable[str]) -> InputError:
 
 
 def no_such(place: object, kind: str, name: object, known: Iterable[str]) -> InputError:
-    """Like `unknown_name`, where there are too many names to list."""
+    """Build an error like `unknown_name`, for cases with too many names to list."""
     shown, by_lower = str(name)[:80], {each.lower(): each for each in known}
     nearest = difflib.get_close_matches(shown.lower(), by_lower, n=3, cutoff=0) if by_lower else []
     hint = f" The nearest: {', '.join(by_lower[each] for each in nearest)}." if nearest else ""
@@ -73,12 +84,14 @@ def no_such(place: object, kind: str, name: object, known: Iterable[str]) -> Inp
 
 
 class Range(NamedTuple):
+    """The values that a numeric setting allows."""
+
     low: float
     high: float
     whole: bool = False
 
     def validate(self, name: str, value: Any) -> Any:
-        """`value` as an int or a float."""
+        """Return `value` as an int or a float. Raises `InputError` if it is not a number in the range."""
         is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)  # numpy's are too
         is_inside = is_number and self.low <= value <= self.high
         if not is_inside or (self.whole and value % 1):
@@ -88,4 +101,5 @@ class Range(NamedTuple):
         return int(value) if self.whole else float(value)
 
     def validate_optional(self, name: str, value: Any) -> Any:
+        """Like `validate`, but None is allowed."""
         return None if value is None else self.validate(name, value)

@@ -1,4 +1,4 @@
-"""Telling the user how to install an optional part of objnav."""
+"""Tells the user how to install an optional part of objnav."""
 
 from __future__ import annotations
 

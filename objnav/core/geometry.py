@@ -32,7 +32,7 @@ class Pose(NamedTuple):
 
 
 def pose_to_json(pose: Pose) -> JsonPose:
-    """Of the body, which does not tilt."""
+    """Convert the body's pose to JSON. The orientation leaves out the camera's tilt."""
     return {"position": list(pose.position), "orientation": list(pose._replace(tilt=0.0).rotation)}
 
 
@@ -52,7 +52,7 @@ def heading_of(rotation: Sequence[float]) -> float:
 
 
 def turn_rotation(radians: float) -> Quaternion:
-    """A turn to the left, from its angle in float32 as habitat holds it."""
+    """Return the quaternion of a turn to the left. The angle is rounded to float32, as in habitat."""
     (angle,) = struct.unpack("f", struct.pack("f", radians))
     return (0.0, math.sin(angle / 2), 0.0, math.cos(angle / 2))
 

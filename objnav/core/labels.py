@@ -1,4 +1,4 @@
-"""What travels with a score, so that it is never taken for more than it is."""
+"""The aids, flags and labels that accompany a score, so that readers know how to interpret it."""
 
 from __future__ import annotations
 
@@ -11,7 +11,17 @@ OWN_BUILDER = "objnav"  # how a record's `navmesh_builder` begins if habitat had
 
 
 class Aid(str, enum.Enum):
-    """Help that the benchmark's agents do not have."""
+    """Privileged help that the benchmark's agents do not have. A run records each aid that is used.
+
+    Attributes:
+        ORACLE: Asking for the oracle's action.
+        FOLLOWER: Walking to a waypoint on the navmesh.
+        PANORAMA: Looking around without using a step.
+        EARLY_METRICS: Reading the metrics before the episode's end.
+        WORLD_POSE: Reading the true pose in the world.
+        MAP: Reading the floor plan, the navmesh or the goal's position.
+        SEMANTIC: Reading the semantic sensor.
+    """
 
     ORACLE = "oracle"
     FOLLOWER = "navmesh_follower"
@@ -34,7 +44,7 @@ class Flag(str, enum.Enum):
 
 
 class LabelKind(str, enum.Enum):
-    """A way in which a run is unlike the benchmark, or is like a paper's."""
+    """A way in which a run differs from the benchmark, or follows a paper's settings."""
 
     PRESET = "preset"
     PARTIAL = "partial"
@@ -63,7 +73,7 @@ class LabelKind(str, enum.Enum):
 
     @classmethod
     def _missing_(cls, value: object) -> NoReturn:
-        raise InputError(f"This objnav does not know the caveat {value!r:.80}. Install a newer objnav.")
+        raise InputError(f"This objnav does not know the label {value!r:.80}. Install a newer objnav.")
 
 
 _BRIEF_IN_FULL = (LabelKind.SHARD, LabelKind.PRESET)
@@ -71,6 +81,8 @@ DATA_LABEL_KINDS = (LabelKind.NOT_PUBLISHED, LabelKind.UNCHECKED, LabelKind.OTHE
 
 
 class Label(NamedTuple):
+    """One label of a run: its kind, and the details."""
+
     mark: LabelKind
     detail: str
 
@@ -79,9 +91,10 @@ class Label(NamedTuple):
 
     @property
     def brief(self) -> str:
-        """Short enough to stand beside every number."""
+        """The short form, which is shown beside every number."""
         return f"{self.mark.value} {self.detail}" if self.mark in _BRIEF_IN_FULL else self.mark.value
 
     @classmethod
     def from_json(cls, pair: Sequence[str]) -> Label:
+        """Read a stored (kind, detail) pair."""
         return cls(LabelKind(pair[0]), pair[1])

@@ -1,4 +1,4 @@
-"""Reading files within limits, hashing them, writing them whole or not at all, and the cache folder."""
+"""Reads files within size limits, hashes them, writes them atomically, and locates the cache folder."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _CHUNK_BYTES = 1 << 20
 
 
 class TooLargeError(ValueError):
-    """Its text is the limit that was passed, such as "over 64 MiB"."""
+    """A file exceeds a limit. The message is that limit, such as "over 64 MiB"."""
 
 
 def cache_folder() -> Path:
@@ -23,12 +23,12 @@ def cache_folder() -> Path:
 
 
 def json_values(text: bytes) -> int:
-    """A quick upper bound. A value takes up to 80 bytes once parsed, however short its text."""
+    """Estimate an upper bound on the number of JSON values. Each takes up to 80 bytes once parsed."""
     return text.count(b",") + text.count(b"[") + text.count(b"{")
 
 
 def read_json_within(stream: IO[bytes], max_bytes: int, max_values: int) -> bytearray:
-    """The text, unparsed. Raises `TooLargeError` as soon as a limit is passed."""
+    """Read the text without parsing it. Raises `TooLargeError` as soon as a limit is exceeded."""
     text, values = bytearray(), 0
     while chunk := stream.read(_CHUNK_BYTES):
         text += chunk
@@ -41,18 +41,19 @@ def read_json_within(stream: IO[bytes], max_bytes: int, max_values: int) -> byte
 
 
 def broken_link(path: Path) -> str | None:
-    """The cause and the remedy, if `path` is missing because a link on the way to it leads nowhere."""
+    """Return the cause and the remedy, if `path` is missing because of a broken link."""
     for link in (path, *path.parents):
         if os.path.islink(link) and not os.path.exists(link):  # noqa: PTH110, PTH114 (these never raise)
             return (
-                f"{link} is a link to {os.path.realpath(link)}, which is not there. Mend the link. In a "
-                "container, set OBJNAV_MOUNT in .env to the folder that it leads to (docs/shared-host.md)."
+                f"{link} is a link to {os.path.realpath(link)}, which is not there. Fix the link. In a "
+                "container, set OBJNAV_MOUNT in .env to the folder that it leads to "
+                "(docs/guides/shared-host.md)."
             )
     return None
 
 
 def file_sha256(path: Path) -> str:
-    """Remembered for as long as the file stays as it is."""
+    """Hash a file. The result is cached until the file changes."""
     status = path.stat()
     return _sha256(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
@@ -68,7 +69,7 @@ def _sha256(path: Path, _version: tuple[int, ...]) -> str:
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
-    """Yield a temporary path that becomes `path` only if the block ends well."""
+    """Yield a temporary path that is renamed to `path` only if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:

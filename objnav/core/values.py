@@ -9,7 +9,7 @@ from typing import Any
 
 
 def parse_value(text: str) -> Any:
-    """JSON, or Python's spelling of a truth value, None, a fraction, a list or a dict. Otherwise the text."""
+    """Parse JSON, or a Python boolean, None, number, list or dict. Anything else is returned as text."""
     word = text.strip()
     with contextlib.suppress(ValueError, RecursionError):
         return json.loads(word.lower() if word.lower() in ("true", "false") else text, parse_constant=str)

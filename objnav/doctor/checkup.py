@@ -1,4 +1,4 @@
-"""The checks in order. One that others depend on ends the checkup when it fails."""
+"""Runs the checks in order. If a check that others depend on fails, the rest are skipped."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ _CANNOT_SUCCEED = {Flag.UNREACHABLE_GOAL.value, Flag.NO_GOAL.value}
 
 
 def checkup(options: ServerOptions) -> Iterator[Finding]:
-    """Raises `InputError` for a mistake in `options` themselves."""
+    """Yield each check's finding. Raises `InputError` if `options` are not valid."""
     yield _describe_objnav()
     if not image_identity():
         yield from check_docker()
@@ -74,14 +74,15 @@ def _check_cache() -> Finding:
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         detail = (
-            f"Cannot write to {folder}: {error.strerror}. Make it yours, or set $OBJNAV_CACHE to another."
+            f"Cannot write to {folder}: {error.strerror}. Change its permissions, or set $OBJNAV_CACHE to "
+            "another folder."
         )
         return Finding("cache", Status.WARN, detail)
     return Finding("cache", Status.OK, str(folder))
 
 
 def _check_data(split: Split) -> Finding:
-    """Raises `DataError` for a scene that is missing."""
+    """Check the episodes and scenes. Raises `DataError` if a scene is missing."""
     scenes = {episode.scene_id: episode for episode in split.episodes}
     for episode in scenes.values():
         split.scene_file(episode)

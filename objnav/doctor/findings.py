@@ -1,4 +1,4 @@
-"""What a check reports, and how checks ask other programs."""
+"""The result of a check, and a helper that runs other programs."""
 
 from __future__ import annotations
 

@@ -22,7 +22,7 @@ RECORDED = SAMPLE_ROOT / "frames"
 _failed = partial(Finding, "frame", Status.FAIL)
 MAX_RGB_ERROR = 2  # mean, of 255
 _DEPTH_METRES, MAX_DEPTH_SHARE = 0.01, 0.01
-_MAX_BLACK_PIXELS = 32  # half of the smallest tile that a GPU draws
+_MAX_BLACK_PIXELS = 32  # half of the smallest tile that a GPU renders
 
 
 def check_frame(server_plan: ServerPlan) -> Finding:
@@ -41,13 +41,13 @@ def check_frame(server_plan: ServerPlan) -> Finding:
         np.asarray(Image.open(RECORDED / f"{frame['name']}.{kind}.png")) for kind in ("rgb", "depth")
     )
     finding = compare(seen.rgb, seen.depth, rgb, depth / 65535)
-    return finding._replace(detail=f"{finding.detail} Drawn by {renderer}.")
+    return finding._replace(detail=f"{finding.detail} Rendered by {renderer}.")
 
 
 def compare(
     rgb: np.ndarray, depth: np.ndarray, recorded_rgb: np.ndarray, recorded_depth: np.ndarray
 ) -> Finding:
-    """Both depths are normalised."""
+    """Compare a frame with the recording. Both depth images are normalised."""
     black = int(((rgb.max(axis=2) == 0) & (recorded_rgb.max(axis=2) > 0)).sum())
     if black > _MAX_BLACK_PIXELS:
         return _failed(
@@ -57,7 +57,8 @@ def compare(
     metres_off = np.abs(depth - recorded_depth) * (OBJECTNAV.max_depth - OBJECTNAV.min_depth)
     rgb_error, depth_share = frame_errors(rgb, recorded_rgb, metres_off)
     measured = (
-        f"RGB is {rgb_error:.2f} of 255 from the recording; {depth_share:.2%} of depth is over 1 cm off."
+        f"The RGB differs from the recording by {rgb_error:.2f} of 255, and {depth_share:.2%} of the depth "
+        "is over 1 cm off."
     )
     if rgb_error < MAX_RGB_ERROR and depth_share <= MAX_DEPTH_SHARE:
         return Finding("frame", Status.OK, measured)
@@ -73,7 +74,10 @@ def frame_errors(rgb: np.ndarray, other_rgb: np.ndarray, metres_off: np.ndarray)
 
 
 def _as_rxr_episode(key: EpisodeKey, folder: Path) -> str:
-    """RxR has ObjectNav's body, moves and camera, so a VLN-CE server can draw the same frame."""
+    """Write the sample episode as an RxR episode, and return its file.
+
+    RxR has ObjectNav's body, moves and camera, so a VLN-CE server can then render the same frame.
+    """
     recorded = open_split("sample").find(key)
     episode = {
         "episode_id": key.episode_id,

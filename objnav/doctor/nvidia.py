@@ -1,4 +1,4 @@
-"""Tells apart the causes behind EGL's one complaint that it sees no NVIDIA device."""
+"""Finds out why EGL sees no NVIDIA device. EGL reports the same error for several causes."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def check_nvidia(root: Path = Path("/")) -> Finding:
 
 
 def _permission_remedy(root: Path) -> str:
-    """Some hosts, such as openSUSE's, let only one group open the GPUs' device files."""
+    """Explain how to get access to the GPUs' device files, which some hosts limit to one group."""
     devices = (root / "dev").glob("nvidia*")
     groups = sorted({device.stat().st_gid for device in devices} - {0})
     cause = "This user may not open /dev/nvidia*."

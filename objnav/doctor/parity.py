@@ -62,7 +62,10 @@ class Parity:
 
 
 def compare_backends(options: ServerOptions, split: Split) -> Iterator[Parity]:
-    """Scene by scene. The embedded side walks on objnav's own navmesh, even where habitat's is cached."""
+    """Compare the backends scene by scene.
+
+    The embedded one uses objnav's navmesh, even if habitat's is cached.
+    """
     served = dataclasses.replace(options.with_source(split.source), backend="habitat")
     with local_client(served, warns=True, depth_units=METRES) as client:
         backend = EmbeddedBackend(client.task())

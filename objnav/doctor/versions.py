@@ -1,4 +1,4 @@
-"""Whether the packages beside habitat are ones that it works with."""
+"""Checks that the packages installed with habitat have compatible versions."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def numbers(version: str) -> tuple[int, ...]:
 
 
 def check_packages(simulator: str, python: str, installed: Mapping[str, str]) -> Finding:
-    """`installed` has the versions of those of `PACKAGES` that the interpreter `python` has."""
+    """`installed` maps each of `PACKAGES` that the interpreter `python` has to its version."""
     wanted = [
         f"'{name}<{limit}'"
         for name, limit in _TOO_NEW[simulator].items()
@@ -34,6 +34,8 @@ def check_packages(simulator: str, python: str, installed: Mapping[str, str]) ->
         wanted.append(f"habitat-lab=={HABITAT_LAB}")
     listed = ", ".join(f"{name} {version}" for name, version in installed.items()) or "none of its packages"
     if wanted:
-        remedy = f"habitat-sim {simulator} needs others. Run: {python} -m pip install {' '.join(wanted)}"
+        remedy = (
+            f"habitat-sim {simulator} needs other versions. Run: {python} -m pip install {' '.join(wanted)}"
+        )
         return Finding("packages", Status.FAIL, f"{python} has {listed}. {remedy}")
     return Finding("packages", Status.OK, f"{listed} in {python}")

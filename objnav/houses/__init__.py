@@ -1,5 +1,5 @@
-"""Furnished homes and their episodes, made from a seed.
+"""Generates furnished homes and their episodes from a seed.
 
-A reviewer builds the scenes again and needs a run's hashes, so every byte must come out alike on any machine.
-Hence there is no BLAS, no vectorised sine, no numpy generator and no compressor here.
+A reviewer rebuilds the scenes and must get the hashes in a run, so every byte must be the same on any
+machine. This package therefore uses no BLAS, vectorised sine, numpy generator or compressor.
 """

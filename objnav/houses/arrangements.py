@@ -1,6 +1,6 @@
-"""Furniture as people group it, and what each kind of room holds.
+"""Groups of furniture, and the groups that each kind of room contains.
 
-A group has its back to a wall: x runs along the wall from the group's middle, and z into the room.
+A group stands against a wall. x runs along the wall from the group's middle, and z runs into the room.
 """
 
 from __future__ import annotations
@@ -38,7 +38,7 @@ class Item(NamedTuple):
         return self.y + self.model.size[1] * self.scale
 
     def backed(self, x: float = 0.0, y: float = 0.0, clearance: float = 0.0) -> Item:
-        """Against the wall."""
+        """Place a piece against the wall."""
         return self._replace(x=x, y=y, z=_GAP + self.depth / 2, clearance=clearance)
 
     def on(self, base: Item, aside: float = 0.0) -> Item:
@@ -58,7 +58,10 @@ class Shop(NamedTuple):
         return self.chance.random() < odds
 
     def maybe(self, item: Item, odds: float) -> list[Item]:
-        """The item, or nothing. It is chosen either way, since a seed's bytes depend on every random draw."""
+        """Return the item or nothing, at random.
+
+        The item is always chosen, because every random draw affects the output.
+        """
         return [item] if self.odds(odds) else []
 
 
@@ -108,7 +111,7 @@ def armchair(shop: Shop) -> Iterator[Item]:
 
 
 def dining(shop: Shop) -> Iterator[Item]:
-    """It stands free, or has one end to the wall."""
+    """Arrange a table with chairs. The table stands free, or has one end against the wall."""
     table, chair, chance = shop.get(p.TABLE), shop.get(p.CHAIR), shop.chance
     table = table._replace(z=table.width / 2 + chance.choice((_GAP, 0.8, 1.1, 1.5)), degrees=90)
     yield table

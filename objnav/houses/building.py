@@ -1,4 +1,4 @@
-"""From a seed to houses and episodes in a data root."""
+"""Builds the houses and episodes of a seed in a data root."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class Home(NamedTuple):
 
 
 class Builder:
-    """Builds one split. A house that is there is kept, so a build that was stopped goes on."""
+    """Builds one split. Existing houses are kept, so an interrupted build can continue."""
 
     def __init__(self, root: Path, collection: str, split: str, recipe: Recipe) -> None:
         self._root, self._recipe = root, recipe
@@ -78,7 +78,7 @@ class Builder:
 
     @property
     def _last_files(self) -> list[Path]:
-        """An index file says that its split is whole."""
+        """The files that are written last, because an index file marks its split as complete."""
         return [self._root / CREDITS, *self.index_files]
 
     def _files_of(self, name: str) -> list[Path]:
@@ -86,7 +86,10 @@ class Builder:
         return [*scenes, *(index.with_name("content") / f"{name}.json.gz" for index in self.index_files)]
 
     def _contents(self, library: Library, name: str) -> Iterator[bytes]:
-        """Of `_files_of`, in their order. The scene has been written by the time that it is read."""
+        """Yield the content of each of `_files_of`, in order.
+
+        The scene is written before later steps read it.
+        """
         home, scene = design(library, name), self._files_of(name)[0]
         voxels = Voxels(home.things)
         yield files.scene_glb(list(_shaded(home, voxels)))

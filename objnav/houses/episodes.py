@@ -78,7 +78,7 @@ class EpisodeMaker:
                 self._goals[thing.category].append(goal)
 
     def document(self, scene_id: str, count: int, chance: Random) -> dict[str, Any]:
-        """The scene's episode file. Each category comes up in turn."""
+        """Build the scene's episode file, cycling through the goal categories."""
         episodes: list[dict[str, Any]] = []
         categories = sorted(self._goals)
         chance.shuffle(categories)
@@ -131,7 +131,10 @@ class EpisodeMaker:
         }
 
     def _starts(self, category: str, chance: Random) -> Iterator[tuple[Vec3, float]]:
-        """Each with its distance. The nearest goal is on its floor, and not straight ahead."""
+        """Yield start positions with their distances.
+
+        The nearest goal is on the same floor, and not straight ahead.
+        """
         goals = self._goals[category]
         points = tuple(
             vec3(view["agent_state"]["position"]) for goal in goals for view in goal["view_points"]
@@ -151,7 +154,7 @@ class EpisodeMaker:
 
 
 def _standing_points(navmesh: NavmeshData, spacing: float, floors: Sequence[float]) -> np.ndarray:
-    """A grid of points on the navmesh: on the floors, and not on stairs or furniture."""
+    """Return a grid of points on the navmesh's floors, excluding stairs and furniture."""
     triangles, islands = navmesh.triangles().astype(float), navmesh.triangle_islands()
     found: dict[int, list[np.ndarray]] = defaultdict(list)
     for (a, b, c), island in zip(triangles, islands.tolist()):

@@ -1,4 +1,4 @@
-"""A house as files. Nothing is compressed, since zlib's builds do not agree on the bytes."""
+"""Writes a house's files. Nothing is compressed, because zlib's builds produce different bytes."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _COMPONENT_TYPES = {"uint8": 5121, "uint16": 5123, "uint32": 5125, "float32": 51
 
 
 def scene_glb(shaded: Sequence[tuple[Mesh, np.ndarray]]) -> bytes:
-    """From each mesh and the colours of its vertices, from 0 to 1."""
+    """Build the scene from meshes and their vertex colours, which are from 0 to 1."""
     by_texture = defaultdict(list)
     for mesh, colours in shaded:
         by_texture[mesh.paint.texture].append((mesh, np.rint(colours * 255)))
@@ -30,7 +30,10 @@ def scene_glb(shaded: Sequence[tuple[Mesh, np.ndarray]]) -> bytes:
 
 
 def semantics(things: Sequence[Thing]) -> tuple[bytes, bytes]:
-    """The mesh and the table. As in HM3D, an instance's colour is in a texture, the vertices and a row."""
+    """Build the semantic mesh and table.
+
+    As in HM3D, an instance's colour is in a texture, its vertices and a row.
+    """
     glb = GlbBuilder(nodes=[{"mesh": 0}], meshes=[{"primitives": []}], materials=[], textures=[], images=[])
     codes = [(number * 0x9E3779 % 0x1000000).to_bytes(3, "big") for number in range(1, len(things) + 1)]
     colours = np.array(list(map(list, codes)))
@@ -45,7 +48,7 @@ def semantics(things: Sequence[Thing]) -> tuple[bytes, bytes]:
 
 
 def png(pixels: np.ndarray) -> bytes:
-    """From RGB, 0 to 1."""
+    """Encode a PNG from RGB values between 0 and 1."""
     height, width, _ = pixels.shape
     # Each row begins with a 0, which means that it has no filter.
     rows = np.pad(np.rint(pixels.clip(0, 1) * 255).reshape(height, -1), ((0, 0), (1, 0)))
@@ -69,7 +72,7 @@ def json_gz(document: object) -> bytes:
 
 
 def _stored(data: bytes) -> bytes:
-    """As deflate's uncompressed blocks, with an empty one to end them."""
+    """Wrap data in deflate's uncompressed blocks, followed by an empty final block."""
     blocks = [*(data[at : at + _BLOCK_BYTES] for at in range(0, len(data), _BLOCK_BYTES)), b""]
     return b"".join(struct.pack("<BHH", not each, len(each), len(each) ^ 0xFFFF) + each for each in blocks)
 

@@ -22,7 +22,7 @@ _SILL = 0.95  # what is higher would hide a window
 
 
 class CrampedError(Exception):
-    """A room has no place for something that it needs."""
+    """A room has no space for a required piece of furniture."""
 
 
 def furnish(room: Room, shop: Shop, *, has_front_door: bool) -> Furnishing:
@@ -48,7 +48,7 @@ class Furnishing:
                 raise CrampedError
 
     def things(self) -> Iterator[tuple[str, list[Mesh]]]:
-        """Each after its category."""
+        """Return each piece together with its category."""
         for wall, item in self._placed:
             at = (item.x, self._room.floor + item.y, item.z)
             meshes = (mesh.with_backs() if item.role.has_backs else mesh for mesh in item.model.meshes)
@@ -96,7 +96,7 @@ class Furnishing:
         return True
 
     def _is_passable(self, solid: list[Rect], destinations: list[Rect]) -> bool:
-        """A way leads from the first doorway to the others, and to within a step of each piece's front."""
+        """Whether the first doorway connects to the other doorways, and to the front of each piece."""
         inside = self._inside.grown(-_PASSAGE)
         xs, zs = (start + _CELL * np.arange(side // _CELL + 1) for start, side in zip(inside, inside.sides))
 

@@ -40,7 +40,7 @@ Keep this file with the houses, and credit these people when you show them.
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """It stands on the origin, and faces +Z."""
+    """A model of furniture. It stands on the origin, and faces +Z."""
 
     entry: Mapping[str, str]  # in its library's catalogue, whose lengths are centimetres
     archive: zipfile.ZipFile
@@ -70,7 +70,10 @@ class Model:
 
     @property
     def licence(self) -> str:
-        """Some in the public domain's library have a note of their own that asks for credit."""
+        """Return the model's licence.
+
+        Some models in the public-domain library have a note that asks for credit.
+        """
         folder = f"{self.path.parent}/"
         notes = (n for n in self.archive.namelist() if n.startswith(folder) and "license" in n.lower())
         asks = any(re.search(rb"CC[- ]BY|Attribution 3", _read(self.archive, name)) for name in notes)
@@ -79,14 +82,17 @@ class Model:
         return "CC BY 3.0 US" if "United States" in self.library_licence else "CC BY 3.0"
 
     def _neighbour(self, name: str) -> bytes | None:
-        """Some are named by a path on their author's machine, and a rug's was renamed besides."""
+        """Find a file that a model names.
+
+        Some names are paths on the author's machine, and one was renamed.
+        """
         file = self.path.with_name(PureWindowsPath(name).name.replace("Living room rug", "rug"))
         content = _read(self.archive, str(file)) if str(file) in self.archive.NameToInfo else b""
         return content if file.suffix == ".mtl" or content.startswith(_IMAGE_SIGNATURES) else None
 
 
 class Library:
-    """A model is known by its library's folder and its own, as in scopia/ficus."""
+    """The furniture package. A model is named by its library's folder and its own, as in scopia/ficus."""
 
     def __init__(self, package: Path, needed: Iterable[str]) -> None:
         try:
@@ -116,7 +122,10 @@ class Library:
 
 
 def _libraries(package: IO[bytes]) -> Iterator[zipfile.ZipFile]:
-    """A .deb is an ar archive, whose members each have a heading of 60 bytes and an even length."""
+    """Yield the furniture libraries in a .deb.
+
+    A .deb is an ar archive, in which each member has a 60-byte header and an even length.
+    """
     if package.read(8) != b"!<arch>\n":
         raise ValueError("it is not a .deb file")
     while not (heading := package.read(60)).startswith(b"data.tar"):

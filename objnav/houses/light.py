@@ -1,4 +1,7 @@
-"""What can be seen from where, by rays through voxels. Habitat draws scans unlit, so light is baked in."""
+"""Computes visibility and lighting by casting rays through voxels.
+
+Habitat renders unlit, so light is baked in.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +26,7 @@ _LAMP, _DAYLIGHT = (1.0, 0.95, 0.86), (0.9, 0.96, 1.05)
 
 
 class Voxels:
-    """Each holds the number, from 1, of a thing whose surface crosses it."""
+    """A voxel grid. Each voxel holds the number, from 1, of an object whose surface crosses it."""
 
     def __init__(self, things: Sequence[Thing]) -> None:
         points = np.concatenate([thing.vertices for thing in things])
@@ -34,13 +37,13 @@ class Voxels:
                 _fill(self._grid, self._cells(mesh.vertices)[mesh.faces], number)
 
     def share_seen(self, eyes: np.ndarray, targets: np.ndarray, number: int) -> np.ndarray:
-        """For each eye, how much of the points of the thing with this number nothing else hides."""
+        """For each eye position, return the share of an object's points that no other object hides."""
         shares = np.zeros(len(eyes))
         _count_seen(self._grid, self._cells(eyes), self._cells(targets), number, shares)
         return shares / len(targets)
 
     def light(self, room: Room, vertices: np.ndarray, normals: np.ndarray) -> np.ndarray:
-        """The share of its own colour that each vertex shows, by channel."""
+        """Return the brightness of each vertex, for each colour channel."""
         inside = room.rect.grown(-WALL - _LIFT)
         low, high = (
             (inside.x0, room.floor + _LIFT, inside.z0),
@@ -94,7 +97,10 @@ def _fill(grid: np.ndarray, triangles: np.ndarray, number: int) -> None:
 def _first_hit(
     grid: np.ndarray, start: np.ndarray, x: float, y: float, z: float, length: float
 ) -> tuple[int, float]:
-    """What a ray in the unit direction (x, y, z) meets, or 0, and after how many voxels."""
+    """Cast a ray in the unit direction (x, y, z).
+
+    Returns the object that it hits, or 0, and the distance in voxels.
+    """
     travelled = 1.0
     while travelled < length:
         i, j, k = start[0] + travelled * x, start[1] + travelled * y, start[2] + travelled * z

@@ -1,4 +1,4 @@
-"""Triangles with what it takes to draw them. Lengths are metres, and Y is up."""
+"""Triangle meshes with their materials. Lengths are metres, and Y is up."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class Mesh(NamedTuple):
     paint: Paint
 
     def placed(self, degrees: float, at: Triple, scale: float = 1.0) -> Mesh:
-        """Turned to the left about the origin, and then moved."""
+        """Return a copy that is turned left about the origin, and then moved."""
         vertices = turned(self.vertices * scale, degrees) + np.array(at, float)
         return self._replace(vertices=vertices, normals=turned(self.normals, degrees))
 
@@ -40,7 +40,7 @@ class Mesh(NamedTuple):
 
 
 class Thing(NamedTuple):
-    """One instance, as the semantic sensor tells them apart."""
+    """One object instance, as the semantic sensor reports it."""
 
     category: str
     room: int
@@ -52,7 +52,7 @@ class Thing(NamedTuple):
 
 
 def sin_cos(degrees: float) -> tuple[float, float]:
-    """Rounded, since maths libraries differ in the last bit."""
+    """Return rounded values, because maths libraries differ in the last bit."""
     return round(math.sin(math.radians(degrees)), 9), round(math.cos(math.radians(degrees)), 9)
 
 
@@ -72,7 +72,10 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 
 def panel(corner: Triple, across: Triple, up: Triple, paint: Paint, cell: float = 0.15) -> Mesh:
-    """A rectangle along two axes, facing across × up, in cells whose corners can carry light."""
+    """Build a rectangle along two axes, facing across × up.
+
+    It is divided into cells, whose corners store light.
+    """
     origin, sides = np.array(corner, float), np.array([across, up], float)
     columns, rows = (max(1, math.ceil(math.sqrt(dot(side, side)) / cell - 1e-6)) for side in sides)
     u, v = np.meshgrid(np.arange(columns + 1) / columns, np.arange(rows + 1) / rows)

@@ -43,14 +43,14 @@ def wall_paint(kind: str, chance: Random) -> Paint:
 
 
 def outdoors(chance: Random) -> Paint:
-    """A bright sky over greenery. It is to be stretched over a pane."""
+    """Paint a bright sky over greenery, to be stretched over a window pane."""
     heights = np.arange(32)[:, None] + 9 * _noise(chance, 1, 8).repeat(4, axis=1) + 3 * _noise(chance, 32, 32)
     leaves = np.array([0.55, 0.68, 0.48]) + 0.2 * _noise(chance, 32, 32)[..., None]
     return Paint((1, 1, 1), png(np.where(heights[..., None] > 25, leaves, (0.87, 0.93, 1.0))), glows=True)
 
 
 def artwork(chance: Random) -> Paint:
-    """Patches of a few colours on a white mount, likewise."""
+    """Paint patches of a few colours on a white mount, to be stretched over a picture."""
     palette = 0.15 + 0.8 * _noise(chance, 4, 3)
     rows, columns = (chance.choice((2, 3, 4, 6)) for _ in range(2))
     patches = palette[(4 * _noise(chance, rows, columns)).astype(int)]
@@ -60,7 +60,7 @@ def artwork(chance: Random) -> Paint:
 
 @lru_cache(maxsize=None)
 def _pattern(name: str) -> bytes:
-    """Grey and repeating."""
+    """Paint a repeating grey pattern."""
     chance, (row, column) = Random(name), np.indices((_SIDE, _SIDE))
     shades = 1 - {"carpet": 0.2, "plaster": 0.025}.get(name, 0.04) * _noise(chance, _SIDE, _SIDE)
     if name == "tiles":

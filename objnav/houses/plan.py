@@ -1,4 +1,4 @@
-"""A home's rooms, doors and windows. Plans are drawn until one could be lived in."""
+"""A home's rooms, doors and windows. Random plans are generated until one meets all the constraints."""
 
 from __future__ import annotations
 
@@ -52,14 +52,14 @@ class Rect(NamedTuple):
         return Rect(self.x0 - by, self.z0 - by, self.x1 + by, self.z1 + by)
 
     def common(self, other: Rect) -> Rect:
-        """A side of it is negative if they do not meet."""
+        """Return the overlap of two rectangles. One of its sides is negative if they do not meet."""
         return Rect(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
 
     def overlaps(self, other: Rect) -> bool:
         return min(self.common(other).sides) > 1e-6
 
     def cut(self, axis: int, at: float) -> tuple[Rect, Rect]:
-        """So many metres along x, or along z."""
+        """Cut the rectangle in two, `at` metres along x (axis 0) or z."""
         if axis == 0:
             return self._replace(x1=self.x0 + at), self._replace(x0=self.x0 + at)
         return self._replace(z1=self.z0 + at), self._replace(z0=self.z0 + at)
@@ -73,7 +73,7 @@ class Opening(NamedTuple):
 
 
 class Wall(NamedTuple):
-    """Seen from inside: its own x runs to the right from the corner, and its own z into the room."""
+    """A wall seen from inside the room. Its own x runs right from the corner, and its own z into the room."""
 
     corner: tuple[float, float]
     degrees: int
@@ -89,7 +89,7 @@ class Wall(NamedTuple):
         return Rect.around(*((cos * a - sin * b, sin * a + cos * b) for a, b in ends))
 
     def spans(self, openings: Sequence[Opening]) -> list[tuple[float, float, Opening]]:
-        """Those that are in this wall, from left to right."""
+        """Return the openings in this wall, from left to right."""
         lines = ((self.own(opening.line), opening) for opening in openings)
         return sorted((line.x0, line.x1, opening) for line, opening in lines if line.z1 < 0)
 
@@ -105,14 +105,14 @@ class Room:
 
     @property
     def walls(self) -> list[Wall]:
-        """Opposite ones are two apart."""
+        """The room's four walls. Opposite walls are two places apart in the list."""
         x0, z0, x1, z1 = inside = self.rect.grown(-WALL)
         corners = ((x0, z0), (x0, z1), (x1, z1), (x1, z0))
         return [Wall(corner, 90 * turn, inside.sides[turn % 2]) for turn, corner in enumerate(corners)]
 
 
 def draw_plan(chance: Random) -> list[Room]:
-    """Five to ten rooms, and on two storeys also the stairs."""
+    """Plan five to ten rooms, and the stairs if there are two storeys."""
     storeys = _programme(chance)
     while not (rooms := _attempt(storeys, chance)):
         if chance.random() < _GIVING_UP:
@@ -165,7 +165,7 @@ def _area(wanted: Sequence[tuple[str, float]]) -> float:
 def _sliced(
     rect: Rect, wanted: Sequence[tuple[str, float]], chance: Random, axis: int | None = None
 ) -> Iterator[tuple[str, Rect]]:
-    """In proportion to the areas: along `axis`, or else across the longer side each time."""
+    """Divide a rectangle in proportion to the areas, along `axis` or else across its longer side."""
     if len(wanted) < 2:
         yield from ((kind, rect) for kind, _ in wanted)
         return
@@ -204,7 +204,7 @@ def _is_in_proportion(room: Room) -> bool:
 
 
 def _connect(rooms: list[Room], chance: Random) -> bool:
-    """Give each room a door from the most public one beside it, and open some of the day rooms up."""
+    """Give each room a door from its most public neighbour, and join some of the living rooms."""
     reached = [min(rooms, key=lambda room: _THROUGH.get(room.kind, 9))]
     pairs = [(a, b) for a, b in itertools.permutations(rooms, 2) if _shared_wall(a, b)]
     while len(reached) < len(rooms):

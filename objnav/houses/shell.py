@@ -28,14 +28,14 @@ _PICTURE = np.array([(0, 1), (1, 1), (0, 0), (1, 0)], float)  # the uvs of a pan
 
 
 class Style(NamedTuple):
-    """What a home's rooms have in common."""
+    """The materials that all rooms of a home share."""
 
     boards: Paint
     frames: Paint
 
 
 def shell_of(room: Room, style: Style, chance: Random) -> Iterator[tuple[str, list[Mesh]]]:
-    """Each part, after its category."""
+    """Return each part together with its category."""
     rect, top = room.rect, room.floor + room.height
     if room.kind == "stairs":
         yield "stairs", list(_stairs(rect, style))
@@ -80,7 +80,7 @@ def window_lights(room: Room) -> list[tuple[float, float, float]]:
 def framed(
     left: float, bottom: float, width: float, height: float, picture: Paint, frame: Paint
 ) -> list[Mesh]:
-    """Against a wall, in the wall's own axes."""
+    """Build a framed picture against a wall, in the wall's own axes."""
     border = box((left - 0.04, bottom - 0.04, 0), (left + width + 0.04, bottom + height + 0.04, 0.025), frame)
     pane = panel((left, bottom, 0.03), (width, 0, 0), (0, height, 0), picture, cell=math.inf)
     return [*border, pane._replace(uvs=_PICTURE)]
@@ -111,7 +111,7 @@ def _wall(
 
 
 def _door_frame(start: float, end: float, door: Opening, style: Style) -> list[Mesh]:
-    """This room's half of it."""
+    """Build the half of a doorway that belongs to this room."""
     sides = [
         (start - 0.07, door.bottom, start + 0.01, door.top),
         (end - 0.01, door.bottom, end + 0.07, door.top),

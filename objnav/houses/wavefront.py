@@ -9,7 +9,7 @@ import numpy as np
 
 from objnav.houses.mesh import Mesh, Paint, dot, unit
 
-_LEAST_OPACITY = 0.7  # scans are drawn opaque, so glass is left out
+_LEAST_OPACITY = 0.7  # scans are rendered opaque, so glass is left out
 _LONGEST_EDGE, _LEAST_AREA = 0.3, 0.004  # larger triangles are divided, so that they can carry light
 _GREY = Paint((0.8, 0.8, 0.8))
 
@@ -20,7 +20,7 @@ class Surface(NamedTuple):
 
 
 def read_obj(text: str, neighbour: Callable[[str], bytes | None]) -> list[Surface]:
-    """One for each material. `neighbour` gives a file that the model names, if it is there."""
+    """Read one mesh for each material. `neighbour` returns a file that the model names, if it exists."""
     tables: dict[str, list[list[float]]] = {"v": [[0.0] * 3], "vn": [[0.0] * 3], "vt": [[0.0] * 2]}
     corners: dict[str, list[list[int]]] = defaultdict(list)
     paints: dict[str, Paint | None] = {}
@@ -46,7 +46,7 @@ def read_obj(text: str, neighbour: Callable[[str], bytes | None]) -> list[Surfac
 
 
 def as_mesh(surface: Surface) -> Mesh:
-    """In metres by now. Corners that are alike become one vertex."""
+    """Build a mesh from positions in metres. Identical corners are merged into one vertex."""
     corners = _divided(surface.corners)
     facing, given = unit(_area_vectors(corners))[:, None], unit(corners[..., 3:6])
     agreement = dot(given, facing)[..., None]
@@ -63,7 +63,10 @@ def _statements(text: str) -> list[tuple[str, str]]:
 
 
 def _indices(corner: str, tables: dict[str, list[list[float]]]) -> list[int]:
-    """Of its position, uv and normal. They count from 1 or back from the end, and 0 stands for none."""
+    """Parse a corner's position, uv and normal indices.
+
+    They count from 1 or from the end, and 0 means none.
+    """
     numbers = (int(number or 0) for number in f"{corner}//".split("/"))
     return [n + len(tables[kind]) * (n < 0) for kind, n in zip(("v", "vt", "vn"), numbers)]
 
@@ -89,7 +92,7 @@ def _area_vectors(corners: np.ndarray) -> np.ndarray:
 
 
 def _divided(corners: np.ndarray) -> np.ndarray:
-    """Each large triangle is halved across its longest edge, again and again."""
+    """Split each large triangle across its longest edge, repeatedly."""
     small = []
     while len(corners):
         edges, areas = np.roll(corners[..., :3], -1, axis=1) - corners[..., :3], _area_vectors(corners)

@@ -1,4 +1,4 @@
-"""What a worker hands back from one attempt at an episode."""
+"""The result that a worker returns from one attempt at an episode."""
 
 from __future__ import annotations
 
@@ -28,7 +28,10 @@ class PlayedEpisode(NamedTuple):
 
 
 def trajectory_in(servers_record: ServerRecord) -> Trajectory:
-    """Raises `DataError` if the data failed the agent, whether or not the agent caught the error."""
+    """Extract the trajectory.
+
+    Raises `DataError` if the data was faulty, even if the agent caught that error.
+    """
     if servers_record["data_fault"]:
         raise DataError(servers_record["data_fault"])
     return msgspec.convert(servers_record, Trajectory)

@@ -1,4 +1,4 @@
-"""What any run against a server begins with: its choice of episodes, and its header."""
+"""The first steps of any run against a server: choosing the episodes, and making the header."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 def legacy_of(folder: Path, choice: EpisodeChoice, *, overwrite: bool) -> Legacy:
-    """What a command must keep of the run that it continues. Refuses --failed-in of the same folder."""
+    """Return the old behaviour that a continued run must keep. Refuses --failed-in of the same folder."""
     earlier = run_in(folder)
     if earlier and choice.failed_in and choice.failed_in.folder.samefile(folder):
         raise InputError(f"--failed-in and --out are both {folder}. Choose another --out.")
@@ -33,7 +33,7 @@ def legacy_of(folder: Path, choice: EpisodeChoice, *, overwrite: bool) -> Legacy
 
 
 def with_data_of(run: Run | None, options: ServerOptions) -> ServerOptions:
-    """The data of the run that `--failed-in` names, unless other data is named."""
+    """Use the data of the run that `--failed-in` names, unless other data is given."""
     if run is None or options.dataset or options.split:
         return options
     source = find_source(run, options.data_root)
@@ -48,7 +48,7 @@ def make_header(
     agent: AgentIdentity,
     launch: Launch,
 ) -> tuple[RunHeader, Mapping[EpisodeKey, Listing]]:
-    """Also gives the server's listings of `episodes` by their keys."""
+    """Build the run's header. Also returns the server's episode listings, by key."""
     if task not in (None, served["task"]["name"]):
         raise InputError(f"The server's task is {served['task']['name']}. Give --task to `objnav serve`.")
     for warning in served["warnings"]:
@@ -80,4 +80,6 @@ def _compare_with(other: Run, served: Provenance, seed: int, split: str) -> None
     there = {"seed": header["seed"], "backend": header["backend"], **header["task"]}
     here = {"seed": seed, "backend": served["backend"], **served["task"]}
     if found := differences(there, here, "{} was {} and is {}"):
-        log.warning("Episodes may not go as they did in %s: %s.", other.folder, "; ".join(found))
+        log.warning(
+            "Episodes may turn out differently than they did in %s: %s.", other.folder, "; ".join(found)
+        )

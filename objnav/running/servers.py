@@ -1,4 +1,4 @@
-"""A worker's server: one that it starts or one at a URL, leased, and brought back when it fails."""
+"""A worker's leased server, started locally or reached by URL, and recovered if it fails."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ T = TypeVar("T")
 
 
 class AbortableClient(Client):
-    """Gives up on a host that has gone silent, as a killed container's does, and can be called off."""
+    """A client that can be cancelled, and that gives up on a silent host such as a killed container."""
 
     _silence_seconds = 4
 
@@ -69,7 +69,7 @@ class LeasedServer:
         return self._address(self.connect().url)
 
     def connect(self) -> Client:
-        """Raises `ServerError` when the server cannot be brought back."""
+        """Connect to the server. Raises `ServerError` if it cannot be reached or restarted."""
         if self._has_failed:
             self.close()
         return self._client or self.ask(lambda client: client)
@@ -105,7 +105,10 @@ class LeasedServer:
         return self.ask(read_hashes)
 
     def new_navmesh(self, sha256: str | None) -> bytes | None:
-        """The loaded episode's, the first time. Read it after the episode's record, so that it is no aid."""
+        """Fetch the loaded episode's navmesh, once.
+
+        Call this after reading the record, so that it is not an aid.
+        """
         if self._client is None or sha256 is None or sha256 in self._fetched_navmeshes:
             return None
         try:
@@ -113,22 +116,29 @@ class LeasedServer:
         except ServerError:
             return None  # the next episode asks again
         except ObjnavError as error:
-            log.warning("The server gave no navmesh (%s). To verify the run here, copy its cache.", error)
+            log.warning(
+                "The server sent no navmesh (%s). To verify the run on this machine, copy the server's "
+                "cache here.",
+                error,
+            )
             navmesh = None
         self._fetched_navmeshes.add(sha256)
         return navmesh
 
     def note_failure(self) -> None:
-        """Give up on the server as it is. `connect` restarts it, or waits for its owner to."""
+        """Discard the current connection.
+
+        `connect` then restarts the server, or waits for its owner to do so.
+        """
         self._has_failed = True
 
     def explain(self, error: object) -> str:
-        """`error`, unless it is known better: that a server of our own has died."""
+        """Return `error`, or a more exact error if a server that objnav started has died."""
         ending = ending_of(self._local.process) if self._local else None
         return f"The server {ending}." if ending else str(error)
 
     def restore(self, overrides: Mapping[str, Any]) -> None:
-        """Leave someone else's server as it was found, even after `interrupt`."""
+        """Restore the earlier settings of someone else's server, even after `interrupt`."""
         if self._url and self._client:
             timeout = _PARTING_SECONDS if self._interrupted.is_set() else self._timeout
             url, key, _ = self._address(self._client.url)
@@ -137,7 +147,7 @@ class LeasedServer:
                 client.configure(overrides=overrides)
 
     def interrupt(self) -> None:
-        """Make whatever is in progress fail soon. Any thread may call this."""
+        """Make the call in progress fail soon. Any thread may call this."""
         self._interrupted.set()
         if local := self._local:
             local.process.kill()
@@ -209,7 +219,7 @@ class LeasedServer:
             raise CancelledError
 
     def _address(self, url: str) -> Address:
-        """A resumed run has the same key, and so takes its lease back without waiting for it to lapse."""
+        """Build the address, with a lease key that a resumed run also gets, so that it need not wait."""
         key = hashlib.sha256(ascii((socket.gethostname(), str(self._folder), url)).encode()).hexdigest()
         return Address(url, key, self._timeout)
 
@@ -226,7 +236,7 @@ def _deciding(provenance: Provenance) -> dict[str, Any]:
 
 
 def replicas(urls: Iterable[str]) -> list[str]:
-    """One URL for each address of a host name, which is how Compose offers a scaled service."""
+    """Return one URL for each address of a host name, which is how Compose exposes a scaled service."""
     found: list[str] = []
     for url in urls:
         parts = urlsplit(Client(url).url)

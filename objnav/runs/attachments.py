@@ -1,4 +1,4 @@
-"""The files that a run keeps for single episodes. No score depends on them, so a copy may lack them."""
+"""A run's per-episode files: notes and transcripts. No score depends on them, so a copy may lack them."""
 
 from __future__ import annotations
 

@@ -1,7 +1,7 @@
-"""attempts.jsonl: every attempt at every episode, whichever way the agent is run.
+"""attempts.jsonl: every attempt at every episode, however the agent is run.
 
-An attempt is written as it begins, and again whenever more is known about it, so that a kill hides nothing.
-Of several lines about one attempt, the last holds.
+An attempt is written when it begins, and again whenever more is known about it, so that a kill hides nothing.
+If several lines describe one attempt, the last one applies.
 """
 
 from __future__ import annotations
@@ -58,19 +58,19 @@ class History:
             yield from self.of(key)
 
     def of(self, key: EpisodeKey) -> list[Attempt]:
-        """Oldest first."""
+        """Return an episode's attempts, oldest first."""
         return sorted(self._attempts.get(key, {}).values(), key=lambda attempt: attempt.began)
 
     def put(self, attempt: Attempt) -> None:
         self._attempts[attempt.key][attempt.began] = attempt
 
     def adopt(self, record: EpisodeRecord) -> None:
-        """Take a record's word for its attempts if none is known, as in a copy without attempts.jsonl."""
+        """Take the attempts from a record if none are known, as in a copy without attempts.jsonl."""
         if self.of(record.key):
             return
         watched = record.watched
         if watched and record.status == "skipped":
-            return  # a script that only passes over an episode makes no attempt at it
+            return  # a script that only skips an episode makes no attempt at it
         if watched:
             times = sorted([watched.began, *watched.others])
         else:  # their times are not known, so only their order is kept
@@ -84,7 +84,7 @@ class History:
             self.put(attempt)
 
     def apply_to(self, record: EpisodeRecord) -> EpisodeRecord:
-        """The record, with what the earlier attempts at its episode add to it."""
+        """Return the record with the aids and the first result of earlier attempts added."""
         attempts = self.of(record.key)
         # In a recorded run the first finished attempt counts. In any other, the last one does.
         if record.watched:
@@ -104,7 +104,7 @@ class History:
 
 
 class AttemptLog:
-    """Adds to a history, and to its file at once. Any thread may call it. Raises `OSError`."""
+    """Adds attempts to a history and immediately to its file. Any thread may call it. Raises `OSError`."""
 
     def __init__(self, folder: Path, history: History) -> None:
         history.write(folder)  # which drops a torn line too
@@ -124,7 +124,7 @@ class AttemptLog:
                 self.add(dataclasses.replace(attempt, aids=sorted([*attempt.aids, aid])))
 
     def end(self, key: EpisodeKey, result: AttemptResult, aids: Iterable[str]) -> None:
-        """Say how the episode's latest attempt ended."""
+        """Record how the episode's latest attempt ended."""
         with self._lock:
             attempt = self._history.of(key)[-1]
             self.add(dataclasses.replace(attempt, result=result, aids=sorted({*attempt.aids, *aids})))
@@ -144,7 +144,7 @@ class AttemptLog:
 
 
 def append_line(file: Path, line: bytes, *, sync: bool) -> None:
-    """A line that does not fit on the disk is taken back, so that the next one does not join its half."""
+    """Append a line. If the disk is full, the partial line is removed, so that it cannot corrupt the next."""
     with file.open("ab", buffering=0) as lines:
         size = lines.tell()
         try:
@@ -158,7 +158,7 @@ def append_line(file: Path, line: bytes, *, sync: bool) -> None:
 
 
 def _replaced_result(earlier: Sequence[Attempt], record: EpisodeRecord) -> AttemptResult | None:
-    """The agent's first result, if the record is that of a second chance."""
+    """Return the agent's first result, if the record comes from a second attempt."""
     own = [attempt for attempt in earlier if attempt.result.status not in _EXCUSED]
     if not own:
         return None

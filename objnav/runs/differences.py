@@ -1,4 +1,4 @@
-"""Saying how two JSON documents differ."""
+"""Describes the differences between two JSON documents."""
 
 from __future__ import annotations
 
@@ -10,7 +10,10 @@ _ABSENT = object()
 
 
 def differences(before: Any, after: Any, wording: str = "{} was {}, now {}", path: str = "") -> list[str]:
-    """One line for each value that differs, in a `wording` that takes its dotted path and both values."""
+    """Return one line for each value that differs.
+
+    `wording` is a format for the dotted path and both values.
+    """
     if isinstance(before, Mapping) and isinstance(after, Mapping):
         return [
             line
@@ -23,7 +26,7 @@ def differences(before: Any, after: Any, wording: str = "{} was {}, now {}", pat
 
 
 def format_list(lines: Sequence[object]) -> str:
-    """Indented, and cut short if there are many."""
+    """Format lines as an indented list, truncated if there are many."""
     more = [f"and {len(lines) - _MOST_LISTED} more"] if len(lines) > _MOST_LISTED else []
     return "\n".join(f"  {line}" for line in (*lines[:_MOST_LISTED], *more))
 

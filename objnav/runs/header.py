@@ -1,4 +1,4 @@
-"""Describing a run, and telling whether two descriptions are of the same experiment."""
+"""Builds a run's header, and checks whether two headers describe the same experiment."""
 
 from __future__ import annotations
 
@@ -86,7 +86,10 @@ def note_script(launch: Launch, script: Path | None) -> None:
 
 
 def commit_of(file: Path | None) -> Commit | None:
-    """None unless it is the user's own, in a repository that git here can read."""
+    """Describe the commit of the agent's code.
+
+    None unless it is the user's code, in a readable git repository.
+    """
     if file is None or not is_users_file(file):
         return None
     file = file.resolve()
@@ -106,7 +109,7 @@ def commit_of(file: Path | None) -> Commit | None:
 
 
 def served_metrics(served: Provenance) -> list[str]:
-    """Those that both the server and this objnav know."""
+    """Return the metrics that both the server and this objnav know."""
     task = served["task"]["name"]
     return [metric.name for metric in definition_of(task).metrics if metric.name in served["metrics"]]
 
@@ -124,13 +127,13 @@ def describe_data(served: Provenance) -> Data:
 
 
 def merge_data(first: Data, second: Data) -> Data:
-    """Of two parts of a run on the same files, which may have been checked by different releases."""
+    """Merge the data descriptions of two parts of a run, which different releases may have checked."""
     caveats = {caveat.mark: caveat for caveat in (*second["caveats"], *first["caveats"])}
     return {**first, "rules": min(first["rules"], second["rules"]), "caveats": list(caveats.values())}
 
 
 def experiment(header: RunHeader) -> dict[str, Any]:
-    """All but the agent that decides a result or the choice of episodes."""
+    """Return everything, except the agent, that affects a result or the choice of episodes."""
     selection = header["selection"]
     chosen = {**selection.get("chosen", {}), "sources": None}
     drawn = {name: selection.get(name) for name in ("subset", "limit", "subset_seed")}
@@ -138,7 +141,10 @@ def experiment(header: RunHeader) -> dict[str, Any]:
 
 
 def conditions(header: RunHeader) -> dict[str, Any]:
-    """All but the agent that decides an episode's result. Where files lie is no part of it."""
+    """Return everything, except the agent, that affects an episode's result.
+
+    File locations are not included.
+    """
     facts: dict[str, Any] = {**header, **header["data"]}
     facts["dataset"] = facts["dataset"] if corpus_named(facts["dataset"]) else "an index file"
     names = ("task", "backend", "dataset", "split", "episode_files", "seed")

@@ -28,9 +28,9 @@ _Places = Dict[EpisodeKey, List[Tuple[Run, int]]]  # each record's shard and off
 
 
 def merge(folders: Sequence[Path], out: Path) -> Run:
-    """Write one run to `out`, or nothing unless the shards hold each episode exactly once.
+    """Merge shards into one run in `out`. Nothing is written unless they hold each episode exactly once.
 
-    Recorded parts chose their own episodes, so they may overlap and leave some out.
+    Recorded parts chose their own episodes, so they may overlap or leave episodes out.
     """
     shards = [load_run(folder) for folder in folders]
     merged = Run(out, _merge_headers(shards))
@@ -109,7 +109,7 @@ def _require_each_once(found: _Places, keys: Sequence[EpisodeKey]) -> None:
     for key, places in found.items():
         where = " and ".join(str(shard.folder) for shard, _ in places)
         if key not in wanted:
-            faults.append(f"{key} is in {where}, but is no episode of this run")
+            faults.append(f"{key} is in {where}, but is not an episode of this run")
         elif len(places) > 1:
             faults.append(f"{key} is there {len(places)} times: in {where}")
     if faults:

@@ -1,7 +1,8 @@
-"""Reading what earlier versions of the run folder hold as the newest version holds it."""
+"""Upgrades the content of older run folders to the current format as it is read."""
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import Any, Mapping
 
@@ -18,6 +19,27 @@ _VERSION_1_MARKS = (LabelKind.PARTIAL, LabelKind.SHARD, LabelKind.SUBSET, LabelK
 _VERSION_1_METRICS = "distance_to_goal success spl soft_spl ndtw sdtw oracle_success path_length steps_taken"
 # Version 2 gave these labels by other rules, or not at all.
 _MARKS_OF_VERSION_3 = (LabelKind.RETRIED, LabelKind.REPEATED, LabelKind.SEVERAL_SCRIPTS)
+# How version 2 worded these labels, and how they are worded now.
+_REWORDED_LABELS = {
+    r"^(preset \S+) but for ": r"\1 except for ",
+    r"^(unparsed replies: \S+ of the model's) fell back to a default$": (
+        r"\1 replies fell back to a default action"
+    ),
+    r"^(not the shipped navmesh): (.+) had none, so objnav built one$": (
+        r"\1: objnav built the navmesh for \2 that had none"
+    ),
+    r"^(goals missing: .+ have) none, so scores are over ": r"\1 no goal, so scores are over the other ",
+    r"^(episodes never begun): were those (\d+) failures": r"\1: with the missing \2 counted as failures",
+    r"^(viewpoints off the navmesh): re-scored with them dropped onto it": (
+        r"\1: with the viewpoints moved onto the navmesh"
+    ),
+    r"^recorded: it had the simulator in hand, so no aid is ruled out": (
+        "recorded: the code had direct access to the simulator, "
+        "so objnav cannot rule out privileged information"
+    ),
+    r"^(moves outside step): in ": r"\1: the code moved the agent outside Env.step in ",
+    r"^(not replayable: .+ that the task) lacks": r"\1 does not allow",
+}
 # Versions 1 and 2 knew a built-in agent by the hash of its file. These are the released files.
 _FIRST_BUILT_IN_FILES = (
     "71ce770d33fe11e6752cd00f613c944f51c4e7df646d6d9fb844aa9afa2f1be2",  # the oracle and random
@@ -46,7 +68,10 @@ def upgrade_header(header: dict[str, Any]) -> None:
 
 
 def upgrade_record(record: dict[str, Any]) -> None:
-    """Records carry no version of their own: a resumed run has those of two."""
+    """Upgrade a record.
+
+    Records have no version field, because a resumed run mixes records of two versions.
+    """
     record.setdefault("dropped_viewpoints", {})
     record.setdefault("navmesh_builder", None)
     record.setdefault("lengths", [])
@@ -59,7 +84,10 @@ def upgrade_record(record: dict[str, Any]) -> None:
 
 
 def _only_leg(record: dict[str, Any]) -> dict[str, Any]:
-    """Before version 3 every episode had one goal, so its leg is the whole episode."""
+    """Build the leg of an old record.
+
+    Before version 3 every episode had one goal, so its leg is the whole episode.
+    """
     (goal,) = goals_in(record) or [Goal("unknown")]
     leg: dict[str, Any] = {"kind": goal.kind, "text": goal.text}
     if not record["path"]:  # its server could not be read
@@ -78,20 +106,28 @@ def _only_leg(record: dict[str, Any]) -> dict[str, Any]:
 
 
 def upgrade_call(call: dict[str, Any]) -> None:
-    """A transcript of version 1 knows only the graph's round, which is mostly one step."""
+    """Add `step` to a model call. Version 1 stored only the graph's round, which is usually one step."""
     if "step" not in call and isinstance(call.get("round"), int):
         call["step"] = max(0, call["round"] - 1)
 
 
 def upgrade_summary(summary: dict[str, Any]) -> None:
-    """It keeps its version, so that it can be compared with `comparable_summaries`."""
+    """Upgrade a summary. Its version number is kept, because `comparable_summaries` needs it."""
     if summary["format_version"] == 1:
         summary.setdefault("success_ceiling", None)
         summary.setdefault("dropped_viewpoints", {})
+    if summary["format_version"] == 2:
+        summary["labels"] = [_reworded(label) for label in summary["labels"]]
+
+
+def _reworded(label: str) -> str:
+    for old, new in _REWORDED_LABELS.items():
+        label = re.sub(old, new, label)
+    return label
 
 
 def comparable_summaries(stored: Summary, found: Summary, version: int) -> tuple[Summary, Summary]:
-    """A stored summary and today's, reduced to what that version and today's must agree on."""
+    """Reduce a stored summary and a newly computed one to the parts that must agree for that version."""
     if version == 1:
         labels = [label for label in found["labels"] if _has_mark(label, _VERSION_1_MARKS)]
         return stored, {**found, "format_version": 1, "standard": not found["deviations"], "labels": labels}
@@ -110,7 +146,10 @@ def _has_mark(label: str, marks: tuple[LabelKind, ...]) -> bool:
 
 @dataclass(frozen=True)
 class Legacy:
-    """How a run that an earlier release began differs from a new one. Other code asks this, not a version."""
+    """How a run from an earlier release differs from a new one.
+
+    Other code uses this instead of version numbers.
+    """
 
     reader_version: int = READER_VERSION  # a run goes on reading its episodes as it began to
     unrecorded_flags: frozenset[Flag] = frozenset()  # a record may lack these
@@ -139,23 +178,29 @@ class Legacy:
 
 
 def as_if_replayed(header: RunHeader) -> RunHeader:
-    """The header for scores that come from a replay, which knows what an earlier release did not record."""
+    """Return the header to use for replayed scores.
+
+    A replay has the values that earlier releases did not record.
+    """
     return {**header, "data": {**header["data"], "rules": READER_VERSION}}
 
 
 def summary_version(header: RunHeader, header_version: int, stored: Summary) -> int:
-    """A continued run can have been killed between migrating run.json and migrating summary.json."""
+    """Return the summary's version. A kill can leave run.json migrated and summary.json not yet migrated."""
     oldest = min((launch["format_version"] for launch in header["launches"]), default=header_version)
     return min(header_version, max(stored["format_version"], oldest))
 
 
 def _first_metrics(task_name: str) -> list[str]:
-    """Version 1 did not say which it had."""
+    """List the metrics of a version 1 run, which did not store their names."""
     return [each.name for each in definition_of(task_name).metrics if each.name in _VERSION_1_METRICS.split()]
 
 
 def _evident_labels(data: Mapping[str, Any]) -> list[Label]:
-    """Version 1 did not check a split's content, but it did count its episodes."""
+    """Derive the data labels of a version 1 run.
+
+    It did not check a split's content, but it counted the episodes.
+    """
     corpus = CORPORA.get(data["dataset"])
     published = corpus.counts.get(data["split"]) if corpus else None
     if published is None or published.episodes == data["episode_count"]:

@@ -36,8 +36,8 @@ _LOCK_FILE = ".lock"
 class Overwrite:
     """What --overwrite removes.
 
-    A scheduler, an MCP client or our own advice makes people repeat a command. So a command with --overwrite
-    removes the old run once, and repeating the command continues the new run until that is finished.
+    Users, schedulers and MCP clients often repeat a command. So a command with --overwrite removes the old
+    run once, and repeating the command continues the new run until it is finished.
     """
 
     scope: str = "run"  # a command continues only what a command with the same scope began
@@ -46,7 +46,7 @@ class Overwrite:
 
     @classmethod
     def of(cls, overwrite: bool | Overwrite) -> Overwrite | None:
-        """From the argument of the public API."""
+        """Convert the `overwrite` argument of the public API."""
         if isinstance(overwrite, Overwrite):
             return overwrite
         return cls() if overwrite else None
@@ -78,7 +78,7 @@ class OtherRunError(InputError):
 
 @contextlib.contextmanager
 def lock_folder(folder: Path) -> Iterator[None]:
-    """Be the folder's only writer. The lock ends with this process."""
+    """Lock the folder against other writers. The lock is released when this process ends."""
     strangers = [name for name in RESULT_FILES if os.path.lexists(folder / name)]
     if strangers and not (folder / HEADER_FILE).exists():
         raise InputError(f"{folder} holds a {strangers[0]} but no {HEADER_FILE}. Choose another --out.")
@@ -100,22 +100,28 @@ def lock_folder(folder: Path) -> Iterator[None]:
             ) from None
         except OSError as error:
             log.warning(
-                "%s cannot be locked (%s), so let only one objnav write to it.", folder, error.strerror
+                "%s cannot be locked (%s). Make sure that only one objnav writes to it.",
+                folder,
+                error.strerror,
             )
         yield
 
 
 def open_for_writing(folder: Path, spec: RunSpec) -> RunWriter:
-    """Start the run, or continue the one that is there. Raises `InputError` if that is another run.
+    """Start the run, or continue the existing one. Raises `InputError` if the folder holds a different run.
 
-    Call this as late as possible, so that a mistake in a command with --overwrite costs nothing.
+    Call this as late as possible, so that a mistake in a command with --overwrite loses nothing.
     """
     header = spec.header
     earlier = run_in(folder)
     if spec.overwrite:
         header["launches"][-1]["overwrite"] = spec.overwrite.scope
         if earlier and _is_repeated_overwrite(earlier, spec, spec.overwrite):
-            log.info("--overwrite began the run in %s, so it continues. Delete it to start again.", folder)
+            log.info(
+                "The run in %s was started with --overwrite and is continued. To start again, delete the "
+                "folder.",
+                folder,
+            )
         else:
             _remove_other_runs(spec.overwrite.other_runs)
             _remove(earlier)
@@ -126,13 +132,13 @@ def open_for_writing(folder: Path, spec: RunSpec) -> RunWriter:
         except OtherRunError:
             if not _is_empty(earlier):
                 raise
-            log.info("%s has no record yet, so it starts again with what has changed.", folder)
+            log.info("%s has no record yet, so it starts again with the new settings.", folder)
             _remove(earlier)
     return RunWriter(folder, header, spec.files, retry_errors=spec.retry_errors)
 
 
 def run_differences(earlier: RunHeader, header: RunHeader) -> list[str]:
-    """Why `header` cannot continue `earlier`. It may choose more episodes, but may leave none out."""
+    """List the reasons why `header` cannot continue `earlier`. It may add episodes, but may not drop any."""
     is_extended = set(planned_keys(earlier["selection"])) <= set(planned_keys(header["selection"]))
     facts = conditions if is_extended else experiment
     before, now = ({**facts(each), "shard": each["selection"]["shard"]} for each in (earlier, header))
@@ -154,7 +160,8 @@ def _resume_header(run: Run, spec: RunSpec) -> RunHeader:
         raise OtherRunError(run.folder, found)
     if "digests" not in earlier["agent"] and agent["digests"]:
         log.warning(
-            "%s has no digests of its agent's modules and hidden settings. They are taken to be unchanged.",
+            "%s has no digests of its agent's modules and hidden settings. objnav assumes that they are "
+            "unchanged.",
             run.folder,
         )
     for scene, key in {key.scene: key for key in planned_keys(header["selection"])}.items():
@@ -198,7 +205,10 @@ def _remove_other_runs(folders: Sequence[Path]) -> None:
 
 
 def _remove(run: Run | None) -> None:
-    """Only the run's own files. The header goes last, so that an interrupted removal can be repeated."""
+    """Remove only the run's own files.
+
+    The header is removed last, so that an interrupted removal can be repeated.
+    """
     if run is None:
         return
     folder, keys = run.folder, run.header["selection"]["episodes"]

@@ -1,4 +1,4 @@
-"""Reading a run folder of any version, as the newest."""
+"""Reads a run folder of any version, upgrading it to the current format."""
 
 from __future__ import annotations
 
@@ -87,18 +87,18 @@ class Run:
 
     @cached_property
     def summary(self) -> Summary:
-        """Worked out from the records, since summary.json lags behind them in a run that was killed."""
+        """The summary, computed from the records. In a run that was killed, summary.json lags behind them."""
         return self.tally.summary()
 
     def stored_summary(self) -> Summary:
         return read_document(self.folder / SUMMARY_FILE, Summary)
 
     def episodes(self) -> Iterator[EpisodeRecord]:
-        """The records, one at a time: in split order once the run is complete."""
+        """Yield the records. They are in split order once the run is complete."""
         return (record for _, record in self.located_episodes())
 
     def episodes_at(self, offsets: Iterable[int]) -> Iterator[EpisodeRecord]:
-        """The records at offsets that `located_episodes` gave, in any order."""
+        """Yield the records at offsets from `located_episodes`, which may be in any order."""
         file = self.folder / EPISODES_FILE
         with file.open("rb") as lines:
             for offset in offsets:
@@ -106,12 +106,12 @@ class Run:
                 yield _decode(lines.readline(), EpisodeRecord, str(file))
 
     def located_episodes(self) -> Iterator[tuple[int, EpisodeRecord]]:
-        """Each record after its offset in the file."""
+        """Yield each record together with its offset in the file."""
         return read_lines(self.folder / EPISODES_FILE, EpisodeRecord)
 
 
 def seed_folders(folder: Path) -> list[Path]:
-    """The runs that `--seeds` made in it, unless it is a run itself."""
+    """List the runs that `--seeds` made in a folder, unless the folder is itself a run."""
     found = [] if (folder / HEADER_FILE).exists() else folder.glob(f"{SEED_FOLDER.format('*')}/{HEADER_FILE}")
     return sorted((file.parent for file in found), key=lambda each: (len(each.name), each.name))
 
@@ -166,7 +166,7 @@ def read_document(file: Path, shape: type[T]) -> T:
 
 
 def read_lines(file: Path, shape: type[T]) -> Iterator[tuple[int, T]]:
-    """Each line's document, after its offset in the file. A last line that a crash tore is skipped."""
+    """Yield each line's offset and document. A last line that a crash left incomplete is skipped."""
     try:
         with file.open("rb") as lines:
             for number, line in enumerate(iter(lambda: lines.readline(MAX_DOCUMENT_BYTES + 1), b""), 1):

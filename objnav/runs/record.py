@@ -1,4 +1,4 @@
-"""The record of one episode, as the run folder keeps it: its trajectory, and what else the run knows."""
+"""The record of one episode in the run folder: its trajectory, with its status, aids and other details."""
 
 from __future__ import annotations
 
@@ -17,15 +17,15 @@ Status = Literal[Evaluated, "skipped", "abandoned", "interrupted", "unreplayable
 
 # How the user's own loop can leave an episode, each with the record's `error`.
 UNFINISHED = {
-    "skipped": "It was begun, and left without a step.",
-    "abandoned": "It was left before STOP or the end of the step budget.",
-    "interrupted": "The command failed or was killed in the middle of it.",
+    "skipped": "The episode was started, and left without a step.",
+    "abandoned": "The episode was left before STOP or the end of the step budget.",
+    "interrupted": "The command failed or was killed during the episode.",
 }
 
 
 @dataclass
 class RecordingDetails:
-    """What `objnav record` saw of an episode besides its moves."""
+    """What `objnav record` observed in an episode, apart from its moves."""
 
     began: float  # seconds since 1970
     others: list[float] = field(default_factory=list)  # when each play of it that does not count began
@@ -49,7 +49,7 @@ class AttemptResult:
 
 @dataclass
 class EpisodeRecord(Trajectory):
-    """One line of episodes.jsonl. After an error it holds as much of the play as could be read."""
+    """One line of episodes.jsonl. After an error, it holds as much of the episode as could be read."""
 
     status: Status = "ok"  # it ran to its end, successful or not
     error: str | None = None  # what went wrong, with the agent's traceback if there is one
@@ -74,7 +74,10 @@ class EpisodeRecord(Trajectory):
         error: str | None,
         seed: int,
     ) -> EpisodeRecord:
-        """Unless the status is ok, the scores of `trajectory` are replaced by those of an error."""
+        """Build a record.
+
+        Unless the status is ok, the trajectory's scores are replaced by those of an error.
+        """
         record = cls(**vars(trajectory), **single_goal_fields(goals), status=status, error=error, seed=seed)
         record.legs = record.legs or [Leg(goal.kind, goal.text) for goal in goals]
         if status != "ok":
@@ -84,7 +87,7 @@ class EpisodeRecord(Trajectory):
 
     @property
     def goals(self) -> list[Goal]:
-        """Without their images."""
+        """The episode's goals, without their images."""
         single = goals_in({"object_category": self.object_category, "instruction": self.instruction})
         return list(single) or [Goal(leg.kind, leg.text, index=index) for index, leg in enumerate(self.legs)]
 
@@ -93,7 +96,10 @@ class EpisodeRecord(Trajectory):
         return self.object_category
 
     def task_within(self, run_task: Task) -> Task:
-        """The settings that it was played under. Raises `InputError` if they are not valid."""
+        """Return the task with the settings that the episode was played under.
+
+        Raises `InputError` if they are invalid.
+        """
         overrides = self.deviations.get(TASK_OVERRIDES)
         return run_task.with_overrides(overrides) if isinstance(overrides, dict) else run_task
 

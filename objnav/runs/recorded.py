@@ -1,4 +1,4 @@
-"""Episodes that the user's own code chose, and so may have skipped, left, or played again."""
+"""Handles episodes that the user's own code chose, and so may have skipped, abandoned or repeated."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _STANDING = {"interrupted": 1, "skipped": 2}  # these hold a place until the epi
 
 
 def choose_play(plays: Sequence[EpisodeRecord]) -> EpisodeRecord:
-    """Of one episode's records, the one that began first, so that playing it again gains nothing."""
+    """Choose an episode's earliest play, so that repeating the episode gains nothing."""
     watched = [(play, play.watched or RecordingDetails(0)) for play in plays]
     first, seen = min(watched, key=lambda pair: (_STANDING.get(pair[0].status, 0), pair[1].began))
     times = {
@@ -31,7 +31,7 @@ def choose_play(plays: Sequence[EpisodeRecord]) -> EpisodeRecord:
 
 
 class RecordedTally:
-    """What must be said of the records of a watched habitat."""
+    """Collects the labels of a run that `objnav record` made."""
 
     def __init__(self, metrics: Sequence[Metric]) -> None:
         self._metrics = metrics
@@ -53,13 +53,21 @@ class RecordedTally:
 
     def caveats(self) -> Iterator[Label]:
         offered = f", and its config offers {', '.join(sorted(self._offered))}" if self._offered else ""
-        yield Label(LabelKind.RECORDED, f"it had the simulator in hand, so no aid is ruled out{offered}")
+        yield Label(
+            LabelKind.RECORDED,
+            "the code had direct access to the simulator, so objnav cannot rule out privileged "
+            f"information{offered}",
+        )
         if count := self._counts[LabelKind.REPEATED]:
             yield Label(
-                LabelKind.REPEATED, f"{count}, each scored by its first play that was not interrupted"
+                LabelKind.REPEATED,
+                f"{count} played more than once, and scored by the first play that was not interrupted",
             )
         if count := self._counts[LabelKind.OUTSIDE_MOVES]:
-            yield Label(LabelKind.OUTSIDE_MOVES, f"in {pluralize(count, 'episode')}")
+            yield Label(
+                LabelKind.OUTSIDE_MOVES,
+                f"the code moved the agent outside Env.step in {pluralize(count, 'episode')}",
+            )
         if gaps := list(self._gaps()):
             yield Label(LabelKind.OWN_MEASURES, "; ".join(gaps))
 
@@ -77,5 +85,6 @@ def unfinished_labels(statuses: dict[str, int]) -> Iterator[Label]:
         yield Label(LabelKind.UNFINISHED, f"{', '.join(counts)}, scored 0")
     if count := statuses.get("unreplayable"):
         yield Label(
-            LabelKind.UNREPLAYABLE, f"{pluralize(count, 'episode')} with moves that the task lacks, scored 0"
+            LabelKind.UNREPLAYABLE,
+            f"{pluralize(count, 'episode')} with moves that the task does not allow, scored 0",
         )

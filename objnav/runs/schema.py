@@ -1,4 +1,4 @@
-"""What a run folder holds besides its records. All of it is strict JSON."""
+"""The types of a run folder's files, apart from the records. All of them are strict JSON."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class Data(TypedDict):
 
 
 class Chosen(TypedDict):
-    """What is left of the split before a subset is drawn. An empty list leaves everything."""
+    """The filters that are applied before a subset is drawn. An empty list filters nothing."""
 
     scenes: list[str]
     categories: list[str]
@@ -106,7 +106,7 @@ class _HeaderExtras(TypedDict, total=False):
 
 
 class RunHeader(_HeaderExtras):
-    """run.json"""
+    """The content of run.json."""
 
     format_version: int
     task: dict[str, Any]  # every setting; `Task.from_json` reads it
@@ -122,7 +122,7 @@ class RunHeader(_HeaderExtras):
 
 
 class Summary(TypedDict):
-    """summary.json"""
+    """The content of summary.json."""
 
     format_version: int
     episodes: int  # recorded, errors included: the denominator of every score

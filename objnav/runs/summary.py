@@ -1,4 +1,4 @@
-"""From episodes' records to a run's scores."""
+"""Computes a run's scores and labels from its records."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _MOST_NAMES = 8  # in one label
 
 
 class Tally:
-    """Running totals. They are exact, so the order in which episodes end cannot change a last digit."""
+    """Running totals. They are exact fractions, so the order of the episodes cannot change the result."""
 
     def __init__(self, header: RunHeader, records: Iterable[EpisodeRecord] = ()) -> None:
         self._header = header
@@ -96,12 +96,12 @@ class Tally:
         return self.run_labels() + self.score_labels()
 
     def marks(self) -> list[str]:
-        """What is said beside every number."""
+        """Return the short labels that are shown beside every number."""
         marks = [label.brief for label in self.caveats()]
         return [*marks, "privileged"] if self._aids else marks
 
     def run_labels(self) -> list[Label]:
-        """How the run was unlike the benchmark."""
+        """Return the labels that say how the run differs from the benchmark."""
         selection, data = self._header["selection"], self._header["data"]
         chosen, whole = len(selection["episodes"]), data["episode_count"]
         found = {}
@@ -115,19 +115,23 @@ class Tally:
                 found[LabelKind.CHOSEN] = describe_choice(selection["chosen"])
         if preset := self._task.preset:
             changed = [name for name in self._task.overrides if name != PRESET]
-            found[LabelKind.PRESET] = f"{preset} but for {', '.join(changed)}" if changed else preset
+            found[LabelKind.PRESET] = f"{preset} except for {', '.join(changed)}" if changed else preset
         if changes := sorted(self._deviations.items()):
             found[LabelKind.NON_STANDARD] = ", ".join(
                 f"{name}={json.dumps(value)}" for name, value in changes
             )
         if unparsed := self._counters.get("unparsed_replies"):
-            found[LabelKind.UNPARSED_REPLIES] = f"{float(unparsed):g} of the model's fell back to a default"
+            found[LabelKind.UNPARSED_REPLIES] = (
+                f"{float(unparsed):g} of the model's replies fell back to a default action"
+            )
         if scenes := len(self._rebuilt_scenes):
-            found[LabelKind.REBUILT_NAVMESH] = f"{pluralize(scenes, 'scene')} had none, so objnav built one"
+            found[LabelKind.REBUILT_NAVMESH] = (
+                f"objnav built the navmesh for {pluralize(scenes, 'scene')} that had none"
+            )
         # A launch names its servers once it has written a record.
         if differing := launch_differences([each for each in self._header["launches"] if each["servers"]]):
             found[LabelKind.SEVERAL_SCRIPTS] = (
-                f"the commands that played it differ in {_first_few(differing)}"
+                f"the commands that added to this run differ in {_first_few(differing)}"
             )
         if retries := self._describe_retries():
             found[LabelKind.RETRIED] = retries
@@ -140,13 +144,14 @@ class Tally:
         ]
 
     def score_labels(self) -> list[Label]:
-        """How the episodes keep the scores from meaning what they seem to."""
+        """Return the labels that warn about episodes which make the scores misleading."""
         means, rescored, ceiling = self._means(), self._rescored_means(), self._ceiling()
         found = {}
         withheld = self._flags[Flag.NO_GOAL.value]
         if withheld and self._values["success"]:
             found[LabelKind.GOALS_MISSING] = (
-                f"{withheld} of {self._episodes} episodes have none, so scores are over {self._scored}"
+                f"{withheld} of {self._episodes} episodes have no goal, so scores are over the other "
+                f"{self._scored}"
             )
         if lost := self._flags[Flag.GOAL_LOST.value]:
             found[LabelKind.GOALS_LOST] = (
@@ -157,7 +162,7 @@ class Tally:
         if self._is_recorded and absent > 0 and self._values["success"]:
             least = self._sums["success"] / (self._scored + absent)
             found[LabelKind.NEVER_BEGUN] = (
-                f"were those {absent} failures, success would be {float(least):.1%}"
+                f"with the missing {absent} counted as failures, success would be {float(least):.1%}"
             )
         if ceiling is not None and ceiling < 1:
             found[LabelKind.OUT_OF_REACH] = (
@@ -168,7 +173,8 @@ class Tally:
         differs = success != means["success"] or abs(spl - (means["spl"] or 0.0)) > _NOTABLE_SPL
         if rescored and (differs or self._unwinnable > self._flags[Flag.UNREACHABLE_GOAL.value]):
             found[LabelKind.OFF_NAVMESH] = (
-                f"re-scored with them dropped onto it, success would be {success:.1%} and SPL {spl:.1%}"
+                f"with the viewpoints moved onto the navmesh, success would be {success:.1%} and SPL "
+                f"{spl:.1%}"
             )
         return list(map(Label._make, found.items()))
 

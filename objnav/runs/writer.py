@@ -30,7 +30,7 @@ _SUMMARY_SECONDS = 2  # between two rewrites of summary.json
 
 
 class RunWriter:
-    """Adds attempts and records to a run. `open_for_writing` makes one.
+    """Adds attempts and records to a run. Create one with `open_for_writing`.
 
     Any thread may call the methods about attempts. Call the others from one thread.
     """
@@ -71,19 +71,22 @@ class RunWriter:
             self._attempts.begin(key)
 
     def note_aid(self, key: EpisodeKey, aid: str) -> None:
-        """Call this before the agent can act on the aid. Looking into an episode begins an attempt at it."""
+        """Record an aid, before the agent can act on it.
+
+        Reading from an episode also begins an attempt at it.
+        """
         with explain_write_errors(self._run.folder):
             if not self._attempts.has_begun(key):
                 self._attempts.begin(key)
             self._attempts.note_aid(key, aid)
 
     def end_attempt(self, key: EpisodeKey, status: Status, aids: Iterable[str] = ()) -> None:
-        """For an attempt that has no record, or none yet."""
+        """End an attempt that has no record, or does not have one yet."""
         with explain_write_errors(self._run.folder):
             self._attempts.end(key, AttemptResult(status), aids)
 
     def add_attempt(self, attempt: Attempt) -> None:
-        """For an attempt that is learned of only after its end, as from the recorder's journal."""
+        """Add an attempt that has already ended, such as one read from the recorder's journal."""
         with explain_write_errors(self._run.folder):
             self._attempts.add(attempt)
 
@@ -98,7 +101,7 @@ class RunWriter:
         digests: Mapping[str, str] | None = None,
         notes: EpisodeNotes | None = None,
     ) -> None:
-        """Returns once the record is on disk. `digests` are of what the agent has loaded so far."""
+        """Add a record, and return when it is on disk. `digests` cover what the agent has loaded so far."""
         own_aids = record.aids
         record = self._attempts.apply_to(record)
         record.metrics = keep_declared(record.metrics, self.header)
@@ -117,7 +120,7 @@ class RunWriter:
                 self._write_summary()
 
     def add_replays(self, replays: Iterable[EpisodeRecord]) -> None:
-        """For a recorded script that has played episodes again. Only one play of each is kept."""
+        """Merge the records of episodes that a recorded script repeated. Only one play of each is kept."""
         by_episode = defaultdict(list)
         for replay in replays:
             by_episode[replay.key].append(replay)
@@ -134,7 +137,7 @@ class RunWriter:
             self._write_summary()
 
     def finish(self) -> Summary:
-        """Put the records in split order, and summarise what is on disk."""
+        """Sort the records into split order, and write the summary of what is on disk."""
         folder = self._run.folder
         with explain_write_errors(folder):
             self._note_digests({})
@@ -206,7 +209,7 @@ class RunWriter:
 
 
 def _remove_leftovers(folder: Path) -> None:
-    """The report, which is about to be outdated, and the temporary files of a writer that was killed."""
+    """Remove the report, which is about to be outdated, and any temporary files left by a killed writer."""
     (folder / REPORT_FILE).unlink(missing_ok=True)
     for name in (HEADER_FILE, *RESULT_FILES):
         for temporary in folder.glob(f".{name}.{'[0-9a-f]' * 8}.tmp"):

@@ -1,4 +1,4 @@
-"""What a server is started with, and which backend and interpreter that calls for."""
+"""A server's options, and the choice of its backend and interpreter."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class ServerOptions:
     def of(
         cls, overrides: Mapping[str, Any] | None, preset: str | None = None, **given: Any
     ) -> ServerOptions:
-        """From the arguments of the public API, which may be paths."""
+        """Build options from the arguments of the public API, which may be paths."""
         texts = {name: os.fspath(value) for name, value in given.items() if isinstance(value, os.PathLike)}
         return cls(
             **{**given, **texts}, overrides={**({PRESET: preset} if preset else {}), **(overrides or {})}
@@ -73,7 +73,7 @@ class ServerOptions:
 
 @dataclass(frozen=True)
 class ServerPlan:
-    """Options with every default settled, so that any process in any folder reads them alike."""
+    """Options with every default resolved, so that they mean the same in any process and folder."""
 
     options: ServerOptions
     task_name: str
@@ -123,13 +123,13 @@ def plan_server(options: ServerOptions) -> ServerPlan:
 def refuse_silent_fallback(source: SplitSource, task: Task) -> None:
     if not source.is_sample:
         raise InputError(
-            f"{_no_habitat(task)} To run {source} without it, pass --backend embedded, which builds "
-            "the navmeshes and draws on the CPU."
+            f"{_no_habitat(task)} To run {source} without habitat, pass --backend embedded, which builds "
+            "the navmeshes and renders on the CPU."
         )
 
 
 def habitat_python(task: Task) -> str | None:
-    """The interpreter that has habitat for this task, if any does."""
+    """Return the interpreter that has habitat for this task, if there is one."""
     variable = task.habitat.variable
     if named := os.environ.get(variable):
         python = shutil.which(Path(named).expanduser().as_posix())
@@ -140,7 +140,7 @@ def habitat_python(task: Task) -> str | None:
 
 
 def command_in(python: str, module: str, *arguments: str) -> list[str]:
-    """Run one of this objnav's modules in an interpreter that need not have objnav installed."""
+    """Build the command that runs one of objnav's modules, even where objnav is not installed."""
     return [python, str(Path(__file__).parents[1] / "bootstrap.py"), module, *arguments]
 
 

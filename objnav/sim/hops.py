@@ -1,4 +1,4 @@
-"""Walking a route of hops as AgentCanvas's `step_path` does: with primitives, and without the navmesh."""
+"""Follows points as AgentCanvas's `step_path` does: with primitive actions, and without the navmesh."""
 
 from __future__ import annotations
 
@@ -14,7 +14,10 @@ _SIDESTEPS = (90, 60, 30, -30, -60, -90)  # degrees from the blocked heading, in
 
 
 def walk_hops(live: LiveEpisode, hops: Sequence[tuple[float, float]], *, sidesteps: bool) -> None:
-    """Each hop is radians to the left and metres, both from the pose that the walk begins in."""
+    """Walk the hops.
+
+    Each is radians to the left and metres, measured from the pose at the start of the walk.
+    """
     origin = live.pose
     for angle, distance in hops:
         _head_for(live, ahead(origin.position, origin.heading + angle, distance), sidesteps)
@@ -30,7 +33,7 @@ def _head_for(live: LiveEpisode, target: Vec3, sidesteps: bool) -> None:
 
 
 def _walk(live: LiveEpisode, steps: int, *, until_blocked: bool) -> int:
-    """Gives how many were not taken freely."""
+    """Walk forward, and return how many of the steps were blocked or not taken."""
     for taken in range(steps):
         if live.done or (live.step(Action.FORWARD) and until_blocked):
             return steps - taken
@@ -38,7 +41,7 @@ def _walk(live: LiveEpisode, steps: int, *, until_blocked: bool) -> int:
 
 
 def _sidestep(live: LiveEpisode) -> bool:
-    """Take one step past an obstacle, and face as before. Says whether any heading let it move."""
+    """Try one step past an obstacle, then face as before. Returns whether any heading allowed a move."""
     side = random.Random(f"{live.episode.key} {live.progress.steps}").choice((1, -1))
     facing = 0
     for degrees in _SIDESTEPS:

@@ -45,7 +45,7 @@ class _UnmeasuredStep(NamedTuple):
 
 class LiveEpisode:
     def __init__(self, backend: Backend, episode: Episode, targets: Sequence[Target], scene: Scene) -> None:
-        """`scene.file` may be absent where `scene.navmesh` is given, as in a replay."""
+        """`scene.file` may be missing if `scene.navmesh` is given, as in a replay."""
         self._scene_sha256 = "" if scene.navmesh else scene_sha256(scene.file)
         backend.place(episode, targets[0], scene)
         self.backend, self.episode, self.targets, self.scene = backend, episode, targets, scene
@@ -80,9 +80,9 @@ class LiveEpisode:
     def step(
         self, action: int, turn: float = 0.0, length: float | None = None, *, measures: bool = True
     ) -> bool:
-        """Take one step, as `Move` describes it, and say whether it collided.
+        """Take one step, as `Move` describes it, and return whether it collided.
 
-        Its measures can cost more than a frame, so they wait for a pause or for a reader of `state`.
+        Measuring can cost more than rendering, so it is deferred until the server is idle or `state` is read.
         """
         if turn:
             self.backend.turn(turn)
@@ -126,7 +126,7 @@ class LiveEpisode:
         return self._rules.closing_action if action == Action.STOP else action
 
     def replay_on(self, backend: Backend) -> LiveEpisode:
-        """This episode as it stands, as far as the budget allows, on a backend that is new or has lost it."""
+        """Recreate this episode on a new or reset backend, replaying as many actions as the budget allows."""
         again = LiveEpisode(backend, self.episode, self.targets, self.scene)
         again.token, again.sequence, again.aids = self.token, self.sequence, self.aids
         again.data_fault = self.data_fault
@@ -137,13 +137,13 @@ class LiveEpisode:
     # Sensing
 
     def goal(self, index: int | None = None) -> Goal:
-        """By default the current goal. An image goal is rendered."""
+        """Return a goal, by default the current one. An image goal is rendered."""
         index = self.goal_index if index is None else index
         goal, photo = self.episode.goals[index], self.targets[index].photo
         return dataclasses.replace(goal, image=self.backend.render_view(photo).rgb) if photo else goal
 
     def frame(self, cameras: Sequence[str] = Frame._fields) -> Frame:
-        """The current view, rendered once however often it is read. Other `cameras` may be None."""
+        """Return the current view, which is rendered only once. Cameras not in `cameras` may be None."""
         if self._view[0] != self.pose:
             self._view = (self.pose, {})
         images = self._view[1]
@@ -162,7 +162,7 @@ class LiveEpisode:
 
     @property
     def state(self) -> EpisodeState:
-        """Reading it takes the measures that were put off."""
+        """The episode's state. Reading it first completes any deferred measurements."""
         while self._unmeasured:
             self.measure_next()
         return self._state

@@ -1,4 +1,4 @@
-"""What the navmesh says about an episode's goals: its flags, and its scores with viewpoints dropped."""
+"""Flags an episode's goals, and re-scores the episode with its viewpoints moved onto the navmesh."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _ON_GOAL_DISTANCE = 1e-4
 
 
 class Reachability:
-    """For one episode on one backend."""
+    """The reachability of the goals of one episode, on one backend."""
 
     def __init__(self, backend: Backend, episode: Episode) -> None:
         self._backend, self._episode = backend, episode
@@ -28,20 +28,20 @@ class Reachability:
         return viewpoints_of(backend.pathfinder, backend.navmesh, target.points, backend.task.success_radius)
 
     def flags(self, state: EpisodeState) -> list[Flag]:
-        """Those that hold for any goal that has opened, from where it opened."""
+        """Return the flags that apply to any goal that has opened, measured from where it opened."""
         for index, leg in enumerate(state.legs):
             if leg.start_position is not None and index not in self._flags_by_goal:
                 self._flags_by_goal[index] = self._flags_of(leg, leg.start_position)
         return [flag for flag in Flag if any(flag in found for found in self._flags_by_goal.values())]
 
     def score_with_dropped_viewpoints(self, state: EpisodeState) -> Metrics:
-        """Success and SPL, had the viewpoints been on the navmesh."""
+        """Return success and SPL as they would be with the viewpoints on the navmesh."""
         spls = [self._dropped_spl(leg) for leg in state.legs]
         won = [spl for spl in spls if spl is not None]
         return {"success": float(len(won) == len(spls)), "spl": sum(won) / len(spls)}
 
     def _dropped_spl(self, leg: LegState) -> float | None:
-        """None if the goal would not have been won."""
+        """Re-score one goal, or return None if it would not have been won."""
         if not leg.closed or leg.start_position is None or leg.end_position is None:
             return None
         viewpoints = self.viewpoints(leg.target)

@@ -1,4 +1,4 @@
-"""What the simulator knows of an episode. A run stores it, and a replay must give the same."""
+"""The simulator's record of an episode. A run stores it, and a replay must reproduce it."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class Leg:
 
 @dataclass
 class Trajectory:
-    """The defaults are what is left when the server cannot be read."""
+    """An episode's actions and results. The defaults are used when the server cannot be read."""
 
     scene: str
     episode_id: str

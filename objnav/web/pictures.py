@@ -1,4 +1,4 @@
-"""Frames as a browser takes them."""
+"""Encodes frames for a browser."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from objnav.analysis.reports.maps.drawing import shaded_depth
 
 
 def frame_urls(rgb: np.ndarray, depth: np.ndarray) -> dict[str, str]:
-    """`depth` is from 0 to 1."""
+    """Encode a frame. `depth` is from 0 to 1."""
     return {"rgb": jpeg_url(Image.fromarray(rgb)), "depth": jpeg_url(shaded_depth(depth))}
 
 

@@ -1,4 +1,4 @@
-"""The benchmark's rows with free drawing, which show the costs that a GPU does not hide."""
+"""The benchmark's rows with rendering disabled, which show the costs that a GPU does not hide."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ def steps(rig: Rig, episodes: list[Script], house: str) -> Iterator[Row]:
 
     def row(work: str, scripts: list[Script], target: float, observe: bool, thinking: float = 0) -> Row:
         times = rig.side_by_side(scripts, lambda script: play(script, observe, thinking), thinking)
-        return no_longer(f"Free drawing: {work}, {house}", times, step_count(scripts), target)
+        return no_longer(f"No rendering: {work}, {house}", times, step_count(scripts), target)
 
     yield row("step and observe", walks, 1.3, True)
     yield row("step, unobserved", walks, 0.5, False)
@@ -81,7 +81,7 @@ def resets(rig: Rig, house: str) -> Iterator[Row]:
     both(scripts[-1])  # which loads the scene
     rounds = [tuple(map(sum, zip(*map(both, scripts)))) for _ in range(REPEATS)]
     stock, ours = sorted(rounds, key=lambda pair: pair[1] / pair[0])[REPEATS // 2]
-    yield no_longer(f"Free drawing: reset within a scene, {house}", (stock, ours), len(scripts), 1.2)
+    yield no_longer(f"No rendering: reset within a scene, {house}", (stock, ours), len(scripts), 1.2)
 
 
 class SlowModel(BatchAgent):

@@ -1,7 +1,7 @@
 """Time `objnav report` on a run of 2,000 episodes in 36 scenes, and weigh its page.
 
 A wanderer that uses its whole step budget plays an ObjectNav split once. Its scenes and records are then
-repeated under new names, so every floor is drawn and stored anew. Exits with 1 if the page reaches 15 MB.
+repeated under new names, so every floor is stored separately. Exits with 1 if the page reaches 15 MB.
 """
 
 from __future__ import annotations

@@ -72,14 +72,14 @@ def rows(parts: tuple[str, ...], large_index: Path | None, gpu: int | str, scrat
                 yield from gpu_rows.steps(rig, rig.oracle_scripts(episodes, max_steps=500), house)
                 yield from gpu_rows.resets(rig, house)
         if "batches" in parts:
-            yield from gpu_rows.batches(scratch, gpu, "Free drawing")
+            yield from gpu_rows.batches(scratch, gpu, "No rendering")
     command_parts = {
         "builder": pip_rows.builder(large_index),
         "basis": pip_rows.heavy_house(scratch, gpu),
         "verify": command_rows.verify(scratch, stock_step_seconds),
         "audit": command_rows.audit(scratch, large_index),
         "workers": command_rows.workers(scratch, gpu),
-        "batches": gpu_rows.batches(scratch, gpu, "Real drawing"),
+        "batches": gpu_rows.batches(scratch, gpu, "CPU rendering"),
         "commands": command_rows.start_up(scratch),
     }
     yield from (row for part, found in command_parts.items() if part in parts for row in found)

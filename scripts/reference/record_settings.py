@@ -1,6 +1,6 @@
 """Records stock habitat under each preset and under random settings. Run it in both images.
 
-The settings are objnav's, but how they reach habitat is written here afresh.
+The settings are objnav's, but how they reach habitat is written here independently.
 """
 
 from __future__ import annotations

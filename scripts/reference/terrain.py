@@ -52,7 +52,9 @@ def terrain(seed: int) -> bytes:
             chance.choice([0, 0, chance.uniform(0, 0.04)]),
         )
         turn = (lean, 0, math.sin(angle / 2), math.cos(angle / 2))
-        size = math.hypot(*turn) * (1.1 if chance.random() < 0.005 else 1)  # habitat mends the odd bad one
+        size = math.hypot(*turn) * (
+            1.1 if chance.random() < 0.005 else 1
+        )  # habitat corrects an occasional bad one
         rotation = [round(part / size, 6) for part in turn]
         return {"translation": [round(x, 3), round(y, 3), 0], "rotation": rotation}
 

@@ -73,7 +73,10 @@ def test_names_are_bounded(caplog):
     notes = Notes()
     for step in range(500):
         notes.count(f"step {step}")
-    assert (len(notes._book.counters), "leave the step out" in caplog.text) == (limits.MAX_NAMES, True)
+    assert (len(notes._book.counters), "do not put the step number" in caplog.text) == (
+        limits.MAX_NAMES,
+        True,
+    )
 
 
 @given(st.lists(st.tuples(st.sampled_from(["text", "a", "b"]), st.text("xé\n😀", max_size=60)), max_size=80))

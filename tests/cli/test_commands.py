@@ -1,7 +1,10 @@
 import json
+import pkgutil
 
+import click
 import pytest
 
+from objnav import cli
 from tests.support import real_episodes_root, run_objnav
 
 
@@ -17,6 +20,28 @@ def test_episodes_as_json_says_that_it_fell_back_to_the_sample(tmp_path):
         "category_id": 0,
     }
     assert "built-in sample" in result.stderr
+
+
+def test_the_help_lists_every_command_under_a_purpose():
+    modules = {module.name for module in pkgutil.iter_modules(cli.__path__)} - {"help", "options"}
+    listed = run_objnav("--help").stdout.partition("Get started:")[2]
+    assert [name for name in modules if f"\n  {name} " not in listed] == []
+    assert listed.index("  eval ") < listed.index("Check and study results:") < listed.index("  verify ")
+
+
+def test_every_option_is_explained_and_those_of_eval_are_grouped():
+    for name in cli.main.list_commands(None):
+        options = [each for each in cli.main.get_command(None, name).params if isinstance(each, click.Option)]
+        assert [each.name for each in options if not each.help] == [], name
+    shown = run_objnav("eval", "--help").stdout
+    assert shown.index("Choice of episodes:") < shown.index("--subset") < shown.index("Task settings")
+    assert shown.partition("Other options:")[2].count("--") == 1  # only --help
+
+
+def test_audit_takes_its_data_as_an_argument_or_as_an_option():
+    by_option = run_objnav("audit", "--dataset", "sample_vln", "--json")
+    assert json.loads(by_option.stdout)["dataset"] == "sample_vln"
+    assert by_option.stdout == run_objnav("audit", "sample_vln", "--json").stdout
 
 
 def test_episodes_as_a_table():
@@ -36,6 +61,7 @@ def test_episodes_as_a_table():
         ("serve --gpu first", "'cpu'"),
         ("serve --resolution 640", "640x480"),
         ("options", "No such command"),
+        ("audit sample --dataset sample_vln", "given twice"),
     ],
 )
 def test_a_mistake_is_a_message_and_status_2(tmp_path, arguments, message):

@@ -17,7 +17,7 @@ testcontainers_config.ryuk_disabled = True
 @pytest.fixture(scope="session")
 def engine():
     if not MODE:
-        pytest.skip("builds images: set $OBJNAV_TEST_CONTAINERS to embedded, cpu or gpu (see docs/images.md)")
+        pytest.skip("builds images: set $OBJNAV_TEST_CONTAINERS to embedded, cpu or gpu")
     if MODE not in ("embedded", "cpu", "gpu"):
         pytest.fail(f"$OBJNAV_TEST_CONTAINERS is {MODE!r}. Set it to embedded, cpu or gpu.")
     try:

@@ -58,7 +58,7 @@ def test_the_user_keeps_inherited_groups_and_can_open_the_gpus(docker_engine):
 
 def test_with_the_options_for_apptainer_numba_has_a_writable_cache_of_the_kernels(docker_engine):
     """Apptainer runs an image read-only and, with --no-home, without a home folder."""
-    manual = (REPOSITORY / "docs/apptainer.md").read_text()
+    manual = (REPOSITORY / "docs/guides/clusters.md").read_text()
     (copy_kernels,) = re.findall(r"objnav\.sif (cp .*)", manual)
     job = manual.partition("objnav() {")[2].partition("}")[0]
     env = dict(re.findall(r"--env (\w+)=(\S+)", job))

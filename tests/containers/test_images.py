@@ -88,7 +88,7 @@ def test_doctor_passes_as_any_user(docker_engine, service, dataset):
         "frame",
         "oracle",
     }
-    assert ("NVIDIA" in report.partition("Drawn by")[2]) == (MODE == "gpu")
+    assert ("NVIDIA" in report.partition("Rendered by")[2]) == (MODE == "gpu")
 
 
 @pytest.mark.parametrize("service", ["objnav", "vlnce"])

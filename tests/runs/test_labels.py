@@ -44,7 +44,9 @@ def test_a_cut_corpus_is_labelled_wherever_its_score_goes(cut_corpus, tmp_path):
     tables = (scores_table(scores_of([run])), Comparison(*scores_of([run, run])).differences())
     written = (" ".join(write(table).split()) for table in tables for write in FORMATS.values())
     assert all(label in text.replace("\\_", "_") for text in written)
-    assert verify(run).to_text().endswith(f"[{label}]")
+    verdict = verify(run).to_text()
+    assert f"  - {label}\n" in verdict
+    assert verdict.endswith("[not the published split]")
 
 
 def test_a_local_server_passes_its_warnings_on(cut_corpus, caplog):
@@ -67,7 +69,9 @@ def test_own_routes_with_a_named_task_and_ground_truth_and_a_goal_missing(tmp_pa
         1,
         True,
     )
-    assert summary["labels"] == ["goals missing: 1 of 3 episodes have none, so scores are over 2"]
+    assert summary["labels"] == [
+        "goals missing: 1 of 3 episodes have no goal, so scores are over the other 2"
+    ]
     assert "Only 2 of the 3 episodes" in caplog.text
     assert verify(run).to_json()["labels"] == summary["labels"]
     moved = shutil.move(str(truth), tmp_path / "renamed.json.gz")
@@ -108,7 +112,7 @@ def test_replies_that_fell_back_to_a_default_are_counted_beside_the_score(random
     run = load_run(random_run)
     counted = (dataclasses.replace(record, counters={"unparsed_replies": 2}) for record in run.episodes())
     labels = Tally(run.header, counted).summary()["labels"]
-    assert labels == ["unparsed replies: 60 of the model's fell back to a default"]
+    assert labels == ["unparsed replies: 60 of the model's replies fell back to a default action"]
 
 
 def test_an_agent_is_told_the_goals_id(play, tmp_path):

@@ -165,7 +165,7 @@ def test_a_loops_modules_are_part_of_it_and_its_secrets_stay_out(shared_server, 
     (tmp_path / "latest.pt").write_text("epoch 2")
     assert run_loop().returncode == 0
     labels = load_run(tmp_path / "run").summary["labels"]
-    assert "several scripts: the commands that played it differ in --ckpt" in labels
+    assert "several scripts: the commands that added to this run differ in --ckpt" in labels
 
 
 @pytest.mark.slow

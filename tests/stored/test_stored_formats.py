@@ -14,6 +14,7 @@ from objnav.benchmarks.episodes import SAMPLE_ROOT
 from objnav.benchmarks.episodes.catalogue import RECORD_NAME
 from objnav.runs import schema
 from objnav.runs.merge import merge
+from objnav.runs.migrations import upgrade_summary
 from objnav.runs.reader import load_run
 from staging import documents
 from staging.manifest import Manifest
@@ -38,6 +39,47 @@ def test_a_data_record_keeps_every_entry(version):
     for part in ("staged", "archives", "files"):
         loaded = {name: dataclasses.asdict(entry) for name, entry in getattr(record, part).items()}
         assert loaded == stored[part] != {}
+
+
+def test_a_recorded_run_of_version_2_verifies_although_its_labels_were_reworded():
+    folder = HERE / "run-v2-recorded"
+    run = load_run(folder)
+    stored = json.loads((folder / "summary.json").read_text())["labels"]
+    assert len(set(stored) - set(run.summary["labels"])) == 3
+    verdict = verify(run)
+    assert (verdict.faults, verdict.is_whole) == ([], True)
+
+
+@pytest.mark.parametrize(
+    ("released", "today"),
+    [
+        ("preset apexnav but for max_steps", "preset apexnav except for max_steps"),
+        (
+            "unparsed replies: 4 of the model's fell back to a default",
+            "unparsed replies: 4 of the model's replies fell back to a default action",
+        ),
+        (
+            "not the shipped navmesh: 1 scene had none, so objnav built one",
+            "not the shipped navmesh: objnav built the navmesh for 1 scene that had none",
+        ),
+        (
+            "goals missing: 1 of 3 episodes have none, so scores are over 2",
+            "goals missing: 1 of 3 episodes have no goal, so scores are over the other 2",
+        ),
+        (
+            "viewpoints off the navmesh: re-scored with them dropped onto it, success would be 90.0%",
+            "viewpoints off the navmesh: with the viewpoints moved onto the navmesh, success would be 90.0%",
+        ),
+        (
+            "not replayable: 1 episode with moves that the task lacks, scored 0",
+            "not replayable: 1 episode with moves that the task does not allow, scored 0",
+        ),
+    ],
+)
+def test_the_labels_of_version_2_get_todays_wording(released, today):
+    summary = {"format_version": 2, "labels": [released]}
+    upgrade_summary(summary)
+    assert summary["labels"] == [today]
 
 
 def resumable_copy(version, tmp_path):

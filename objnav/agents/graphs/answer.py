@@ -1,4 +1,4 @@
-"""What a model answered, and whether an agent may act on it."""
+"""A model's reply, and whether an agent may act on it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The nodes that run beside the agent: model calls, text handling and sinks."""
+"""The nodes that run in the agent's process: model calls, text handling and sinks."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ _CAPTION_REQUEST = (
 
 
 class Template:
-    """Only `{name}` is a field. Other braces, as in an example of JSON, stay as they are."""
+    """Text with `{name}` fields. Other braces, as in an example of JSON, are left unchanged."""
 
     def __init__(self, text: str, fields: Sequence[str]) -> None:
         for name in _FIELD.findall(text):
@@ -134,14 +134,14 @@ class TextParse(GraphNode):
         self._choices = [choice.strip() for choice in spec.setting("choices", str).split(",")]
         spellings = [_spelling(choice) for choice in self._choices]
         if not all(spellings) or len({spelling.casefold() for spelling in spellings}) < len(spellings):
-            raise InputError("choices must be different words with commas between, such as STOP,FORWARD.")
+            raise InputError("choices must be different words separated by commas, such as STOP,FORWARD.")
         self._patterns = [_WHOLE_WORDS.format(spelling) for spelling in spellings]
         self._default = spec.setting("default", str, "").strip()
         if self._default and self._default not in self._choices:
             raise unknown_name("default", self._default, self._choices)
 
     def find(self, text: str) -> int | None:
-        """The last choice in the last line that has one. Those in the choices' own case come first."""
+        """Find the last choice in the last line that names one. A match with the same case is preferred."""
         for line, flags in itertools.product(reversed(text.splitlines()), (0, re.IGNORECASE)):
             found = [
                 (match.end(), len(match[0]), index)  # so GO_UP beats the UP within it
@@ -163,7 +163,7 @@ class TextParse(GraphNode):
 
 
 def _spelling(choice: str) -> str:
-    """A pattern by which LOOK_UP is also LOOK UP."""
+    """Build a pattern for a choice, so that LOOK_UP also matches LOOK UP."""
     return r"[\s_-]+".join(map(re.escape, choice.replace("_", " ").split()))
 
 
@@ -183,7 +183,7 @@ class HistoryLog(GraphNode):
 
 
 class Sink(GraphNode):
-    """A canvas draws what arrives here. The runner has nothing to do with it."""
+    """A node whose input a canvas displays. The runner discards the value."""
 
     def __init__(self, spec: NodeSpec) -> None:
         super().__init__(spec)

@@ -17,7 +17,7 @@ TRIGGER = "trigger"
 
 class EnvNode(GraphNode):
     def __init__(self, spec: NodeSpec, function: Function, wired: Collection[str]) -> None:
-        """`wired` are the outputs that an edge leaves."""
+        """`wired` names the outputs that have an edge."""
         super().__init__(spec)
         self.inputs, self.outputs = function.input_ports, function.output_ports
         nodeset, _, self.verb = function.name.rpartition("__")
@@ -37,7 +37,7 @@ class EnvNode(GraphNode):
             self._config[field.name] = value
 
     def aid_in(self, port: Port) -> Aid | None:
-        """What an agent gains by this output, that the server cannot see it use."""
+        """Return the aid that this output gives the agent, if the server cannot detect its use."""
         if self.moves and port.name == "info":
             return Aid.WORLD_POSE
         return self._sensors[port.name].aid if port.name in self._sensors else None

@@ -1,4 +1,4 @@
-"""Reading a graph file. Keys that only a canvas needs, such as `position`, are ignored, like nulls."""
+"""Reads a graph file. Nulls are ignored, as are keys that only a canvas needs, such as `position`."""
 
 from __future__ import annotations
 
@@ -98,7 +98,9 @@ def read_graph(path: Path) -> Graph:
         return _parse(document, path.stem, source)
     except (InputError, msgspec.ValidationError) as error:
         reason = str(error).rstrip(".")
-        raise DataError(f"{path} is not a usable graph: {reason}. docs/graphs.md has the format.") from error
+        raise DataError(
+            f"{path} is not a usable graph: {reason}. docs/reference/graphs.md describes the format."
+        ) from error
     except (ValueError, RecursionError) as error:
         raise DataError(f"{path} is not valid JSON: {error}.") from error
 

@@ -1,4 +1,4 @@
-"""The two ends of the loop."""
+"""The `iterIn` and `iterOut` nodes, which begin and end a graph's loop."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Asking a model at an OpenAI-compatible endpoint."""
+"""Calls a model at an OpenAI-compatible endpoint."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ _REMEDIES = {
 
 
 class ModelError(ObjnavError):
-    """The model gave no usable reply. An action is never made up in its place."""
+    """The model gave no usable reply. objnav never invents an action to replace it."""
 
 
 @dataclass(frozen=True)
@@ -51,10 +51,10 @@ class Question:
 
 
 class Model:
-    """Its settings come from the environment, and are checked at once."""
+    """A model endpoint. Its settings come from the environment, and are checked when it is created."""
 
     def __init__(self, name: str | None, *, limit_tokens: bool = True) -> None:
-        """Without `limit_tokens`, a question's `max_tokens` is not sent, and the endpoint's own applies."""
+        """If `limit_tokens` is false, `max_tokens` is not sent, and the endpoint's own limit applies."""
         self.name = name or _variable("OBJNAV_MODEL")
         self._url, self._key = _variable("OPENAI_BASE_URL"), _variable("OPENAI_API_KEY")
         self._timeout = _whole_variable("OBJNAV_MODEL_TIMEOUT", default=120, least=1)
@@ -76,7 +76,7 @@ class Model:
             )
 
     def ask(self, question: Question, on_text: Callable[[str], None] | None = None) -> ParsedAnswer:
-        """With `on_text`, the reply is streamed to it piece by piece."""
+        """Ask the model. If `on_text` is given, it receives the reply piece by piece."""
         answer = ParsedAnswer()
         with contextlib.closing(self._pieces(question, answer, stream=on_text is not None)) as pieces:
             for piece in pieces:
@@ -142,7 +142,7 @@ class Model:
         import openai
 
         if isinstance(error, openai.APITimeoutError):
-            cause, remedy = f"was silent for {self._timeout} s", "OBJNAV_MODEL_TIMEOUT allows it longer."
+            cause, remedy = f"was silent for {self._timeout} s", "Raise OBJNAV_MODEL_TIMEOUT to wait longer."
         elif isinstance(error, openai.APIConnectionError):
             cause, remedy = "cannot be reached", "Check OPENAI_BASE_URL, and that its server is running."
         elif isinstance(error, openai.APIStatusError):
@@ -168,7 +168,7 @@ def _whole_variable(name: str, *, default: int, least: int) -> int:
 
 
 def _host_of(url: str) -> str:
-    """The one part of the URL that cannot hold a secret."""
+    """Return the URL's host, which is the only part that cannot contain a secret."""
     with contextlib.suppress(ValueError):
         parts = urlsplit(url)
         if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:

@@ -1,4 +1,4 @@
-"""What a node is, and what it can reach while an episode is played."""
+"""The base class of graph nodes, and the episode state that they can use."""
 
 from __future__ import annotations
 
@@ -30,12 +30,12 @@ class Watcher(Protocol):
     def before_node(self) -> None: ...
 
     def on_text(self, round_number: int, label: str, piece: str) -> None:
-        """A piece of a model's reply, as it arrives."""
+        """Receive a piece of a model's reply as it arrives."""
 
 
 @dataclass
 class Playthrough:
-    """All the state of one episode. Nodes keep none, so nothing can leak into the next."""
+    """All the state of one episode. Nodes hold no state, so nothing can leak into the next episode."""
 
     client: Client
     agent_log: AgentLog
@@ -47,7 +47,7 @@ class Playthrough:
     results: Outputs = field(default_factory=dict)  # what reached each graphOut
 
     def ask(self, node: NodeSpec, question: Question) -> str:
-        """A whole reply. One that is empty, a refusal or cut off never reaches the graph."""
+        """Return the model's whole reply. An empty, refused or truncated reply never reaches the graph."""
         if self.model is None:
             raise InputError(f"{node.id} calls a model, and this graph was given none.")
         for _ in range(TRIES):
@@ -93,7 +93,7 @@ class Playthrough:
 
 
 class GraphNode:
-    """Subclasses check their config as they are made. This one, a `note`, does nothing."""
+    """The base class of nodes, and the `note` node, which does nothing. Subclasses validate their config."""
 
     inputs: tuple[Port, ...] = ()
     outputs: tuple[Port, ...] = ()
@@ -104,7 +104,7 @@ class GraphNode:
         self.spec = spec
 
     def run(self, inputs: Values, play: Playthrough) -> Outputs:
-        """`inputs` has every required port, and those optional ones that have a value."""
+        """Run the node. `inputs` has every required port, and each optional port that has a value."""
         return {}
 
 

@@ -1,4 +1,4 @@
-"""A graph as one more kind of agent."""
+"""The `Player` for graph agents."""
 
 from __future__ import annotations
 
@@ -36,9 +36,9 @@ class GraphPlayer(Player):
     kind = "graph"
 
     def __init__(self, spec: str, model: str | None = None, *, is_capped: bool = False) -> None:
-        """`spec` is `probe` or a graph file's path. `model` defaults to $OBJNAV_MODEL.
+        """`spec` is `probe` or the path of a graph file. `model` defaults to $OBJNAV_MODEL.
 
-        `is_capped` ends its loop at the file's `step_budget`.
+        If `is_capped` is true, the loop ends at the file's `step_budget`.
         """
         self._is_capped = is_capped
         paths = [OBJECTNAV_PROBE, VLN_PROBE] if spec == PROBE else [Path(spec)]
@@ -69,8 +69,8 @@ class GraphPlayer(Player):
         compile_graph(graph, functions)
         if self.name != PROBE and (graph.step_budget or task.max_steps) < self._rounds(graph, task):
             log.warning(
-                "As in AgentCanvas, the task's budget of %d steps goes before the graph's step_budget. "
-                "For shorter episodes, add --max-steps.",
+                "As in AgentCanvas, the task's budget of %d steps overrides the graph's step_budget. For "
+                "shorter episodes, add --max-steps.",
                 task.max_steps,
             )
 
@@ -78,7 +78,7 @@ class GraphPlayer(Player):
         self.run(client, episode.task, agent_log)
 
     def run(self, client: Client, task: Task, agent_log: AgentLog, watcher: Watcher | None = None) -> Outputs:
-        """Play the loaded episode, and give what reached each graphOut."""
+        """Play the loaded episode, and return the value that reached each graphOut."""
         graph = self._graph_for(task)
         program = compile_graph(graph, client.functions())
         rounds = self._rounds(graph, task)
@@ -94,7 +94,10 @@ class GraphPlayer(Player):
         return own if self._is_capped else max(own, task.max_steps)
 
     def _graph_for(self, task: Task) -> Graph:
-        """The probe has one for each kind of goal, which binds to any nodeset that gives that kind."""
+        """Return the graph to run.
+
+        The probe has one graph for each kind of goal, and adapts it to the nodeset.
+        """
         if len(self._graphs) == 1:
             return self._graphs[0]
         nodeset = task.definition.nodes

@@ -20,7 +20,7 @@ _MAX_PROBLEMS_SHOWN = 20
 
 @dataclass(frozen=True)
 class Program:
-    """A sound graph. Each part is in an order that its edges allow."""
+    """A validated graph. The nodes of each part are sorted in the order of their edges."""
 
     before: Sequence[GraphNode]
     start: LoopStart
@@ -32,7 +32,7 @@ class Program:
 
 
 def compile_graph(graph: Graph, functions: Sequence[Function]) -> Program:
-    """Raises one InputError that lists what is wrong."""
+    """Validate and sort a graph. Raises one `InputError` that lists all its problems."""
     return _Compiler(graph, {function.name: function for function in functions}).compile()
 
 
@@ -116,7 +116,10 @@ class _Compiler:
         if not sources:
             raise InputError("it is required, and no edge leads to it.")
         if sources[0].node == start.spec.id and not self._sources[sources[0]]:
-            raise InputError(f"it is required, and {sources[0]} is absent in the first round. Seed that.")
+            raise InputError(
+                f"it is required, and {sources[0]} is absent in the first round. Give that port a value "
+                "before the loop."
+            )
 
     def _parts(
         self, start: LoopStart, end: LoopEnd

@@ -1,1 +1,1 @@
-"""What a split can and cannot measure, told before any agent plays it."""
+"""Finds the episodes of a split that cannot be won or are trivial, without running an agent."""

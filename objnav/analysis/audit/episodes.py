@@ -1,4 +1,4 @@
-"""What stands between a perfect agent and each episode's goal."""
+"""Checks whether a perfect agent could win each episode."""
 
 from __future__ import annotations
 
@@ -70,7 +70,10 @@ def _is_off(navmesh: Navmesh, start: Vec3) -> bool:
 
 @lru_cache(maxsize=32)
 def _lost_and_other_points(viewpoints: Viewpoints, objects: tuple[int, ...]) -> Sides:
-    """The viewpoints of objects that have no winnable one, and the others': first thinned, then all."""
+    """Yield two groups of viewpoints: those of objects that cannot be won, and all the others.
+
+    A thinned version comes first, followed by the full one.
+    """
     owners = np.array(objects or [0] * len(viewpoints.points))
     is_lost = ~np.isin(owners, owners[viewpoints.winnable])
     if not is_lost.any():

@@ -1,4 +1,4 @@
-"""Going through a split scene by scene, and saying what was found."""
+"""Audits a split scene by scene, and formats the findings."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ _TITLES = {
 
 
 def audit(options: ServerOptions) -> dict[str, Any]:
-    """What `objnav audit --json` prints.  It builds the navmeshes that are missing."""
+    """Return what `objnav audit --json` prints. Missing navmeshes are built."""
     split = Split(options.source())
     split.warn()
     task = standard_task(split.task).with_overrides(options.overrides)

@@ -1,1 +1,1 @@
-"""Playing a run's records again."""
+"""Replays the actions of a run's records."""

@@ -1,4 +1,4 @@
-"""An episode's frames in any order, as a slider asks for them."""
+"""Renders an episode's frames in any order, as the viewer's slider requests them."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from objnav.sim.backends.interface import Frame
 
 
 class FrameReader:
-    """It holds one episode. Habitat renders only where it has walked to, so going back is slower."""
+    """Renders one episode at a time. On habitat, going back is slower, because it replays from the start."""
 
     def __init__(self, data: RunData, backend: str, gpu: Gpu) -> None:
         self._walker = EmbeddedReplayer(data, gpu)
@@ -29,7 +29,7 @@ class FrameReader:
             self._habitat.close()
 
     def goal(self, record: EpisodeRecord, index: int) -> Goal:
-        """The embedded backend renders its photograph."""
+        """Return one of the episode's goals. The embedded backend renders the photograph of an image goal."""
         if index >= len(self._walker.data.split.find(record.key).goals):
             raise DataError(f"Episode {record.key} has no goal {index}. Run `objnav verify`.")
         self.moments(record)
@@ -43,7 +43,7 @@ class FrameReader:
         return self._moments
 
     def frame(self, record: EpisodeRecord, step: int) -> Frame:
-        """After so many actions. Depth is in metres."""
+        """Return the frame after a number of actions. Depth is in metres."""
         moment = self.moments(record)[step]
         self._walker.require_scene(record)
         if self._habitat is None:

@@ -1,4 +1,4 @@
-"""Playing a record again, on either backend, to see what its actions really give."""
+"""Replays a record on either backend, to find the true result of its actions."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class ReplayStep(NamedTuple):
 
 
 class Replayer(ABC):
-    """Use it in a `with` block."""
+    """The base class of replayers. Use one in a `with` block."""
 
     def __init__(self, data: RunData, gpu: Gpu) -> None:
         self.data, self._task, self._gpu = data, data.run.task, gpu
@@ -56,16 +56,17 @@ class Replayer(ABC):
         self._resources.close()
 
     def replay(self, record: EpisodeRecord, *, quickly: bool = False) -> Iterator[ReplayStep]:
-        """The start, and then each action once it is taken.
+        """Yield the start, and then the state after each action.
 
-        `quickly` measures the distance only at the ends, and where it could be the record's closest. Now and
-        then that gives another answer, since habitat's distance depends on its earlier ones.
+        With `quickly`, the distance is measured only at the start, at the end, and where it could be the
+        record's closest. That occasionally gives a different value, because habitat's distance depends on its
+        earlier queries.
         """
         can_skip = quickly and len(record.legs) == 1 and record.closest_distance is not None
         return self._replay(record, record.closest_distance if can_skip else None)
 
     def _replay(self, record: EpisodeRecord, closest: float | None) -> Iterator[ReplayStep]:
-        """With `closest`, a step is measured only if it could come that near to the goal."""
+        """If `closest` is given, a step is measured only if it could be that near to the goal."""
         task = record.task_within(self.data.run.task)
         yield ReplayStep(0, None, False, self._start(record, task))
         headroom = 0.0  # metres that need no measuring
@@ -79,15 +80,16 @@ class Replayer(ABC):
             yield ReplayStep(step, move.action, collided, pose)
 
     def views(self, record: EpisodeRecord, first_step: int = 0) -> Iterator[tuple[ReplayStep, Frame]]:
-        """What the agent saw, with the depth in metres as its sensor reports it."""
+        """Yield each step with what the agent saw. Depth is in metres, within the sensor's limits."""
         self.require_scene(record)
         return ((moment, self.view()) for moment in self.moments(record) if moment.step >= first_step)
 
     def moments(self, record: EpisodeRecord) -> Iterator[ReplayStep]:
-        """For where the agent went alone, so with hardly a measurement."""
+        """Replay only to find the agent's poses, measuring as little as possible."""
         if not set(record.actions) <= set(self._task.actions):
             raise DataError(
-                f"Episode {record.key} has an action that its task lacks. Restore the run from a copy."
+                f"Episode {record.key} has an action that its task does not allow. Restore the run from a "
+                "copy."
             )
         return self._replay(record, closest=-math.inf)
 
@@ -101,25 +103,26 @@ class Replayer(ABC):
 
     @abstractmethod
     def absence(self, episode: Episode, builder: str | None) -> str | None:
-        """What this machine lacks to replay in the episode's scene. Raises `DataError` if it has another.
+        """Return what this machine lacks to replay the episode's scene, if anything.
 
-        `builder` is that of the run's navmesh. Where only builders disagree, the run is not to blame.
+        `builder` is the builder of the run's navmesh. Raises `DataError` if this machine has a different
+        scene or navmesh, unless the difference can be explained by different builders.
         """
 
     @abstractmethod
     def trajectory(self) -> Trajectory:
-        """What the simulator has recorded of the replay."""
+        """Return the simulator's record of the replay."""
 
     @abstractmethod
     def _start(self, record: EpisodeRecord, task: Task) -> Pose: ...
 
     @abstractmethod
     def _step(self, move: Move, measures: bool) -> tuple[bool, Pose, float]:
-        """Whether it collided, where it ended, and a distance that the goal is no nearer than."""
+        """Return whether the step collided, the new pose, and a lower bound on the distance to the goal."""
 
     @abstractmethod
     def view(self) -> Frame:
-        """From where the replay has got to."""
+        """Render the view at the replay's current pose."""
 
 
 def open_replayer(data: RunData, backend: str, gpu: Gpu = None) -> Replayer:
@@ -127,13 +130,13 @@ def open_replayer(data: RunData, backend: str, gpu: Gpu = None) -> Replayer:
 
 
 def _disagreement(here: str, there: str | None) -> str | None:
-    """What to say of two navmeshes that differ, if objnav's builder made either."""
+    """Explain why two navmeshes may differ, if objnav's builder made either of them."""
     if here == SHIPPED or not any(name.startswith(OWN_BUILDER) for name in (here, there or "")):
         return None
     origin = f"built by {there}" if there not in (None, SHIPPED) else there or "whose builder is not recorded"
     return (
-        f"the navmesh that {here} builds here does not have the hash of the run's ({origin}). "
-        "Builders can disagree, so this says nothing against the run. Ask for its navmesh"
+        f"the navmesh that {here} builds here does not have the hash of the run's ({origin}). Builders can "
+        "disagree, so this does not count against the run. Ask the run's author for the navmesh"
     )
 
 
@@ -158,7 +161,7 @@ class EmbeddedReplayer(Replayer):
         raise DataError(f"its navmesh here, {other.path}, is not the one in run.json")
 
     def _check_copy(self, episode: Episode, builder: str | None) -> None:
-        """Raises `DataError` if the run's navmesh is here only as a copy that its own builder contradicts."""
+        """Raise `DataError` if the only copy of the run's navmesh is not what its builder makes."""
         if episode.scene not in self.data.unconfirmed or self.data.declares_other_navmesh(episode):
             return
         try:
@@ -172,12 +175,12 @@ class EmbeddedReplayer(Replayer):
             )
 
     def view(self, pose: Pose | None = None) -> Frame:
-        """It can also look from any other `pose` in the episode's scene."""
+        """Render the current view, or the view from any other `pose` in the episode's scene."""
         assert self._backend, "a replay comes first"
         return self._backend.render_from(pose or self._live.pose)
 
     def goal(self, index: int) -> Goal:
-        """One of the goals of the episode that was last replayed, with its photograph if it has one."""
+        """Return a goal of the episode that was last replayed, with its photograph if it has one."""
         return self._live.goal(index)
 
     def trajectory(self) -> Trajectory:
@@ -201,7 +204,7 @@ class EmbeddedReplayer(Replayer):
 
 
 class HabitatReplayer(Replayer):
-    """Habitat needs an interpreter of its own, so a server is started for it when it is first needed."""
+    """Replays on habitat. Habitat needs its own interpreter, so a server is started on first use."""
 
     def absence(self, episode: Episode, builder: str | None) -> str | None:
         if not self.data.split.locate_scene(episode):

@@ -32,15 +32,16 @@ from objnav.sim.scenes.scene import Scene
 log = logging.getLogger(__name__)
 
 NO_NAVMESH = (
-    "The navmesh that the run walked on is not on this machine. "
-    "Name the scenes' folder with --data-root, or copy the run's navmeshes into $OBJNAV_CACHE/navmeshes."
+    "The navmesh that the run used is not on this machine. Name the scenes' folder with --data-root, or "
+    "copy the run's navmeshes into $OBJNAV_CACHE/navmeshes."
 )
 
 
 class RunData:
-    """A run's episodes, scenes and navmeshes. Raises `DataError` if the episodes are not here.
+    """A run's episodes, scenes and navmeshes. Raises `DataError` if the episodes are not on this machine.
 
-    `dataset` and `ground_truth` are where a user's files are now, if not at the same place under `data_root`.
+    `dataset` and `ground_truth` give the new paths of a user's own files, if they have moved within
+    `data_root`.
     """
 
     def __init__(
@@ -57,7 +58,7 @@ class RunData:
         self.unconfirmed: set[str] = set()
 
     def scene(self, episode: Episode) -> Scene | None:
-        """None when no navmesh here has the hash in run.json, and none that can be built here does."""
+        """Return the episode's scene, or None if its navmesh can be neither found nor built."""
         if episode.scene not in self._scenes:
             self._scenes[episode.scene] = self._find_scene(episode)
         return self._scenes[episode.scene]
@@ -90,7 +91,7 @@ class RunData:
         return None
 
     def _derived_navmeshes(self, scene: Scene, episode: Episode, has_scene: bool) -> Iterator[NavmeshData]:
-        """Those that lie beside the scene, that were built from it and have a checksum, or are built now."""
+        """Yield the navmeshes that ship with the scene, are cached with a checksum, or can be built now."""
         task = self.run.task
         for file in files_for(scene.file, task):
             if is_cache_entry(file):
@@ -109,7 +110,7 @@ class RunData:
                 log.warning("%s", error)
 
     def _copied_navmeshes(self, scene: Scene, wanted: str) -> Iterator[NavmeshData]:
-        """Those that a server sent, and cache entries that may lack a checksum."""
+        """Yield the navmeshes that a server sent, and cache entries that may have no checksum."""
         cached = filter(is_cache_entry, files_for(scene.file, self.run.task))
         for file in (*cached, *served_files(wanted)):
             try:
@@ -123,7 +124,7 @@ class RunData:
         )
 
     def declares_other_navmesh(self, episode: Episode) -> bool:
-        """Whether the run says that its navmesh in this scene is not the one that its settings give."""
+        """Whether the run states that this scene's navmesh is not the one that its settings produce."""
         return any("navmesh" in record.deviations for record in self._records(episode))
 
     def _records(self, episode: Episode) -> Iterator[EpisodeRecord]:
@@ -141,7 +142,7 @@ def find_source(
 
 
 def _find_index(run: Run, data_root: str | Path | None, dataset: str | None) -> SplitSource:
-    """Look where the user says, then in the usual place, then where the run was made."""
+    """Look for the episodes where the user says, in the default place, and where the run was made."""
     data = run.header["data"]
     corpus = corpus_named(data["dataset"])
     if dataset:
@@ -162,13 +163,13 @@ def _find_index(run: Run, data_root: str | Path | None, dataset: str | None) -> 
         if file.is_file():
             return resolve_source(str(file), None, scenes_root)
     raise DataError(
-        f"The run's episodes were in {original}, which is neither there nor under {roots[0]}. "
-        "Give the data's new folder as --data-root, or the index file's new path as --dataset."
+        f"The run's episodes were in {original}. That file is missing, and there is no copy under "
+        f"{roots[0]}. Give the data's new folder as --data-root, or the index file's new path as --dataset."
     )
 
 
 def _find_ground_truth(run: Run, source: SplitSource) -> Path | None:
-    """The file that the run was given as --ground-truth."""
+    """Find the file that the run was given as --ground-truth."""
     named = run.header["data"]["ground_truth"]
     if not named:
         return None
@@ -182,5 +183,5 @@ def _find_ground_truth(run: Run, source: SplitSource) -> Path | None:
 
 
 def _tails(path: Path) -> list[Path]:
-    """Any leading part of an old path may have been the data root."""
+    """List the endings of an old path, because any prefix may have been the data root."""
     return [Path(*path.parts[start:]) for start in range(1, len(path.parts))]

@@ -1,4 +1,4 @@
-"""A run as other people's tools take it: a leaderboard's file, or one flat table."""
+"""Exports a run for other tools, as a leaderboard's file or as one flat table."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ CSV = "csv"
 
 
 def export(run: Run, form: str, out: Path, **where: Any) -> None:
-    """`where` is for `RunData`."""
+    """Write the run to a file. `where` holds keyword arguments for `RunData`."""
     definition = run.task.definition
     writers = dict(definition.leaderboards)
     if form != CSV and form not in writers:
@@ -56,7 +56,10 @@ def export(run: Run, form: str, out: Path, **where: Any) -> None:
     if form != CSV and definition.leaderboard_notice:
         log.warning("%s", definition.leaderboard_notice)
     if scores.marks or scores.summary["errors"]:
-        log.warning("This is not a whole, standard run. Say so wherever you use it. %s", scores.conditions)
+        log.warning(
+            "This is not a complete, standard run. State these conditions wherever you use it. %s",
+            scores.conditions_line,
+        )
 
 
 def _tracks(run: Run, where: dict[str, Any]) -> Iterator[Track]:

@@ -16,30 +16,64 @@ from objnav.runs.record import EpisodeRecord, Note
 
 @dataclass(frozen=True)
 class RunResults:
+    """A run's scores and records, as `read_run` returns them.
+
+    Attributes:
+        folder: The run folder.
+        name: The run's name in tables.
+        header: The content of run.json, in the newest format.
+        summary: The content of summary.json, computed from the records.
+    """
+
     folder: Path
     name: str
-    header: RunHeader = field(repr=False)  # run.json
-    summary: Summary = field(repr=False)  # worked out from the records
+    header: RunHeader = field(repr=False)
+    summary: Summary = field(repr=False)
     _scores: Scores = field(repr=False)
 
     @property
     def episodes(self) -> list[EpisodeRecord]:
-        """Whole records, with actions and paths. They are read anew each time."""
+        """The records, as dataclasses with the fields of episodes.jsonl. They are read on each access."""
         return list(self._scores.run.episodes())
 
     def table(self) -> list[dict[str, Any]]:
-        """A flat row for each episode, as `pandas.DataFrame` takes them."""
+        """Flatten the records, for example for `pandas.DataFrame`.
+
+        Returns:
+            One dict for each episode, with the same columns as `objnav export --format csv`.
+        """
         return flat_rows(self._scores)
 
     def notes(self, scene: str, episode_id: str) -> list[Note]:
+        """Read the notes that the agent stored in an episode.
+
+        Args:
+            scene: The episode's scene.
+            episode_id: The episode's id.
+
+        Returns:
+            The notes in order, each with a `step`, `kind`, `name` and `value`. Empty if there are none.
+
+        Raises:
+            ObjnavError: If the file of notes is damaged.
+        """
         return read_notes(self._scores.run, EpisodeKey(scene, str(episode_id)))["notes"]
 
 
 def read_run(folder: str | os.PathLike[str]) -> RunResults:
-    """Open a run folder of any version. Raises `ObjnavError` if it is not one.
+    """Open a run folder of any version.
 
-    Scores are computed from the records. If summary.json disagrees with the records, a warning is logged
-    and the summary gets a label.
+    Scores are computed from the records. If summary.json disagrees with the records, a warning is logged and
+    the summary gets a label.
+
+    Args:
+        folder: The run folder.
+
+    Returns:
+        The run's scores and records.
+
+    Raises:
+        ObjnavError: If the folder is not a run, or is damaged.
     """
     run = load_run(absolute(os.fspath(folder)))
     scores = Scores(run)
@@ -47,6 +81,7 @@ def read_run(folder: str | os.PathLike[str]) -> RunResults:
 
 
 def flat_rows(scores: Scores) -> list[dict[str, Any]]:
+    """Return one flat dict for each episode."""
     run, counters = scores.run, scores.summary["counters"]
     of_the_run = {
         "agent": scores.name,

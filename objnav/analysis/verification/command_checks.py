@@ -1,4 +1,4 @@
-"""Judging what run.json says of the task and the agent against the commands that it stores.
+"""Checks the task and the agent in run.json against the commands that it stores.
 
 A replay cannot see the cameras or who chose the actions, so this is the only check of those claims.
 """
@@ -23,7 +23,7 @@ _COMMANDS_THAT_PLAY = (["objnav", "eval"], ["objnav", "mcp"])
 @click.option("--agent")
 @setting_options
 def _stored_command(**_: Any) -> None:
-    """Only its options are used."""
+    """A placeholder command, used only to parse the options of a stored command."""
 
 
 def command_faults(run: Run) -> Iterator[str]:
@@ -41,7 +41,7 @@ def _contradictions(run: Run, arguments: Sequence[str]) -> Iterator[str]:
     given = _stored_command.make_context("objnav", list(arguments)).params
     agent = run.header["agent"]
     if given["agent"] == "oracle" and (agent["kind"], agent["name"]) != ("built-in", "oracle"):
-        yield f"plays the oracle, but the agent is said to be {agent['name']}"
+        yield f"runs the oracle, but the run names its agent as {agent['name']}"
     overrides = overrides_among(given)
     if not overrides:  # a running server may have had settings of its own
         return

@@ -1,4 +1,4 @@
-"""Judging a run's run.json and summary.json against its records and its data."""
+"""Checks a run's run.json and summary.json against its records and its data."""
 
 from __future__ import annotations
 
@@ -21,11 +21,11 @@ _SIMULATORS = {"embedded": "objnav", "habitat": "habitat-sim"}  # how each backe
 
 
 def task_fault(run: Run) -> str | None:
-    """Nothing can be replayed under settings that no server takes."""
+    """Return a fault if the task's settings are not valid, in which case nothing can be replayed."""
     try:
         standard_task(run.task.name).with_overrides(run.task.deviations)
     except InputError as error:
-        return f"run.json: no server takes its task's settings. {error}"
+        return f"run.json: the task's settings are not valid. {error}"
     return None
 
 
@@ -67,7 +67,7 @@ def coverage_and_summary_faults(run: Run, offsets: Mapping[EpisodeKey, Sequence[
 
 
 def history_faults(record: EpisodeRecord, history: History) -> list[str]:
-    """A copy of a run may lack attempts.jsonl, and then this finds nothing."""
+    """Compare a record with attempts.jsonl. A copy of a run may lack that file, and then nothing is found."""
     whole = history.apply_to(record)
     faults = []
     if hidden := sorted(set(whole.aids) - set(record.aids)):
@@ -87,9 +87,9 @@ def _data_faults(run: Run, split: Split) -> Iterator[str]:
     if run.legacy.has_data_labels:
         # Whether a split could be checked at all depends on how each machine came by it.
         stated = {LabelKind.UNCHECKED, *(caveat.mark for caveat in data["caveats"])}
-        yield from (f"it lacks the caveat [{c}]" for c in split.caveats if c.mark not in stated)
+        yield from (f"it lacks the label [{c}]" for c in split.caveats if c.mark not in stated)
     yield from (
-        f"objnav gives data no caveat [{c}]" for c in data["caveats"] if c.mark not in DATA_LABEL_KINDS
+        f"the label [{c}] does not apply to data" for c in data["caveats"] if c.mark not in DATA_LABEL_KINDS
     )
 
 
@@ -101,7 +101,7 @@ def _selection_faults(run: Run, split: Split) -> Iterator[str]:
         odd = ", ".join(map(str, sorted(set(listed) ^ set(keys))[:5])) or "their order or a repeat"
         yield f"its episodes are not those that its seed, subset and limit select: {odd}"
     for scene in header["scenes"].keys() - {key.scene for key in listed}:
-        yield f"it has hashes for the scene {scene}, in which none of its episodes is"
+        yield f"it has hashes for the scene {scene}, but no episode in that scene"
 
 
 def _backend_faults(run: Run) -> Iterator[str]:
@@ -110,6 +110,6 @@ def _backend_faults(run: Run) -> Iterator[str]:
     if backend not in _SIMULATORS:
         yield f"objnav has no backend {backend}"
     elif others := [name for name in used if not name.startswith(_SIMULATORS[backend])]:
-        yield f"its backend is {backend}, but a server of its ran {others[0]}"
+        yield f"its backend is {backend}, but one of its servers ran {others[0]}"
     elif not used and run.summary["episodes"]:
         yield "it has records, but names no server that played them"

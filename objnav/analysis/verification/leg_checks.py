@@ -1,4 +1,4 @@
-"""Judging a record's legs: against the task's rules, against the rest of the record, and against a replay."""
+"""Checks a record's legs against the task's rules, the rest of the record, and a replay."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from objnav.sim.trajectory import Leg, Trajectory
 
 
 def leg_faults(record: EpisodeRecord, episode: Episode, history: Sequence[Progress]) -> Iterator[str]:
-    """What needs no simulator. `history` is the progress at the start and after each action."""
+    """Run the checks that need no simulator. `history` is the progress at the start and after each action."""
     if len(record.legs) != len(episode.goals):
         yield f"it has {len(record.legs)} legs, but the episode has {len(episode.goals)} goals"
         return
@@ -41,7 +41,7 @@ def leg_faults_against(record: EpisodeRecord, replayed: Trajectory) -> Iterator[
 
 
 def _divide_actions(legs: list[Leg], history: Sequence[Progress]) -> None:
-    """Give each leg the actions that the rules give it."""
+    """Divide the actions among the legs, by the task's rules."""
     legs[0].first_action = 0
     for before, after in zip(history, history[1:]):
         leg = legs[before.goals_closed]

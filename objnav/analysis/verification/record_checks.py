@@ -1,4 +1,4 @@
-"""Judging a record by itself: what no play of its episode could have written."""
+"""Checks a record by itself, for values that no real episode could produce."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from objnav.sim.trajectory import Trajectory
 
 
 def faults_within(record: EpisodeRecord, episode: Episode, task: Task, header: RunHeader) -> list[str]:
-    """What needs no simulator. A record with any of these faults is not replayed."""
+    """Run the checks that need no simulator. A record with any of these faults is not replayed."""
     history = task.progress_after(record.actions, len(episode.goals))
     faults = [
         *_stated_faults(record, episode, history[-1], header),
@@ -86,7 +86,7 @@ def _action_faults(record: EpisodeRecord, task: Task, end: Progress) -> Iterator
 
 
 def _with_places(amounts: list[tuple[int, float]], actions: list[int]) -> Iterator[tuple[int, float, bool]]:
-    """Adds whether each amount belongs to a FORWARD, and comes after the amounts before it."""
+    """Pair each amount with whether it belongs to a FORWARD and comes after the previous amount."""
     previous = -1
     for index, amount in amounts:
         yield index, amount, previous < index < len(actions) and actions[index] == Action.FORWARD
@@ -100,7 +100,7 @@ def _status_faults(record: EpisodeRecord, header: RunHeader) -> Iterator[str]:
     if status == "unreplayable":
         yield f"it cannot be replayed. {record.error}"
     if (record.watched is not None) != (header["agent"]["kind"] == RECORDED):
-        yield "a record has `watched` exactly if its run was recorded"
+        yield "it must have `watched` if its run was recorded, and must not have it otherwise"
     if header["agent"]["kind"] == "graph":  # which may leave its loop early, or fail after it
         return
     may_fail_late = (
@@ -115,7 +115,7 @@ def _status_faults(record: EpisodeRecord, header: RunHeader) -> Iterator[str]:
 def _bookkeeping_faults(record: EpisodeRecord, episode: Episode, header: RunHeader) -> Iterator[str]:
     for field, values, kind in (("aids", record.aids, Aid), ("flags", record.flags, Flag)):
         if len(set(values) & {member.value for member in kind}) < len(values):
-            yield f"its {field} hold one twice, or one that objnav does not record"
+            yield f"its {field} have a duplicate, or a value that objnav does not record"
     is_oracle = (header["agent"]["kind"], header["agent"]["name"]) == ("built-in", "oracle")
     if is_oracle and record.actions and Aid.ORACLE not in record.aids:
         yield "its aids lack the oracle, which played it"
@@ -123,7 +123,7 @@ def _bookkeeping_faults(record: EpisodeRecord, episode: Episode, header: RunHead
     if record.transcript not in (None, name):
         yield f"its transcript should be {name}, or null"
     if record.seconds < 0 or record.attempts < 1:
-        yield "it took less than no time, or less than one attempt"
+        yield "it has a negative duration, or fewer than one attempt"
 
 
 def _track_faults(record: EpisodeRecord, episode: Episode) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Judging a record against what a replay of its actions gave."""
+"""Checks a record against the replay of its actions."""
 
 from __future__ import annotations
 
@@ -15,7 +15,10 @@ _PATH_TOLERANCE = TOLERANCE + 1e-3  # paths are stored to the millimetre
 
 
 def nearest_honest(stated: Metrics, found: Metrics, others: Callable[[], list[Metrics]]) -> Metrics:
-    """`found`, unless one of the `others` that a machine may give for the same walk is nearer to `stated`."""
+    """Return `found`, or the one of `others` that is nearer to `stated`.
+
+    `others` are the values that another machine may measure for the same path.
+    """
 
     def gap(metrics: Metrics) -> float:
         return sum(abs((value or 0) - (metrics.get(name) or 0)) for name, value in stated.items())
@@ -52,7 +55,7 @@ def _pose_faults(stated: JsonPose, found: JsonPose) -> Iterator[str]:
     opposite = [-part for part in true_rotation]  # which is the same rotation
     turn = abs(wrap_angle(heading_of(rotation) - heading_of(true_rotation)))
     if max(map(abs, rotation)) > 1 + TOLERANCE:
-        yield "the final orientation is no rotation"
+        yield "the final orientation is not a valid rotation"
     elif turn > TOLERANCE:
         yield f"the final heading is {turn:.3f} rad from where the actions lead"
     elif min(math.dist(rotation, true_rotation), math.dist(rotation, opposite)) > TOLERANCE:
@@ -60,7 +63,10 @@ def _pose_faults(stated: JsonPose, found: JsonPose) -> Iterator[str]:
 
 
 def _first_stray(stated: Sequence[Sequence[float]], found: Sequence[Sequence[float]]) -> int | None:
-    """Either may repeat a point: on another machine, a blocked step can move a last bit, or not."""
+    """Compare two paths.
+
+    Either may repeat a point, because a blocked step can move by one bit on some machines.
+    """
 
     def agree(here: int, there: int) -> bool:
         is_inside = here < len(stated) and there < len(found)

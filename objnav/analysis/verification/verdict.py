@@ -17,7 +17,7 @@ from objnav.runs.record import EpisodeRecord
 from objnav.sim.trajectory import Trajectory
 
 _SCORES = ("episodes", "errors", "metrics", "success_ceiling", "dropped_viewpoints")
-_UNCHECKED_CLAIMS = "Camera settings and aids are as the run states them, since a replay cannot check them."
+_UNCHECKED_CLAIMS = "Camera settings and aids are as the run states them, because a replay cannot check them."
 
 
 class Verdict:
@@ -41,7 +41,10 @@ class Verdict:
         self.restarted += record.attempts > 1
 
     def confirm(self, record: EpisodeRecord, replayed: Trajectory | None) -> None:
-        """`replayed` is None for an error that left nothing to replay, and so can only lower a score."""
+        """Count a record that passed.
+
+        `replayed` is None for an error with no actions, which always scores 0.
+        """
         if replayed is not None:
             self.replayed += 1
             self.steps += len(record.actions)
@@ -96,7 +99,7 @@ class Verdict:
         }
 
     def _plugin_labels(self) -> list[str]:
-        """A plug-in defines the task's rules and metrics, so another version may judge the run otherwise."""
+        """Label a run whose plug-in has another version here, because a plug-in defines the rules."""
         stated = [each for each in self._run.header.get("plugins", ()) if each["kind"] == TASK]
         installed = plugins_of_task(self._run.task.name)
         if stated == installed:
@@ -112,7 +115,8 @@ class Verdict:
             return []
         scenes = pluralize(len(self._unconfirmed_scenes), "scene")
         return [
-            f"navmesh not reproduced: {scenes} replayed on a copy that objnav does not get from the scene"
+            f"navmesh not reproduced: {scenes} replayed on a copied navmesh that objnav cannot rebuild from "
+            "the scene"
         ]
 
     def to_text(self) -> str:
@@ -120,12 +124,14 @@ class Verdict:
         lines = [
             "Data: {source}, in {data_root}".format(source=self._split.source, **facts),
             "Task: {task}, fingerprint {task_fingerprint}, played on the {backend} backend".format(**facts),
-            f"Replayed {self.replayed} episodes ({self.steps} steps) on the {self._backend} backend.",
+            f"Replayed {pluralize(self.replayed, 'episode')} ({self.steps} steps) "
+            f"on the {self._backend} backend.",
         ]
         lines = list(map(one_line, lines))
         if self.unchecked_episodes:
             lines += (
-                f"{self.unchecked_episodes} episodes are unchecked, for want of their scenes or navmeshes:",
+                f"{self.unchecked_episodes} episodes are unchecked, because their scenes or navmeshes are "
+                "missing:",
                 *(f"  {one_line(f'{scene}: {lack}')}" for scene, lack in self.unchecked.items()),
                 "Point --data-root at the scenes, or copy the run's navmeshes into $OBJNAV_CACHE/navmeshes.",
             )
@@ -135,13 +141,21 @@ class Verdict:
         elif not self.passed:
             lines.append("NOT VERIFIED: no episode could be replayed.")
         else:
-            if self.restarted:
-                lines.append(f"Episodes that were begun more than once: {self.restarted}.")
-            lines += (_UNCHECKED_CLAIMS, one_line(self._score_line(facts)))
+            lines.append("Notes:")
+            lines += (f"  - {one_line(note)}" for note in self._notes(facts))
+            lines.append(one_line(self._score_line(facts)))
         return "\n".join(lines)
 
+    def _notes(self, facts: dict[str, Any]) -> list[str]:
+        notes = list(facts["labels"])
+        if facts["aids"]:
+            notes.append(f"privileged aids: {describe_aids(facts['aids'])}")
+        if self.restarted:
+            notes.append(f"Episodes that were begun more than once: {self.restarted}.")
+        return [*notes, _UNCHECKED_CLAIMS]
+
     def _score_line(self, facts: dict[str, Any]) -> str:
-        """One line, so that no score can be copied without its labels."""
+        """Put the scores and the labels' names on one line, so that they are copied together."""
         scores = facts["scores"]
         extent = pluralize(scores["episodes"], "episode")
         if not self.is_whole:
@@ -151,6 +165,8 @@ class Verdict:
         means = ", ".join(
             f"{name} {mean:.3f}" for name, mean in scores["metrics"].items() if mean is not None
         )
-        aids = [f"privileged aids: {describe_aids(facts['aids'])}"] if facts["aids"] else []
-        labels = "".join(f" [{label}]" for label in (*facts["labels"], *aids))
+        names = [label.partition(":")[0] for label in facts["labels"]]
+        if facts["aids"]:
+            names.append(f"privileged aids: {', '.join(facts['aids']).replace('_', ' ')}")
+        labels = "".join(f" [{name}]" for name in names)
         return f"{self.outcome}: {extent}, {pluralize(scores['errors'], 'error')}; {means}{labels}"

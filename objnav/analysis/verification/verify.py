@@ -40,7 +40,7 @@ def verify(
     backend: str = "embedded",
     gpu: Gpu = None,
 ) -> Verdict:
-    """Raises `DataError` if the run's episodes are not here."""
+    """Verify a run. Raises `DataError` if its episodes are not on this machine."""
     data = RunData(run, data_root, dataset, ground_truth)
     data.split.warn()
     verdict = Verdict(run, data.split, backend)
@@ -78,7 +78,7 @@ def verify(
 
 
 def _check_scene(episode: Episode, builder: str | None, replayer: Replayer, verdict: Verdict) -> bool:
-    """Say whether the episodes of this one's scene can be replayed."""
+    """Return whether the episodes in this episode's scene can be replayed."""
     data = replayer.data
     hashes, file = data.run.header["scenes"].get(episode.scene), data.split.locate_scene(episode)
     if hashes is None:  # no episode was ever loaded there, or `faults_within` will object

@@ -13,7 +13,7 @@ RECORD_NAME = "objnav-data.json"  # in a data root: what was staged there, and f
 
 
 class Recipe(NamedTuple):
-    """Of a split of generated houses."""
+    """The parameters that generate a split of houses."""
 
     seed: int
     houses: int
@@ -155,14 +155,14 @@ ALIASES = {"v1": "hm3d_v1", "v2": "hm3d_v2", "R2R-CE": "r2r", "RxR-CE": "rxr"}
 
 
 def all_corpora() -> Iterator[Corpus]:
-    """The built-in corpora first, so that a caller who stops early imports no plug-in."""
+    """Yield all corpora. Built-in ones come first, so that a caller who stops early imports no plug-in."""
     yield from CORPORA.values()
     for definition in all_definitions():
         yield from (corpus for corpus in definition.corpora if corpus.name not in CORPORA)
 
 
 def corpus_named(name: str) -> Corpus | None:
-    """None for a user's own index file, which a run names by its path."""
+    """Return the corpus with this name, or None for a user's own index file, which is named by its path."""
     if "/" in name:
         return None
     return next((corpus for corpus in all_corpora() if corpus.name == name), None)
@@ -176,12 +176,12 @@ def find_corpus(name: str) -> Corpus:
 
 
 def corpora_served_with(definition: TaskDefinition) -> list[Corpus]:
-    """Those that a server of this task can switch to."""
+    """Return the corpora that a server of this task can switch to."""
     built_in = [corpus for corpus in CORPORA.values() if definition_of(corpus.task).nodes == definition.nodes]
     return [*built_in, *definition.corpora]
 
 
 def sample_for(definition: TaskDefinition) -> Corpus:
-    """The sample that runs on the same habitat."""
+    """Return the sample corpus that runs on the same version of habitat."""
     samples = [corpus for corpus in CORPORA.values() if corpus.is_sample]
     return next(each for each in samples if definition_of(each.task).habitats[0] == definition.habitats[0])

@@ -15,11 +15,11 @@ from objnav.core.storage import TooLargeError, broken_link, read_json_within
 MAX_FILE_BYTES = 1 << 30  # once decompressed
 MAX_FILE_VALUES = 40_000_000
 _GZIP_MAGIC = b"\x1f\x8b"
-_REMEDY = "Correct the file; for a published corpus, `objnav-stage --check` says how to restore it."
+_REMEDY = "Correct the file. For a published corpus, `objnav-stage --check` says how to restore it."
 
 
 def load_json(path: Path) -> dict[str, Any]:
-    """The JSON object in a file, compressed or not."""
+    """Read the JSON object in a file, which may be gzipped."""
     document = load_json_value(path, _REMEDY)
     if not isinstance(document, dict):
         raise DataError(f"{path} is not an episode file: it does not hold a JSON object. {_REMEDY}")
@@ -27,7 +27,7 @@ def load_json(path: Path) -> dict[str, Any]:
 
 
 def load_json_value(path: Path, remedy: str) -> Any:
-    """Whatever JSON a file holds, compressed or not. `remedy` ends the message if it cannot be read."""
+    """Read any JSON from a file, which may be gzipped. `remedy` ends the error message."""
     try:
         with path.open("rb") as stored:
             compressed = stored.peek(2).startswith(_GZIP_MAGIC)
@@ -45,7 +45,7 @@ def load_json_value(path: Path, remedy: str) -> Any:
 
 @contextmanager
 def blame_file(path: Path, place: str) -> Iterator[None]:
-    """Report a document of the wrong shape as a fault at `place` in `path`."""
+    """Turn errors about a document's structure into a `DataError` that names `place` and `path`."""
     try:
         yield
     except KeyError as error:
@@ -60,7 +60,7 @@ class Content(NamedTuple):
     folder: Path
     suffix: str
     files: list[Path]  # by name
-    unread: list[Path]  # those without the suffix, which habitat passes over too
+    unread: list[Path]  # those without the suffix, which habitat skips too
 
 
 def content_of(index_file: Path, index: dict[str, Any]) -> Content:

@@ -1,4 +1,4 @@
-"""Reading what all of habitat's episode files have alike. A task's definition reads the rest."""
+"""Reads the fields that all of habitat's episode files share. A task's definition reads the rest."""
 
 from __future__ import annotations
 
@@ -18,7 +18,10 @@ _MAX_CATEGORY_ID = 100_000
 
 
 def read_episodes(path: Path, document: Json, reader: SplitReader, task: str | None = None) -> list[Episode]:
-    """The episodes of one file, whose `index` is their position in it. `task` is the one that was named."""
+    """Read the episodes of one file.
+
+    Each `index` is a position in that file. `task` is the task named, if any.
+    """
     with blame_file(path, "the top level"):
         entries = document["episodes"]
         if not isinstance(entries, list):
@@ -75,7 +78,10 @@ def _read_episode(path: Path, position: int, definition: TaskDefinition, documen
 
 
 def _stated_distance(entry: dict[str, Any]) -> float | None:
-    """Habitat does not check this field, so it may hold anything. 0 and -1 are taken for placeholders."""
+    """Read `info.geodesic_distance`.
+
+    Habitat never checks it, so it may hold anything. 0 and -1 are placeholders.
+    """
     try:
         value = entry["info"]["geodesic_distance"]
         distance = float(value)

@@ -1,4 +1,4 @@
-"""The walks that nDTW compares with: finding their file, and telling whether it is for these episodes."""
+"""Finds the file of ground-truth paths for nDTW, and checks that it belongs to the episodes."""
 
 from __future__ import annotations
 
@@ -25,7 +25,10 @@ class GroundTruth:
             return read_points(self._document[episode.episode_id]["locations"])
 
     def misfit(self, episodes: Sequence[Episode]) -> str | None:
-        """Why it is not for these episodes. Ids repeat across splits, so the starts must agree too."""
+        """Return why the file does not fit these episodes, if so.
+
+        Ids repeat across splits, so starts must match too.
+        """
         for episode in episodes:
             try:
                 (first,) = read_points(self._document[episode.episode_id]["locations"][:1])
@@ -53,7 +56,7 @@ def named(file: Path, episodes: Sequence[Episode]) -> GroundTruth:
 
 
 def search_beside(index_file: Path, episodes: Sequence[Episode]) -> tuple[GroundTruth | None, list[str]]:
-    """The `*_gt.json*` in the folder that is for these episodes, and why the others are not."""
+    """Find the `*_gt.json*` file that fits these episodes, and the reasons why the others do not."""
     fitting, rejections = [], []
     for file in sorted(index_file.parent.glob("[!.]*_gt.json*")):
         try:

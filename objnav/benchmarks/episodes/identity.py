@@ -1,4 +1,4 @@
-"""Whether files in a published split's place are that split."""
+"""Checks whether a split's files are really the published split."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from objnav.core.storage import file_sha256
 
 
 class OpenedSplit(Protocol):
-    """What this module needs of a `Split`."""
+    """The parts of a `Split` that this module uses."""
 
     source: SplitSource
     episodes: list[Episode]
@@ -44,10 +44,10 @@ class Identity(NamedTuple):
 
 
 def identify(split: OpenedSplit) -> Identity:
-    """By the strongest evidence at hand: the archive's hash, the content's digest, or the counts."""
+    """Identify a split by the best evidence available: the archive's hash, a digest, or the counts."""
     corpus, (stored, _) = split.source.corpus, without_language(split.source.split)
     if corpus is None:
-        return Identity("own", "these are your own episodes, which no published split vouches for")
+        return Identity("own", "these are your own episodes, not a published split")
     published, name = corpus.counts.get(stored), f"{corpus.name} {stored}"
     changed = _changed_since_staging(split)
     if changed == []:
@@ -59,12 +59,18 @@ def identify(split: OpenedSplit) -> Identity:
     if changed:
         return Identity("altered", f"{changed[0]} is not as it was staged from the published archive")
     if published:
-        return Identity("genuine", f"it has the published {published}; objnav holds no digest of its content")
+        return Identity(
+            "genuine",
+            f"it has the published {published}, but objnav has no digest to check its content against",
+        )
     return Identity("unchecked", f"{name} was not staged from its archive, and its size is not published")
 
 
 def content_digest(split: OpenedSplit) -> str:
-    """Of all that an agent is told or scored against, however the files are packed, spaced or tokenised."""
+    """Hash everything that an agent is told or scored against.
+
+    Compression, spacing and tokens do not count.
+    """
     lines, last_targets, of_targets = [], None, ""
     for episode in sorted(split.episodes, key=lambda episode: (episode.file, episode.category or "")):
         targets = split.targets(episode)
@@ -84,7 +90,7 @@ def _target_numbers(target: Target) -> str:
 
 
 def _numbers(*parts: Iterable[Sequence[float]]) -> str:
-    """Adding 0.0 turns -0.0, which tools write either way, into 0.0."""
+    """Normalise numbers for the digest. Adding 0.0 turns -0.0, which some tools write, into 0.0."""
     return ", ".join(json.dumps([value + 0.0 for point in part for value in point]) for part in parts)
 
 
@@ -106,7 +112,7 @@ def _by_digest(split: OpenedSplit, own_corpus: Corpus, name: str) -> Identity:
 
 
 def _changed_since_staging(split: OpenedSplit) -> list[str] | None:
-    """The files that were added, lost or changed. None unless the published archive was staged here."""
+    """List the files that were added, lost or changed. None unless the published archive was staged here."""
     root, folder = split.source.data_root, split.source.index_file.parent
     try:
         record = load_json(root / RECORD_NAME)

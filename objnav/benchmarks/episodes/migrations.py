@@ -13,7 +13,7 @@ from objnav.core.geometry import Quaternion
 
 
 class ReaderV1(SplitReader):
-    """It refuses less than today's reader, and takes every episode that is not VLN-CE's for ObjectNav's."""
+    """The first release's reader. It refuses fewer files, and treats all but VLN-CE episodes as ObjectNav."""
 
     searches_for_ground_truth = False
 
@@ -24,13 +24,13 @@ class ReaderV1(SplitReader):
         return definition_of("objectnav")
 
     def explain_guess(self, definition: TaskDefinition, file: Path, seen: Collection[str]) -> None:
-        """It accepts any guess."""
+        """Accept any guess of the task."""
 
     def name_scenes(self, episodes: list[Episode]) -> list[Episode]:
         return episodes
 
     def check_start(self, rotation: Quaternion) -> None:
-        """It accepts any start."""
+        """Accept any start rotation."""
 
 
 def reader_for(version: int) -> SplitReader:

@@ -23,7 +23,7 @@ _OTHER_BENCHMARKS = ("pointnav", "imagenav", "goat")  # which use the same scene
 
 
 def misplaced_index_hint(corpus: Corpus, data_root: Path, split: str) -> str | None:
-    """Sentences that name the files that may be the split's missing index, and say how to use one."""
+    """Describe the files that may be the split's missing index file, and how to use one of them."""
     if corpus.is_sample or corpus.bundled_in:
         return None
     expected = corpus.index_file(data_root, split)
@@ -70,7 +70,7 @@ def _may_be_index(file: Path, corpus: Corpus, data_root: Path, split: str) -> bo
 
 
 def _json_files(data_root: Path) -> Iterator[Path]:
-    """The shallowest first. Links are followed, since a data root is often a tree of them."""
+    """Yield JSON files, shallowest first. Links are followed, because data roots often use them."""
     folders = deque([data_root])
     seen: set[str] = set()
     while folders and len(seen) < _MAX_FOLDERS:

@@ -16,7 +16,7 @@ STATED_DISTANCE_MARGIN = 0.3
 
 
 class EpisodeKey(NamedTuple):
-    """Ids repeat across scenes, so only the pair names an episode."""
+    """Identifies an episode. Ids repeat across scenes, so both the scene and the id are needed."""
 
     scene: str
     episode_id: str
@@ -63,7 +63,7 @@ class Episode:
 
     @property
     def category(self) -> str | None:
-        """None unless its only goal is a category."""
+        """The goal's category, or None unless the episode's only goal is a category."""
         return only_text(self.goals, CATEGORY)
 
     @property

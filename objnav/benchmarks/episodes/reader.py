@@ -1,4 +1,4 @@
-"""The parts of reading a split that have changed between releases. `migrations` has the earlier ways."""
+"""The parts of reading a split that have changed between releases. `migrations` has the earlier versions."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from objnav.benchmarks.tasks.entries import Json
 from objnav.benchmarks.tasks.registry import recognise_task
 from objnav.core.geometry import Quaternion
 
-# A run stores this as `data.rules`, and keeps the reader that it began with: see docs/run-folder.md.
+# A run stores this as `data.rules`, and keeps the reader that it began with.
 READER_VERSION = 2
 
 _MAX_LEAN = 1e-3  # of a start rotation's x and z together; about a tenth of a degree

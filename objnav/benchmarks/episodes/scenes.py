@@ -12,7 +12,7 @@ _HM3D_FOLDERS = ("val", "minival", "example")
 
 
 def candidates(named: str, data_root: Path) -> Iterator[Path]:
-    """Where a scene or a scene dataset config may be, the place that the episode names first."""
+    """List the possible paths of a scene or a dataset config. The episode's own path comes first."""
     path = PurePosixPath(named.replace("\\", "/"))
     parts = _parts(named)
     if path.is_absolute():
@@ -33,7 +33,7 @@ def locate(named: str, data_root: Path) -> Path | None:
 
 
 def disambiguate_names(names: Mapping[str, str]) -> dict[str, str]:
-    """Scenes' names by `scene_id`, with folders put before those that two different scenes share."""
+    """Name each scene, by its `scene_id`. If two scenes would share a name, their folders are added to it."""
     files = {scene_id: _same_for_one_scene(scene_id) for scene_id in names}
     sharing = defaultdict(set)
     for scene_id, name in names.items():
@@ -63,7 +63,7 @@ def _same_for_one_scene(named: str) -> tuple[str, ...]:
 
 
 def _parts(named: str) -> tuple[str, ...]:
-    """Of the path below scene_datasets/, if it names that folder."""
+    """Split a path into its parts below scene_datasets/, if it includes that folder."""
     parts = PurePosixPath(named.replace("\\", "/")).parts
     return (
         parts[len(parts) - parts[::-1].index("scene_datasets") :] if "scene_datasets" in parts[:-1] else parts

@@ -1,4 +1,4 @@
-"""From `--dataset`, `--split` and `--data-root` to one index file."""
+"""Resolves `--dataset`, `--split` and `--data-root` to one index file."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ class SplitSource:
         return f"Stage it with: objnav-stage {self.dataset} --split {split} --data-root {root}"
 
     def missing_index_remedy(self) -> str:
-        """What to do when a corpus's index file is not in its place. This searches the data root."""
+        """Return advice for a missing index file. This searches the data root for it."""
         link = broken_link(self.index_file)
         if link:
             return link
@@ -121,7 +121,10 @@ def _locate(dataset: str | None, split: str | None, data_root: str | Path | None
 
 
 def _warn_of_misplaced_splits(corpus: Corpus, root: Path, skipped: Sequence[str]) -> None:
-    """A default skips the splits that are not staged, and the user may believe that one of them is."""
+    """Warn about misplaced splits.
+
+    The default skips splits that are not staged, which may surprise the user.
+    """
     for split in dict.fromkeys(without_language(name)[0] for name in skipped):
         hint = misplaced_index_hint(corpus, root, split)
         if hint:

@@ -28,9 +28,9 @@ log = logging.getLogger(__name__)
 
 
 class Split:
-    """Episodes are ordered by scene, then by position in their file.
+    """A split, with its episodes ordered by scene and then by position in their file.
 
-    Viewpoints are most of a split's bytes, so only those of the file last asked about stay in memory.
+    Viewpoints are most of a split's size, so only those of the most recently used file stay in memory.
     """
 
     def __init__(self, source: SplitSource) -> None:
@@ -62,7 +62,7 @@ class Split:
 
     @property
     def files(self) -> list[Path]:
-        """Every file that the episodes and their scores depend on, scenes apart."""
+        """Every file that the episodes and their scores depend on, except the scenes."""
         truth = self._own_ground_truth
         file = truth.file if truth else ground_truth.usual_file(self.source.index_file)
         return self._episode_files + ([file] if self.definition.has_ground_truth and file.is_file() else [])
@@ -83,7 +83,7 @@ class Split:
 
     @cached_property
     def caveats(self) -> list[Label]:
-        """What must be said beside any score on these files."""
+        """The labels that any score on these files gets."""
         truth = self._own_ground_truth
         misfit = truth.misfit(self._with_goals) if truth else None
         found = (self.identity.caveat, Label(LabelKind.OTHER_GROUND_TRUTH, misfit) if misfit else None)
@@ -91,13 +91,13 @@ class Split:
 
     @property
     def warnings(self) -> list[str]:
-        """The caveats, and whatever else was guessed or passed over in reading."""
+        """The labels, and anything else that was guessed or skipped while reading."""
         remedy = "`objnav-stage --check` says how to restore it" if self.source.corpus else "Check the files"
         said = [f"Scores on {self.source} are labelled [{caveat}]. {remedy}." for caveat in self.caveats]
         if 0 < len(self._with_goals) < len(self):
             said.append(
-                f"Only {len(self._with_goals)} of the {len(self)} episodes of {self.source} have a goal, "
-                "so scores are over those, and are labelled."
+                f"Only {len(self._with_goals)} of the {len(self)} episodes of {self.source} have a goal. "
+                "Scores cover only those episodes, and are labelled."
             )
         if not self._with_goals and self.definition.leaderboard_notice:
             said.append(f"{self.source} has no goals. {self.definition.leaderboard_notice}")
@@ -123,7 +123,10 @@ class Split:
         return self._by_key[key]
 
     def targets(self, episode: Episode) -> tuple[Target, ...]:
-        """One for each goal. Episodes that share them get the same tuple, which callers can cache by."""
+        """Return one target for each goal.
+
+        Episodes with the same targets get the same tuple, as a key for caches.
+        """
         if self._open_file is None or self._open_file[0] != episode.file:
             self._open_file, self._targets = (episode.file, load_json(episode.file)), {}
         document = self._open_file[1]
@@ -145,7 +148,7 @@ class Split:
         return scenes.locate(episode.scene_id, self.source.data_root)
 
     def expected_scene(self, episode: Episode) -> Path:
-        """The scene's file, or where it would be."""
+        """Return the scene's file, or its expected path if it is missing."""
         return self.locate_scene(episode) or next(scenes.candidates(episode.scene_id, self.source.data_root))
 
     def scene_file(self, episode: Episode) -> Path:
@@ -169,7 +172,7 @@ class Split:
         return config
 
     def _read_files(self) -> tuple[list[Episode], dict[str, int]]:
-        """The episodes as they are stored, and the ids that the files give to categories."""
+        """Read the episodes as they are stored, and the category ids that the files define."""
         index_file = self.source.index_file
         document = load_json(index_file)
         content = content_of(index_file, document)
@@ -181,7 +184,7 @@ class Split:
             found += formats.read_episodes(file, document, self._reader, self.source.named_task)
             ids.update(formats.read_category_ids(file, document))
         self._notes += (
-            f"{file} is not read, by habitat either: its name does not end in {content.suffix}. "
+            f"{file} is skipped, as it is in habitat, because its name does not end in {content.suffix}. "
             "Gzip or rename it if it belongs to the split."
             for file in content.unread
         )
@@ -189,7 +192,7 @@ class Split:
         if 0 < own < len(found):
             self._notes.append(
                 f"{index_file} holds {pluralize(own, 'episode')}, and {content.folder} adds "
-                f"{len(found) - own}, as in habitat. For the file alone, move it to a folder that has no "
+                f"{len(found) - own}, as in habitat. To use the file alone, move it to a folder that has no "
                 f"{content.folder.name}/."
             )
         return self._reader.name_scenes(found), ids
@@ -211,7 +214,7 @@ class Split:
         source, usual = self.source, ground_truth.usual_file(self.source.index_file)
         if source.ground_truth and not self.definition.has_ground_truth:
             raise InputError(
-                f"--ground-truth is for nDTW, which {self.definition.title} lacks. Leave it out."
+                f"--ground-truth is for nDTW, which {self.definition.title} does not measure. Leave it out."
             )
         if source.ground_truth:
             return ground_truth.named(source.ground_truth, self._with_goals)
@@ -223,7 +226,9 @@ class Split:
             return None
         truth, rejections = ground_truth.search_beside(source.index_file, self._with_goals)
         if truth:
-            self._notes.append(f"nDTW is measured against {truth.file}. --ground-truth names another.")
+            self._notes.append(
+                f"nDTW is measured against {truth.file}. To use another file, give --ground-truth."
+            )
         else:
             missing = f"{usual} is missing, so nDTW and SDTW are not measured."
             self._notes.append(" ".join((missing, *rejections, "Name the file with --ground-truth.")))
@@ -262,7 +267,7 @@ def _check_targets(episode: Episode, targets: list[Target]) -> None:
 
 
 def _number_categories(found: list[Episode], ids: dict[str, int]) -> dict[str, int]:
-    """In the order of their ids. Those that the files do not number follow, alphabetically."""
+    """Number the categories. Those that the files do not number come last, in alphabetical order."""
     used = {goal.text for episode in found for goal in episode.goals if goal.kind == CATEGORY and goal.text}
     unnumbered = sorted(used - set(ids))
     added = {name: number for number, name in enumerate(unnumbered, max(ids.values(), default=-1) + 1)}

@@ -1,4 +1,4 @@
-"""What each task is. Only this package tells one task from another. It needs only the standard library."""
+"""Defines the tasks. No other package distinguishes between tasks. It needs only the standard library."""
 
 from objnav.benchmarks.tasks.actions import Action, Move
 from objnav.benchmarks.tasks.definition import TaskDefinition

@@ -10,7 +10,16 @@ MAX_LENGTH = 1000  # metres, of a free move
 
 
 class Action(enum.IntEnum):
-    """Habitat's six actions, by habitat's numbers."""
+    """Habitat's six actions, with habitat's numbers.
+
+    Attributes:
+        STOP: 0. Declare that the agent is at the goal.
+        FORWARD: 1. Move forward by `forward_step`.
+        LEFT: 2. Turn left by `turn_angle`.
+        RIGHT: 3. Turn right by `turn_angle`.
+        LOOK_UP: 4. Tilt the cameras up by `tilt_angle`. R2R-CE does not have this action.
+        LOOK_DOWN: 5. Tilt the cameras down by `tilt_angle`. R2R-CE does not have this action.
+    """
 
     STOP = 0
     FORWARD = 1
@@ -21,13 +30,14 @@ class Action(enum.IntEnum):
 
     @property
     def tilts(self) -> int:
-        """How many notches the action raises the camera."""
+        """For objnav's own use: 1 if the action tilts the cameras up, -1 if down, and otherwise 0."""
         if self is Action.LOOK_UP:
             return 1
         return -1 if self is Action.LOOK_DOWN else 0
 
     @property
     def habitat_name(self) -> str:
+        """Habitat's name for the action, such as "move_forward"."""
         return ("stop", "move_forward", "turn_left", "turn_right", "look_up", "look_down")[self]
 
 

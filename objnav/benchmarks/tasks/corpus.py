@@ -14,6 +14,13 @@ LANGUAGES = ("en", "hi", "te")
 
 
 class Counts(NamedTuple):
+    """The size of a split.
+
+    Attributes:
+        episodes: The number of episodes.
+        scenes: The number of scenes.
+    """
+
     episodes: int
     scenes: int
 
@@ -24,25 +31,43 @@ class Counts(NamedTuple):
 
 @dataclass(frozen=True)
 class Corpus:
-    """The index file of a split is FOLDER/SPLIT/SPLIT.json.gz."""
+    """A set of episodes that `--dataset` knows by name.
+
+    The index file of a split is FOLDER/SPLIT/SPLIT.json.gz.
+
+    Attributes:
+        name: Its name for `--dataset`.
+        task: The name of its task.
+        folder: Its folder under the data root.
+        splits: Its splits. The default is the first one that is staged.
+        counts: The published size of each split, where it is known.
+        digests: The content digest of each split's public copy, where it is known.
+        scans: The scenes that it uses: "hm3d", "mp3d", "furnished", or "sample" for objnav's own houses.
+        file_suffix: Text that follows the split in the name of its index file.
+        file_names: The names of any index files that are not named after their splits.
+        other_folders: Other folders where people keep it.
+        bundled_in: A folder that replaces the data root, for episode files that ship in a package.
+    """
 
     name: str
     task: str
-    folder: str  # under the data root
-    splits: tuple[str, ...]  # the first that is staged is the default
-    counts: Mapping[str, Counts] = field(default_factory=dict)  # as published, where known
-    digests: Mapping[str, str] = field(default_factory=dict)  # `content_digest` of a public copy
-    scans: str = "mp3d"  # whose scenes it uses: hm3d, mp3d, furnished, or sample for objnav's own houses
-    file_suffix: str = ""  # after the split, in its index file's name
-    file_names: Mapping[str, str] = field(default_factory=dict)  # of the splits whose index files have others
-    other_folders: tuple[str, ...] = ()  # where people keep it too
-    bundled_in: Path | None = None  # replaces the data root for episode files that ship in a package
+    folder: str
+    splits: tuple[str, ...]
+    counts: Mapping[str, Counts] = field(default_factory=dict)
+    digests: Mapping[str, str] = field(default_factory=dict)
+    scans: str = "mp3d"
+    file_suffix: str = ""
+    file_names: Mapping[str, str] = field(default_factory=dict)
+    other_folders: tuple[str, ...] = ()
+    bundled_in: Path | None = None
 
     @property
     def is_sample(self) -> bool:
+        """For objnav's own use: whether it uses the sample houses."""
         return self.scans == "sample"
 
     def index_file(self, data_root: Path, split: str) -> Path:
+        """For objnav's own use: the path of a split's index file, which may not exist."""
         if split not in self.splits:
             raise unknown_name(f"split of {self.name}", split, self.splits)
         stored, _ = without_language(split)
@@ -52,10 +77,11 @@ class Corpus:
         return next(filter(Path.is_file, files), files[0])
 
     def staged_splits(self, data_root: Path) -> list[str]:
+        """For objnav's own use: the splits whose index files exist."""
         return [split for split in self.splits if self.index_file(data_root, split).is_file()]
 
 
 def without_language(split: str) -> tuple[str, str | None]:
-    """`val_unseen_en` is the English part of the stored split `val_unseen`."""
+    """Split a name such as `val_unseen_en` into the stored split and its language."""
     stored, _, suffix = split.rpartition("_")
     return (stored, suffix) if stored and suffix in LANGUAGES else (split, None)

@@ -1,4 +1,4 @@
-"""All that objnav needs to know of a task. docs/plugins.md shows how to add one."""
+"""The definition of a task. docs/guides/plugins.md shows how to add one."""
 
 from __future__ import annotations
 
@@ -20,97 +20,195 @@ from objnav.core.geometry import Vec3
 
 
 class NodesetSpec(NamedTuple):
-    """How a server offers the task. Tasks that share a nodeset share a server, and must share sensors."""
+    """How a server offers the task. Tasks that share a nodeset share a server, and must share sensors.
 
-    name: str  # such as env_pointnav
+    Attributes:
+        name: The nodeset's name, such as "env_pointnav".
+        title: Its name for people.
+        goal_port: The output of the `reset` node that has the goal's text.
+        goal_description: The description of that output.
+        goal_radius: The default radius of `step_pose`, in metres.
+        text_scores: Whether the `evaluate` node gives success and SPL as text.
+        resizable: Whether the `reset` node can change the resolutions and the step budget.
+    """
+
+    name: str
     title: str
-    goal_port: str = "goal"  # the output of `reset` that has the goal's text
+    goal_port: str = "goal"
     goal_description: str = "What to find"
-    goal_radius: float = 0.36  # the default of `step_pose`
+    goal_radius: float = 0.36
     text_scores: bool = False
-    resizable: bool = False  # `reset` can change the resolutions and the step budget
+    resizable: bool = False
 
 
 class TaskDefinition(ABC):
-    """A task: its settings, its episode format, its rules and its metrics.
+    """The base class of tasks. A subclass gives the settings, episode format, rules and metrics.
 
-    The methods that read an entry may raise KeyError, TypeError or ValueError. objnav then reports a fault
-    in that episode of that file.
+    The methods that read an entry may raise KeyError, TypeError or ValueError. objnav then reports a fault in
+    that episode of that file.
+
+    Attributes:
+        title: The task's name in reports.
+        default_settings: The benchmark's settings. Their `name` is the name that `--task` takes.
+        nodes: How a server offers the task.
+        corpora: The corpora that a plug-in adds. `objnav-stage` does not download them.
+        actions: The actions. Number your own from 6, in an `IntEnum`. Each uses a step and does not move.
+        closing_action: The action that closes the current goal. If it is not STOP, STOP ends the episode at
+            once.
+        has_free_turns: Whether the agent may turn by any angle before a FORWARD, without using a step.
+        has_free_moves: Whether the agent may also give a FORWARD any length.
+        sensors: `COMMON_SENSORS`, and any of your own.
+        depth_units: The default units of depth.
+        metrics: `COMMON_METRICS`, and any of your own.
+        packages: The packages that the metrics import.
+        has_viewpoints: Whether targets are viewpoints. Scores are then also given with those on the navmesh.
+        has_ground_truth: Whether a `_gt` file beside the episodes gives `Target.ground_truth`.
+        goal_region: What the agent must stop near, in words.
+        oracle_radius: The oracle stops within this distance, or within the success radius if that is less.
+        also_reads: The tasks whose episode files have the same format.
+        has_unique_ids: Whether an id that repeats in a scene is refused, instead of renamed.
+        leaderboards: The formats of `objnav export`, each as a name and a function that writes it.
+        leaderboard_notice: A notice that is shown for a test split, and with each export for a leaderboard.
+        habitats: The releases of habitat-sim that the task runs on. The first is the benchmark's.
+        uses_habitat_lab: Whether it runs in habitat-lab's `Env`, which reads scene dataset configs.
+        uses_lab_measures: Whether success, SPL and soft SPL come from habitat-lab's ObjectNav measures.
+        habitat_sensors: The benchmark's sensors in habitat. A recorded config with others is labelled.
     """
 
     title: str
-    default_settings: TaskSettings  # the benchmark's, under the name that --task takes
+    default_settings: TaskSettings
     nodes: NodesetSpec
-    corpora: tuple[Corpus, ...] = ()  # that a plug-in brings
+    corpora: tuple[Corpus, ...] = ()
 
     # What the agent can do
     actions: tuple[TaskAction, ...] = tuple(Action)
-    closing_action: TaskAction = Action.STOP  # declares that the agent is at the current goal
-    has_free_turns = False  # it may turn by any angle before a FORWARD, without using a step
-    has_free_moves = False  # it may also give a FORWARD any length
+    closing_action: TaskAction = Action.STOP
+    has_free_turns = False
+    has_free_moves = False
 
     # What the agent senses, and what is measured
     sensors: tuple[Sensor, ...] = COMMON_SENSORS
-    depth_units = METRES  # unless an agent asks for others
-    metrics: tuple[Metric, ...] = COMMON  # add to these, and remove none
-    packages: tuple[str, ...] = ()  # that its metrics import
+    depth_units = METRES
+    metrics: tuple[Metric, ...] = COMMON
+    packages: tuple[str, ...] = ()
 
     # Its targets
-    has_viewpoints = False  # a target's points are places to stand, so scores are also given with them moved
-    has_ground_truth = False  # a `_gt` file beside the episodes gives `Target.ground_truth`
-    goal_region = "the goal"  # what the agent must stop near, in words
-    oracle_radius = math.inf  # the oracle stops within this, or within the success radius if that is less
+    has_viewpoints = False
+    has_ground_truth = False
+    goal_region = "the goal"
+    oracle_radius = math.inf
 
     # Its files
-    also_reads: tuple[str, ...] = ()  # the tasks whose files have the same format
-    has_unique_ids = False  # an id that repeats in a scene is refused, and not renamed
-    leaderboards: tuple[tuple[str, Callable[[Sequence[Track]], str]], ...] = ()  # the formats of `export`
-    leaderboard_notice: str | None = None  # said of a test split, and with each export for a leaderboard
+    also_reads: tuple[str, ...] = ()
+    has_unique_ids = False
+    leaderboards: tuple[tuple[str, Callable[[Sequence[Track]], str]], ...] = ()
+    leaderboard_notice: str | None = None
 
     # How it runs on habitat
-    habitats: tuple[HabitatRelease, ...] = (HABITAT_024,)  # the first is the benchmark's
-    uses_habitat_lab = True  # which passes the scene dataset config to the simulator
-    uses_lab_measures = False  # success, SPL and soft SPL are those of habitat-lab's ObjectNav measures
-    habitat_sensors: tuple[str, ...] = ("gps", "compass")  # a recorded config with others is labelled
+    habitats: tuple[HabitatRelease, ...] = (HABITAT_024,)
+    uses_habitat_lab = True
+    uses_lab_measures = False
+    habitat_sensors: tuple[str, ...] = ("gps", "compass")
 
     @property
     def name(self) -> str:
+        """The name that `--task` takes."""
         return self.default_settings.name
 
     # Reading episodes
 
     @abstractmethod
     def recognises(self, entry: Json) -> bool:
-        """Whether an entry has fields that only this task's episodes have."""
+        """Decide whether an entry of an episode file belongs to this task.
+
+        Args:
+            entry: One episode from the file.
+
+        Returns:
+            True if it has fields that only this task's episodes have.
+        """
 
     @abstractmethod
     def read_episode(self, entry: Json, document: Json) -> EpisodeInfo:
-        """Read the goals. It is called for every entry as a split opens, so leave bulky parts for later."""
+        """Read an episode's goals.
+
+        This is called for every entry when a split is opened, so leave large parts to `read_targets`.
+
+        Args:
+            entry: One episode from the file.
+            document: The whole file.
+
+        Returns:
+            The goals, and the episode's id.
+        """
 
     @abstractmethod
     def read_targets(self, entry: Json, document: Json) -> Sequence[Target]:
-        """Read one target for each goal. It is called when the episode is played."""
+        """Read where the goals are. This is called when the episode is played.
+
+        Args:
+            entry: One episode from the file.
+            document: The whole file.
+
+        Returns:
+            One target for each goal, in the same order.
+        """
 
     def targets_key(self, entry: Json, document: Json) -> str | None:
-        """Episodes of one file that have the same key share their targets."""
+        """Let episodes share their targets, so that the targets are read only once.
+
+        Args:
+            entry: One episode from the file.
+            document: The whole file.
+
+        Returns:
+            A key that is equal for episodes of one file with the same targets, or None to share nothing.
+        """
         return None
 
     def explain_guess(self, file: Path, recognised: Collection[str]) -> str | None:
-        """What to say when nobody named the task. Raises `InputError` if the guess is too unsure."""
+        """Explain why a file was taken for this task, when the user did not name a task.
+
+        Args:
+            file: The index file.
+            recognised: The names of the tasks that recognised its episodes.
+
+        Returns:
+            A message for the user, or None.
+
+        Raises:
+            ObjnavError: If the guess is too uncertain.
+        """
         return None
 
-    # Rules. `progress` already counts the action's step, and the action's goal is still open.
+    # Rules
 
     def closes_goal(self, action: int, progress: Progress) -> bool:
-        """Whether the current goal is judged now. The next one then opens, even after a failure."""
+        """Decide whether the current goal is judged now. The next goal then opens, even after a failure.
+
+        Args:
+            action: The action that was just taken.
+            progress: The progress so far. It counts the action's step, and the goal is still open.
+
+        Returns:
+            By default, True for `closing_action`.
+        """
         return action == self.closing_action
 
     def ends_episode(self, action: int, progress: Progress) -> bool:
-        """Whether the episode ends early. It always ends when its last goal closes, and at the budget."""
+        """Decide whether the episode ends early. It always ends after its last goal, and at the budget.
+
+        Args:
+            action: The action that was just taken.
+            progress: The progress so far. It counts the action's step, and the goal is still open.
+
+        Returns:
+            By default, True for STOP if STOP is not the `closing_action`.
+        """
         return action == Action.STOP and self.closing_action != Action.STOP
 
     def advance(self, progress: Progress, action: int) -> Progress:
-        """Apply the two rules above to one action."""
+        """For objnav's own use: apply `closes_goal` and `ends_episode` to one action."""
         settings, goal_count, goals_closed, steps, goal_steps, _ = progress
         progress = Progress(settings, goal_count, goals_closed, steps + 1, goal_steps + 1)
         if self.ends_episode(action, progress):
@@ -125,5 +223,15 @@ class TaskDefinition(ABC):
     def honest_variants(
         self, settings: TaskSettings, targets: Sequence[Target], path: Sequence[Vec3], own: Metrics
     ) -> list[Metrics]:
-        """What another machine may measure for the walk that measures `own` here."""
+        """List other values that `verify` must accept, for a metric that differs between machines.
+
+        Args:
+            settings: The task's settings.
+            targets: The episode's targets.
+            path: The agent's path.
+            own: The metrics as this machine measures them.
+
+        Returns:
+            The metrics that other machines may measure for the same path.
+        """
         return []

@@ -17,20 +17,40 @@ _MAX_PHOTO_SIDE = 4096
 
 
 class EpisodeInfo(NamedTuple):
-    """What a task reads from every entry as a split opens."""
+    """What a task reads from every entry when a split is opened.
 
-    goals: Sequence[Goal]  # in their order; objnav sets their `index` and `category_id`
-    episode_id: str | None = None  # None numbers the episodes of each file from 0, as habitat does
+    Attributes:
+        goals: The goals, in order. objnav sets their `index` and `category_id`.
+        episode_id: The id. With None, the episodes of each file are numbered from 0, as in habitat.
+        language: The language of an instruction.
+        has_goal: False in a test split, whose targets are withheld.
+        export_id: The id that a leaderboard uses, if it is not `episode_id`.
+    """
+
+    goals: Sequence[Goal]
+    episode_id: str | None = None
     language: str | None = None
-    has_goal: bool = True  # false in a test split, whose targets are withheld
-    export_id: str | None = None  # by which a leaderboard knows the episode, if not by its episode_id
+    has_goal: bool = True
+    export_id: str | None = None
 
 
 def read_points(values: Sequence[Any]) -> tuple[Vec3, ...]:
+    """Read a list of positions.
+
+    Args:
+        values: Lists of three numbers, from an episode file.
+
+    Returns:
+        The positions, as tuples of floats.
+
+    Raises:
+        ValueError: If a position is not three finite numbers.
+    """
     return tuple(cast(Vec3, read_numbers(value, 3, "a position")) for value in values)
 
 
 def read_numbers(values: Any, count: int, name: str) -> tuple[float, ...]:
+    """Read a list of exactly `count` finite numbers. `name` is for the error message."""
     if not isinstance(values, list) or len(values) != count:
         raise ValueError(f"{name} must be a list of {count} numbers")
     found = tuple(map(float, values))
@@ -40,6 +60,7 @@ def read_numbers(values: Any, count: int, name: str) -> tuple[float, ...]:
 
 
 def read_rotation(values: Any, name: str) -> Quaternion:
+    """Read an (x, y, z, w) quaternion, and normalise it if habitat would reject it."""
     x, y, z, w = read_numbers(values, 4, name)
     length = math.hypot(x, y, z, w)
     if length < 1e-3:
@@ -51,7 +72,18 @@ def read_rotation(values: Any, name: str) -> Quaternion:
 
 
 def read_photo(fields: Json) -> CameraView:
-    """A goal's camera in habitat's format: `position`, `rotation`, `hfov` and `image_dimensions`."""
+    """Read the camera of an image goal, in habitat's format.
+
+    Args:
+        fields: An object with `position`, `rotation`, `hfov` and `image_dimensions`.
+
+    Returns:
+        The camera and its pose, for `Target.photo`.
+
+    Raises:
+        KeyError: If a field is missing.
+        ValueError: If a value is out of range.
+    """
     height, width = read_numbers(fields["image_dimensions"], 2, "image_dimensions")
     if not all(side.is_integer() and 1 <= side <= _MAX_PHOTO_SIDE for side in (height, width)):
         raise ValueError(f"image_dimensions must be whole numbers from 1 to {_MAX_PHOTO_SIDE}")
@@ -64,6 +96,19 @@ def read_photo(fields: Json) -> CameraView:
 
 
 def read_text(entry: Json, key: str) -> str:
+    """Read a text field.
+
+    Args:
+        entry: An object from an episode file.
+        key: The field's name.
+
+    Returns:
+        The text.
+
+    Raises:
+        KeyError: If the field is missing.
+        TypeError: If the value is not text.
+    """
     value = entry[key]
     if not isinstance(value, str):
         raise TypeError(f"{key} must be text")
@@ -71,12 +116,24 @@ def read_text(entry: Json, key: str) -> str:
 
 
 def read_id(entry: Json, key: str = "episode_id") -> str:
-    """Files hold ids as text, as whole numbers, and as whole numbers with a decimal point."""
+    """Read an id, which files store as text, as a whole number, or as a number such as 7.0.
+
+    Args:
+        entry: An object from an episode file.
+        key: The field's name.
+
+    Returns:
+        The id as text.
+
+    Raises:
+        KeyError: If the field is missing.
+    """
     stored = entry[key]
     return str(int(stored) if isinstance(stored, float) and stored.is_integer() else stored)
 
 
 def scene_file_name(entry: Json) -> str:
+    """Read the name of an entry's scene file, without its folders."""
     name = PurePosixPath(read_text(entry, "scene_id").replace("\\", "/")).name
     if not name or "\0" in entry["scene_id"]:
         raise ValueError("scene_id must name a file")

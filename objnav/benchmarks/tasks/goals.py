@@ -25,7 +25,7 @@ class Goal:
         image: The photograph of an image goal, as uint8 of shape (height, width, 3). Otherwise None.
         index: The goal's position among the goals of its episode, from 0.
         category_id: The id that the episode file gives a category.
-        tokens: An instruction's tokens, as the episode file has them.
+        tokens: An instruction's tokens, from the episode file.
     """
 
     kind: str
@@ -39,7 +39,11 @@ class Goal:
         return f"({self.kind})" if self.text is None else self.text
 
     def as_sentence(self) -> str:
-        """The goal as a person or a language model is told it."""
+        """Describe the goal for a person or a language model.
+
+        Returns:
+            A sentence such as "Find: chair".
+        """
         if self.kind == INSTRUCTION:
             return f"Follow this route: {self.text}"
         if self.kind == IMAGE:
@@ -47,7 +51,11 @@ class Goal:
         return f"Find: {self}"
 
     def as_habitat_observations(self) -> dict[str, Any]:
-        """What habitat's own goal sensors give for this goal."""
+        """Convert the goal for an agent in habitat's style.
+
+        Returns:
+            The values that habitat's own goal sensors give, by sensor name.
+        """
         import numpy as np
 
         if self.kind == INSTRUCTION:
@@ -59,25 +67,35 @@ class Goal:
 
 @dataclass(frozen=True)
 class Target:
-    """Where a goal is. An agent never sees this."""
+    """Where a goal is. An agent never sees this.
 
-    points: tuple[Vec3, ...]  # the distance is to the nearest; none in a test split
-    route: tuple[Vec3, ...] = ()  # for the oracle to follow, and for maps to show
-    ground_truth: tuple[Vec3, ...] = ()  # the walk that nDTW compares with
-    objects: tuple[int, ...] = ()  # for each viewpoint, which instance it is a view of
-    photo: CameraView | None = None  # the simulator renders an image goal from here
+    Attributes:
+        points: The distance to the goal is measured to the nearest of these. Empty in a test split.
+        route: A path for the oracle to follow, and for maps to show.
+        ground_truth: The path that nDTW compares with.
+        objects: For each viewpoint in `points`, the number of the object that it belongs to.
+        photo: The camera that renders an image goal.
+    """
+
+    points: tuple[Vec3, ...]
+    route: tuple[Vec3, ...] = ()
+    ground_truth: tuple[Vec3, ...] = ()
+    objects: tuple[int, ...] = ()
+    photo: CameraView | None = None
 
 
 def describe_goals(goals: Sequence[Goal]) -> str:
+    """Describe a sequence of goals in one line."""
     return " → ".join(map(str, goals))
 
 
 def only_goal(goals: Sequence[Goal], kind: str) -> Goal | None:
-    """The goal, if there is exactly one and it is of this kind."""
+    """Return the goal, if there is exactly one and it is of this kind."""
     return goals[0] if len(goals) == 1 and goals[0].kind == kind else None
 
 
 def only_text(goals: Sequence[Goal], kind: str) -> str | None:
+    """Return the goal's text, if there is exactly one goal and it is of this kind."""
     goal = only_goal(goals, kind)
     return goal.text if goal else None
 
@@ -86,20 +104,28 @@ def only_text(goals: Sequence[Goal], kind: str) -> str | None:
 
 
 class SingleGoalFields(TypedDict):
+    """The goal in a record."""
+
     object_category: str | None
     instruction: str | None
 
 
 class StatusFields(SingleGoalFields):
+    """The goal in a server's status."""
+
     instruction_tokens: Sequence[Any]
 
 
 class ListedGoal(TypedDict):
+    """One of several goals in a listing."""
+
     kind: str
     text: str | None
 
 
 class ListingFields(TypedDict, total=False):
+    """The goals in a listing of episodes."""
+
     object_category: str
     category_id: int
     instruction: str
@@ -107,15 +133,18 @@ class ListingFields(TypedDict, total=False):
 
 
 def single_goal_fields(goals: Sequence[Goal]) -> SingleGoalFields:
+    """Convert goals for a record."""
     return {"object_category": only_text(goals, CATEGORY), "instruction": only_text(goals, INSTRUCTION)}
 
 
 def status_fields(goals: Sequence[Goal]) -> StatusFields:
+    """Convert goals for a server's status."""
     route = only_goal(goals, INSTRUCTION)
     return {**single_goal_fields(goals), "instruction_tokens": route.tokens if route else ()}
 
 
 def listing_fields(goals: Sequence[Goal]) -> ListingFields:
+    """Convert goals for a listing of episodes."""
     category, instruction = only_goal(goals, CATEGORY), only_text(goals, INSTRUCTION)
     if category and category.text is not None:
         fields: ListingFields = {"object_category": category.text}
@@ -128,7 +157,7 @@ def listing_fields(goals: Sequence[Goal]) -> ListingFields:
 
 
 def goals_in(fields: Mapping[str, Any]) -> tuple[Goal, ...]:
-    """The reverse of `listing_fields` and of `single_goal_fields`."""
+    """Read the goals from the result of `listing_fields` or `single_goal_fields`."""
     if fields.get("object_category") is not None:
         return (Goal(CATEGORY, fields["object_category"], category_id=fields.get("category_id")),)
     if fields.get("instruction") is not None:
@@ -137,7 +166,7 @@ def goals_in(fields: Mapping[str, Any]) -> tuple[Goal, ...]:
 
 
 def digest_fields(goals: Sequence[Goal]) -> list[Any]:
-    """What a split's digest covers. Published digests depend on this form, so it must not change."""
+    """Convert goals for a split's digest. Published digests depend on this form, so never change it."""
     category, instruction = only_goal(goals, CATEGORY), only_text(goals, INSTRUCTION)
     if category:
         return [category.text, category.category_id, None]

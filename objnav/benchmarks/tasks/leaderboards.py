@@ -1,4 +1,4 @@
-"""The files that VLN-CE's leaderboards took, before they closed."""
+"""The submission formats of VLN-CE's leaderboards, which are now closed."""
 
 from __future__ import annotations
 
@@ -39,13 +39,13 @@ def r2r_submission(tracks: Sequence[Track]) -> str:
     }
     if len(entries) < len(tracks):
         raise InputError(
-            "This format goes by episode id, and some repeat across scenes. Export --format csv."
+            "This format needs unique episode ids, and some repeat across scenes. Export with --format csv."
         )
     return json.dumps(entries) + "\n"
 
 
 def rxr_submission(tracks: Sequence[Track]) -> str:
-    """An episode without an instruction id goes by its own."""
+    """Write RxR's format. An episode without an instruction id uses its episode id."""
     if any(track.export_id is None for track in tracks):
         log.warning(
             "Some episodes have no instruction_id, so their episode ids are written instead. "

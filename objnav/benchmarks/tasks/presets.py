@@ -31,11 +31,12 @@ _NAVID = {"turn_angle": 30, "tilt_angle": 0, "rgb_width": 640, "rgb_height": 480
 # These two ask habitat-sim 0.3.1 for no navmesh, so whatever their body, they walk on the shipped one.
 _FREE_MOVING = {"body_height": 1.5, "body_radius": 0.1, "sliding": True, "min_depth": 0, "max_depth": 1000}
 _OWN_ACTIONS = (
-    "Its 40 actions, each any turn and a move of up to 1.7 m; success without STOP after the last; and "
-    "habitat-sim 0.3.1. It is taken to walk on the scene's shipped navmesh, since it builds none."
+    "The method takes up to 40 actions, each a turn by any angle and a move of up to 1.7 m. It can succeed "
+    "without STOP after the last action, and it uses habitat-sim 0.3.1. It builds no navmesh, so the "
+    "preset uses the one that ships with the scene."
 )
 _SG_NAV = ("bagh2178/SG-Nav", "d56863c96dea311aaa67fb0d39a1a8ccc3f0487f")
-_DOUBLE_TURN = "A seventh action, which turns 60 degrees to the right in one step."
+_DOUBLE_TURN = "The method has a seventh action, which turns 60 degrees to the right in one step."
 
 PRESETS = {
     "vlfm": Preset(
@@ -44,7 +45,7 @@ PRESETS = {
         "bdaiinstitute/vlfm",
         "584ed56008754fde7997d904983607def8328322",
         ("config/experiments/vlfm_objectnav_hm3d.yaml",),
-        "Its frontier and heading sensors.",
+        "The method adds a frontier sensor and a heading sensor.",
     ),
     "sg-nav": Preset(
         "SG-Nav on HM3D",
@@ -66,7 +67,7 @@ PRESETS = {
         "Robotics-STAR-Lab/ApexNav",
         "49cb64b8815bb86d4727e61f56677aeb5dada6d7",
         ("config/habitat_eval_hm3dv1.yaml", "habitat_evaluation.py"),
-        "Habitat 0.3.1, GPS with height, and the STOP that its script forces at the last step.",
+        "The method uses habitat 0.3.1 and a GPS with height. Its script forces STOP at the last step.",
     ),
     "instructnav": Preset(
         "InstructNav",
@@ -74,8 +75,8 @@ PRESETS = {
         "LYX0501/InstructNav",
         "e58a5aac51cdb1c1ea4794ded0138e78f24de70f",
         ("config_utils.py", "objnav_benchmark.py"),
-        "It samples 500 episodes of HM3D v2, and gives up after 495 steps. It walks with the navmesh, as a "
-        "Waypoint does here. Its version of habitat is not pinned.",
+        "The method samples 500 episodes of HM3D v2, and gives up after 495 steps. It follows paths on the "
+        "navmesh, as a Waypoint does here. Its version of habitat is not pinned.",
     ),
     "vlmnav": Preset(
         "VLMnav",
@@ -97,7 +98,7 @@ PRESETS = {
         "B0B8K1ng/WMNavigation",
         "57b74cee7a00b669733e8ca917f34a8aadfd6fd0",
         ("config/WMNav.yaml", "src/simWrapper.py", "parallel.sh"),
-        f"{_OWN_ACTIONS} Its panorama at every step is an aid here.",
+        f"{_OWN_ACTIONS} It takes a panorama at every step, which objnav records as an aid.",
     ),
     "challenge-2023": Preset(
         "HM3D v2's own body and navmesh",
@@ -111,7 +112,8 @@ PRESETS = {
         "facebookresearch/habitat-lab",
         "7a96559b09abfa060e063b4afa248aa7229c8a2d",
         ("habitat-lab/habitat/config/benchmark/nav/objectnav/objectnav_v2_hm3d_stretch.yaml",),
-        "Velocity control, with its limits of 1000 commands and 500 seconds. The steps here are v1's.",
+        "The challenge uses velocity control, with limits of 1000 commands and 500 seconds. The preset "
+        "uses the discrete actions of v1.",
     ),
     "streamvln": Preset(
         "StreamVLN",
@@ -119,7 +121,7 @@ PRESETS = {
         "InternRobotics/StreamVLN",
         "e48f6ff7e9201d93aae003e8f64b04c00cec13bc",
         ("config/vln_r2r.yaml", "streamvln/streamvln_eval.py"),
-        "Nothing is known.",
+        "No other difference is known.",
     ),
     "janusvln": Preset(
         "JanusVLN",
@@ -127,7 +129,7 @@ PRESETS = {
         "MIV-XJTU/JanusVLN",
         "266ee05be8ed35fd8119185d6ac2a1d4b40a667a",
         ("config/vln_r2r.yaml", "src/evaluation.py"),
-        "The STOP that its script forces after 400 steps, which can succeed.",
+        "The method's script forces STOP after 400 steps, and that STOP can succeed.",
     ),
     "internnav": Preset(
         "InternNav",
@@ -138,7 +140,8 @@ PRESETS = {
         "InternRobotics/InternNav",
         "7a5c62400ac45b313d9b709c740b64191556a242",
         ("scripts/eval/configs/vln_r2r.yaml", "scripts/eval/configs/vln_rxr.yaml"),
-        "Its looks up and down are not counted as steps. It pins no habitat, but its config fits 0.2.4.",
+        "The method does not count looking up or down as a step. It pins no version of habitat, but its "
+        "config fits 0.2.4.",
     ),
     "navid": Preset(
         "NaVid",
@@ -146,8 +149,8 @@ PRESETS = {
         "jzhzhang/NaVid-VLN-CE",
         "cf066ccd255d36d4154e9ce82d318bd17ff850f3",
         tuple(f"VLN_CE/habitat_extensions/config/vlnce_task_navid_{task}.yaml" for task in ("r2r", "rxr")),
-        "It has no depth camera. Its script forces STOP after 400 steps in R2R, or once the true distance to "
-        "the goal has stood still for 25.",
+        "The method has no depth camera. Its script forces STOP after 400 steps in R2R, or when the true "
+        "distance to the goal has not changed for 25 steps.",
     ),
 }
 

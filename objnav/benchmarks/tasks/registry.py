@@ -29,12 +29,12 @@ _loaded_plugins: dict[str, TaskDefinition] = {}
 
 
 def task_names() -> list[str]:
-    """This imports no plug-in."""
+    """List the names of all tasks, without importing any plug-in."""
     return list(dict.fromkeys([*BUILT_IN_TASKS, *plugin_names(TASK)]))
 
 
 def task_plugin(name: str) -> Plugin | None:
-    """None for a built-in task, which no plug-in can replace."""
+    """Return the task's plug-in, or None for a built-in task, which a plug-in cannot replace."""
     return None if name in BUILT_IN_TASKS else find_plugin(TASK, name)
 
 
@@ -57,7 +57,7 @@ def definition_of(name: str) -> TaskDefinition:
 
 
 def require_task(name: str, plugins: Sequence[PluginInfo]) -> None:
-    """Raises `InputError`, saying what to install, if the task is from one of `plugins` and is not here."""
+    """Raise `InputError`, saying what to install, if the task needs one of `plugins` that is missing."""
     for plugin in plugins:
         if (plugin["kind"], plugin["name"]) == (TASK, name) and name not in task_names():
             needed = one_line(f"{plugin['package']:.80}=={plugin['version']:.40}")
@@ -68,7 +68,7 @@ def require_task(name: str, plugins: Sequence[PluginInfo]) -> None:
 
 
 def all_definitions() -> Iterator[TaskDefinition]:
-    """The built-in tasks first, so that a caller who stops early imports no plug-in."""
+    """Yield all tasks. Built-in ones come first, so that a caller who stops early imports no plug-in."""
     yield from BUILT_IN_TASKS.values()
     for name in plugin_names(TASK):
         if name not in BUILT_IN_TASKS:
@@ -78,7 +78,7 @@ def all_definitions() -> Iterator[TaskDefinition]:
 
 
 def recognise_task(entry: Json, document: Json, named: str | None) -> TaskDefinition | str:
-    """The task that an episode is for, or else the name of the benchmark that it is from.
+    """Return the task of an episode, or the name of the unsupported benchmark that it belongs to.
 
     If the user or the corpus has `named` a built-in task, no plug-in can claim the episode.
     """
@@ -96,7 +96,7 @@ def recognise_task(entry: Json, document: Json, named: str | None) -> TaskDefini
 
 
 def sensors_of_nodeset(nodeset: str) -> dict[str, Sensor]:
-    """By name. A client that lacks the task's plug-in knows only the sensors that every task has."""
+    """Return a nodeset's sensors by name. Without the task's plug-in, only the common sensors are known."""
     definition = next((each for each in all_definitions() if each.nodes.name == nodeset), None)
     return {sensor.name: sensor for sensor in (definition.sensors if definition else COMMON_SENSORS)}
 

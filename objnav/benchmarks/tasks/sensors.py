@@ -18,20 +18,41 @@ EGOCENTRIC = "observe_egocentric"
 
 
 class SensorInput(NamedTuple):
-    """All that a sensor may read."""
+    """Everything that a sensor may read.
+
+    Attributes:
+        settings: The task's settings.
+        goal: The current goal.
+        target: Where that goal is. A sensor that reads this is privileged.
+        pose: The agent's pose in the world.
+        gps: Metres forward and right of the start pose.
+        compass: Radians to the left of the start heading.
+        frame: The rendered `rgb` and `depth`, or None if rendering is skipped.
+        depth_units: The units that the agent asked for.
+        semantics: Returns the semantic image and its categories, which are loaded on the first call.
+    """
 
     settings: TaskSettings
-    goal: Goal  # the current one
-    target: Target  # where it is; reading this makes a sensor privileged
+    goal: Goal
+    target: Target
     pose: Pose
     gps: tuple[float, float]
     compass: float
-    frame: Any  # a backend's `Frame`; None when the sensors that render are skipped
+    frame: Any
     depth_units: str
-    semantics: Callable[[], Any]  # gives a backend's `Semantics`, which it loads on the first call
+    semantics: Callable[[], Any]
 
 
 class Space(NamedTuple):
+    """The range and shape of a sensor's values, for Gymnasium.
+
+    Attributes:
+        low: The smallest value.
+        high: The largest value.
+        shape: The array's shape.
+        dtype: The array's numpy type.
+    """
+
     low: float
     high: float
     shape: tuple[int, ...]
@@ -39,27 +60,40 @@ class Space(NamedTuple):
 
 
 class Sensor(NamedTuple):
-    """It is an output of its node, and an attribute of `Observation`."""
+    """A sensor. It becomes an attribute of `Observation`, and an output of a server's node.
+
+    Attributes:
+        name: The attribute's name.
+        description: What it measures.
+        read: Computes its value, as plain values and arrays.
+        space: Returns its `Space` for the settings and depth units. Without one, Gymnasium omits the sensor.
+        wire_type: The type of its port in a graph.
+        decode: Converts the value that was sent to the value that the agent gets.
+        renders: Whether it needs a rendered frame.
+        aid: The aid to record when an agent reads it.
+        node: The node that returns it. Give a costly sensor its own node, so that it is read only on request.
+    """
 
     name: str
     description: str
-    read: Callable[[SensorInput], Any]  # plain values and arrays
-    space: Callable[[TaskSettings, str], Space] | None = None  # Gymnasium omits a sensor without one
+    read: Callable[[SensorInput], Any]
+    space: Callable[[TaskSettings, str], Space] | None = None
     wire_type: str = "ANY"
-    decode: Callable[[Any], Any] = lambda value: value  # from the wire's form to the agent's
+    decode: Callable[[Any], Any] = lambda value: value
     renders: bool = False
-    aid: Aid | None = None  # recorded when an agent reads it
-    node: str = EGOCENTRIC  # give a costly sensor its own, so that it is read only on request
+    aid: Aid | None = None
+    node: str = EGOCENTRIC
 
 
 def sensed_depth(raw: np.ndarray, task: TaskSettings) -> np.ndarray:
-    """In metres, capped at the far limit. Holes, and anything at or under the near limit, read 0."""
+    """Apply the sensor's limits to depth in metres. Holes, and anything too near, become 0."""
     depth = raw.copy()  # first, since arithmetic is slow on habitat's upside-down views
     depth[depth <= task.min_depth] = 0
     return depth.clip(max=task.max_depth, out=depth)
 
 
 def depth_in(units: str, metres: np.ndarray, task: TaskSettings) -> np.ndarray:
+    """Convert depth from metres to the given units."""
     if units == METRES:
         return metres
     depth = metres.clip(min=task.min_depth)

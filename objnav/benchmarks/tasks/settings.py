@@ -1,4 +1,4 @@
-"""Everything that decides a score, frozen and fingerprinted."""
+"""A task's settings: everything that affects a score."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ STEP_BUDGETS = Range(1, 100_000, whole=True)
 
 
 class Body(NamedTuple):
-    """All that decides a scene's navmesh, in metres. The defaults are habitat's."""
+    """The agent's body and the voxel sizes, which decide a scene's navmesh. The defaults are habitat's."""
 
     height: float
     radius: float
@@ -27,6 +27,7 @@ class Body(NamedTuple):
 
     @property
     def has_stock_cells(self) -> bool:
+        """Whether the climb and the cell sizes are habitat's defaults."""
         return self == Body(self.height, self.radius)
 
 
@@ -34,7 +35,7 @@ SHIPPED_BODY = Body(1.5, 0.1)  # that publishers make their navmeshes for
 
 
 class HabitatRelease(NamedTuple):
-    """A release of habitat-sim. No two can share an interpreter."""
+    """A release of habitat-sim. Each release needs its own interpreter."""
 
     version: str
     variable: str  # names an interpreter that has it
@@ -46,6 +47,8 @@ HABITAT_017 = HabitatRelease("0.1.7", "VLNCE_PYTHON", "vlnce")
 
 
 class Setting(NamedTuple):
+    """The declaration of one setting."""
+
     help: str
     values: Range | type[bool] | type[str]
     habitat: tuple[str, ...]  # the overrides of habitat-lab's config that carry it, with {} for its value
@@ -55,7 +58,10 @@ class Setting(NamedTuple):
 def setting(
     help: str, values: Range | type[bool] | type[str], *habitat: str, flag: bool = False, default: Any = None
 ) -> Any:
-    """Give a new setting the `default` that keeps today's behaviour. Runs at that value do not store it."""
+    """Declare a setting.
+
+    Give a new setting the `default` that keeps today's behaviour. Runs with that value do not store it.
+    """
     declared = {"setting": Setting(help, values, habitat, flag)}
     return dataclasses.field(metadata=declared, default=dataclasses.MISSING if default is None else default)
 
@@ -74,94 +80,121 @@ def _both_cameras(override: str) -> tuple[str, str]:
 
 @dataclass(frozen=True)
 class TaskSettings:
-    """A task's settings. Lengths are metres and angles are degrees."""
+    """A task's settings. Lengths are metres, and angles are degrees.
+
+    It has a `name`, and every [task setting](settings.md#settings) as a field. To define a task, start from
+    `OBJECTNAV_SETTINGS` and use `dataclasses.replace`.
+    """
 
     name: str
-    forward_step: float = setting("Metres of a step.", Range(0.05, 5), "simulator.forward_step_size={}")
-    turn_angle: int = setting("Degrees of a turn.", Range(1, 180, whole=True), "simulator.turn_angle={}")
+    forward_step: float = setting(
+        "The length of a FORWARD step, in metres.", Range(0.05, 5), "simulator.forward_step_size={}"
+    )
+    turn_angle: int = setting(
+        "The angle of a LEFT or RIGHT turn, in degrees.", Range(1, 180, whole=True), "simulator.turn_angle={}"
+    )
     tilt_angle: int = setting(
-        "Degrees of a look up or down; at 0 there are no such actions.",
+        "The angle of LOOK_UP and LOOK_DOWN, in degrees. 0 removes both actions.",
         Range(0, 90, whole=True),
         "simulator.tilt_angle={}",
     )
-    body_height: float = setting("The body's height.", Range(0.1, 5), _AGENT + ".height={}")
-    body_radius: float = setting("The body's radius.", Range(0.01, 2), _AGENT + ".radius={}")
-    camera_height: float = setting(
-        "Metres above the floor.", Range(0.01, 10), *_both_cameras("position=[0,{},0]")
+    body_height: float = setting(
+        "The height of the agent's body, in metres.", Range(0.1, 5), _AGENT + ".height={}"
     )
-    rgb_width: int = setting("In pixels.", RESOLUTIONS, _RGB + ".width={}")
-    rgb_height: int = setting("In pixels.", RESOLUTIONS, _RGB + ".height={}")
-    depth_width: int = setting("In pixels.", RESOLUTIONS, _DEPTH + ".width={}")
-    depth_height: int = setting("In pixels.", RESOLUTIONS, _DEPTH + ".height={}")
+    body_radius: float = setting(
+        "The radius of the agent's body, in metres.", Range(0.01, 2), _AGENT + ".radius={}"
+    )
+    camera_height: float = setting(
+        "The cameras' height above the floor, in metres.",
+        Range(0.01, 10),
+        *_both_cameras("position=[0,{},0]"),
+    )
+    rgb_width: int = setting("The RGB image's width, in pixels.", RESOLUTIONS, _RGB + ".width={}")
+    rgb_height: int = setting("The RGB image's height, in pixels.", RESOLUTIONS, _RGB + ".height={}")
+    depth_width: int = setting("The depth image's width, in pixels.", RESOLUTIONS, _DEPTH + ".width={}")
+    depth_height: int = setting("The depth image's height, in pixels.", RESOLUTIONS, _DEPTH + ".height={}")
     hfov: int = setting(
-        "Both cameras' horizontal field of view, in degrees.", DEGREES, *_both_cameras("hfov={}"), flag=True
+        "The horizontal field of view of both cameras, in degrees.",
+        DEGREES,
+        *_both_cameras("hfov={}"),
+        flag=True,
     )
     min_depth: float = setting(
-        "Depth's near limit, in metres.", Range(0, 1000), _DEPTH + ".min_depth={}", flag=True
+        "The depth camera's near limit, in metres.", Range(0, 1000), _DEPTH + ".min_depth={}", flag=True
     )
     max_depth: float = setting(
-        "Depth's far limit, in metres.", Range(0.01, 1000), _DEPTH + ".max_depth={}", flag=True
+        "The depth camera's far limit, in metres.", Range(0.01, 1000), _DEPTH + ".max_depth={}", flag=True
     )
     sliding: bool = setting(
         "Whether the agent slides along walls.", bool, "simulator.habitat_sim_v0.allow_sliding={}", flag=True
     )
-    max_steps: int = setting("The step budget.", STEP_BUDGETS, "environment.max_episode_steps={}", flag=True)
+    max_steps: int = setting(
+        "The step budget of an episode.", STEP_BUDGETS, "environment.max_episode_steps={}", flag=True
+    )
     success_radius: float = setting(
-        "Metres along the floor, from the nearest of the goal's points.",
+        "STOP succeeds within this geodesic distance of the goal, in metres.",
         Range(0.001, 100),
         "task.measurements.success.success_distance={}",
         flag=True,
     )
     depth_hfov: int = setting(
-        "The depth camera's own field of view; 0 follows hfov. rgb_hfov sets the other's alone.",
+        "The depth camera's field of view, in degrees. 0 means the same as hfov.",
         DEGREES._replace(low=0),
         _DEPTH + ".hfov={}",
         default=0,
     )
     camera_pitch: float = setting(
-        "Degrees that the cameras look up at the start.",
+        "The cameras' starting pitch, in degrees. A negative value looks down.",
         Range(-90, 90),
         *_both_cameras("orientation=[{radians},0,0]"),
         default=0.0,
     )
     navmesh_climb: float = setting(
-        "The highest step that the body takes.", Range(0, 2), default=SHIPPED_BODY.climb
+        "The highest step that the agent can climb, in metres.", Range(0, 2), default=SHIPPED_BODY.climb
     )
     navmesh_cell_size: float = setting(
-        "The side of the navmesh's cells.", Range(0.01, 1), default=SHIPPED_BODY.cell_size
+        "The width of the navmesh's cells, in metres.", Range(0.01, 1), default=SHIPPED_BODY.cell_size
     )
-    navmesh_cell_height: float = setting("Their height.", Range(0.01, 1), default=SHIPPED_BODY.cell_height)
-    simulator: str = setting("The version of habitat-sim; blank for the benchmark's.", str, default="")
+    navmesh_cell_height: float = setting(
+        "The height of the navmesh's cells, in metres.", Range(0.01, 1), default=SHIPPED_BODY.cell_height
+    )
+    simulator: str = setting(
+        "The version of habitat-sim. Blank means the benchmark's version.", str, default=""
+    )
     preset: str = ""  # that the settings began from; it decides nothing
 
     @property
     def body(self) -> Body:
+        """For objnav's own use: the settings that decide the navmesh."""
         cells = self.navmesh_cell_size, self.navmesh_cell_height
         return Body(self.body_height, self.body_radius, self.navmesh_climb, *cells)
 
     @property
     def rgb_camera(self) -> Camera:
+        """The RGB camera's `width`, `height` and `hfov`."""
         return Camera(self.rgb_width, self.rgb_height, self.hfov)
 
     @property
     def depth_camera(self) -> Camera:
+        """The depth camera's `width`, `height` and `hfov`."""
         return Camera(self.depth_width, self.depth_height, self.depth_hfov or self.hfov)
 
     def tilt_after(self, notches: int) -> float:
-        """The cameras' tilt, in radians."""
+        """For objnav's own use: the cameras' tilt in radians, after a net number of LOOK_UP actions."""
         return math.radians(self.camera_pitch + notches * self.tilt_angle)
 
     @property
     def fingerprint(self) -> str:
-        """Equal exactly when every setting is equal."""
+        """A short hash of all the settings."""
         settings = dataclasses.replace(self, preset="").to_json()
         return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:12]
 
     def differences_from(self, other: TaskSettings) -> dict[str, Any]:
+        """For objnav's own use: the settings whose values differ from those of `other`."""
         return {name: getattr(self, name) for name in SETTINGS if getattr(self, name) != getattr(other, name)}
 
     def check(self) -> None:
-        """Raises `InputError` for settings that cannot go together."""
+        """For objnav's own use: raise `InputError` for settings that conflict."""
         if self.min_depth >= self.max_depth:
             raise InputError(f"min_depth ({self.min_depth}) must be less than max_depth ({self.max_depth}).")
         for cell, least in (
@@ -172,6 +205,7 @@ class TaskSettings:
                 raise InputError(f"For this body, {cell} must be at least {least:g}.")
 
     def to_json(self) -> dict[str, Any]:
+        """For objnav's own use: the settings as a run stores them."""
         defaults = {field.name: field.default for field in dataclasses.fields(self)}
         return {name: value for name, value in vars(self).items() if value != defaults[name]}
 
@@ -182,6 +216,7 @@ SETTINGS: dict[str, Setting] = {
 
 
 def validate_setting(name: str, value: Any) -> Any:
+    """Return a setting's value in its proper type. Raises `InputError` for a bad name or value."""
     if name not in SETTINGS:
         raise unknown_name("task setting", name, [*SETTINGS, "rgb_hfov"])
     values = SETTINGS[name].values

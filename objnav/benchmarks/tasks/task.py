@@ -24,14 +24,19 @@ from objnav.core.errors import InputError, unknown_name
 
 @dataclass(frozen=True)
 class Task(TaskSettings):
-    """An agent gets this as `episode.task`."""
+    """A task with the settings of one run. An agent gets it as `episode.task`.
+
+    It has every [task setting](settings.md#settings) as an attribute, such as `turn_angle` and `max_steps`.
+    """
 
     @property
     def definition(self) -> TaskDefinition:
+        """The task's rules, sensors and metrics."""
         return definition_of(self.name)
 
     @property
     def habitat(self) -> HabitatRelease:
+        """For objnav's own use: the release of habitat-sim that the task runs on."""
         habitats = self.definition.habitats
         return next((each for each in habitats if each.version == self.simulator), habitats[0])
 
@@ -45,11 +50,18 @@ class Task(TaskSettings):
         )
 
     def action_name(self, number: int) -> str:
-        """Such as FORWARD. A number that is no action of the task is given as text."""
+        """Name an action.
+
+        Args:
+            number: The action's number.
+
+        Returns:
+            A name such as "FORWARD". If the task has no such action, the number as text.
+        """
         return next((action.name for action in self.definition.actions if action == number), str(number))
 
     def progress_after(self, actions: Iterable[int], goal_count: int) -> list[Progress]:
-        """The progress at the start and after each action, as far as the one that terminates the episode."""
+        """For objnav's own use: the progress at the start and after each action, until the episode ends."""
         definition = self.definition
         history = [Progress(self, goal_count)]
         for action in actions:
@@ -60,17 +72,17 @@ class Task(TaskSettings):
 
     @property
     def deviations(self) -> dict[str, Any]:
-        """The settings that differ from the benchmark's. Any at all make a run non-standard."""
+        """The settings that differ from the benchmark's. Any difference makes a run non-standard."""
         return self.differences_from(self.definition.default_settings)
 
     @property
     def overrides(self) -> dict[str, Any]:
-        """The overrides that turn the standard task into this one."""
+        """For objnav's own use: the overrides that turn the standard task into this one."""
         preset = {PRESET: self.preset} if self.preset else {}
         return {**preset, **self.differences_from(standard_task(self.name).with_overrides(preset))}
 
     def with_overrides(self, overrides: Mapping[str, Any]) -> Task:
-        """Raises `InputError` for an unknown setting or a bad value. Equal tasks get one spelling."""
+        """For objnav's own use: apply overrides. Raises `InputError` for an unknown name or a bad value."""
         given = dict(overrides)
         preset = given.pop(PRESET, None)
         rgb_hfov = DEGREES.validate_optional("rgb_hfov", given.pop("rgb_hfov", None))
@@ -93,6 +105,7 @@ class Task(TaskSettings):
 
     @classmethod
     def from_json(cls, value: Mapping[str, Any]) -> Task:
+        """For objnav's own use: read stored settings."""
         unknown = value.keys() - {"name", PRESET, *SETTINGS}
         if unknown:
             raise InputError(
@@ -102,5 +115,5 @@ class Task(TaskSettings):
 
 
 def standard_task(name: str) -> Task:
-    """The task with its benchmark's settings."""
+    """Return the task with its benchmark's settings."""
     return Task(**dataclasses.asdict(definition_of(name).default_settings))

@@ -1,1 +1,1 @@
-"""The agent's own process, and what is sent there to make the agent."""
+"""The agent's own process, and the messages that create the agent there."""

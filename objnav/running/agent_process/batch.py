@@ -1,4 +1,4 @@
-"""The agent's side of `--envs`: episodes that advance together, with one call of the model a round."""
+"""The agent's side of `--envs`: episodes advance together, with one model call in each round."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ Reporter = Callable[[AgentLog, Optional[BaseException]], AgentReport]
 
 
 class BatchError(ObjnavError):
-    """`act_batch` raised, which any of its episodes may have caused."""
+    """`act_batch` raised an exception, which any episode in the batch may have caused."""
 
 
 class Round(NamedTuple):
@@ -35,7 +35,7 @@ class Round(NamedTuple):
 
 
 class _Env:
-    """An episode in progress. Its simulator is stepped on a thread of its own."""
+    """An episode in progress. Its simulator is stepped on a separate thread."""
 
     def __init__(
         self, server: Address, episode: Briefing, agent_log: AgentLog, depth_units: str | None
@@ -61,7 +61,7 @@ class _Env:
 
 
 class Batch:
-    """The agent's methods are called on the caller's thread alone."""
+    """Plays several episodes together. The agent's methods are called only on the caller's thread."""
 
     def __init__(
         self, agent: BatchAgent, new_log: Callable[[Briefing], AgentLog], reporter: Reporter
@@ -72,7 +72,10 @@ class Batch:
         self._patience = FIRST_PATIENCE
 
     def advance(self, newcomers: Sequence[tuple[Address, Briefing]]) -> Round:
-        """Begin these episodes, and take a step in all that are ready. Raises what `act_batch` raises."""
+        """Start the new episodes, and take a step in all that are ready.
+
+        Exceptions from `act_batch` propagate.
+        """
         self._await([self._begin(server, episode) for server, episode in newcomers])
         if ready := self._collect():
             self._decide(ready)
@@ -97,11 +100,11 @@ class Batch:
         return env
 
     def _await(self, envs: list[_Env]) -> None:
-        """A simulator that takes longer goes on while the model thinks, and joins a later batch."""
+        """Wait briefly for slow simulators. A simulator that takes longer joins a later batch."""
         wait([env.step for env in envs], self._patience)
 
     def _collect(self) -> list[_Env]:
-        """End the episodes that are over, and give those that await a decision."""
+        """End the episodes that are over, and return those that are waiting for a decision."""
         ready = []
         for env in [env for env in self._envs if env.step.done()]:
             error = env.step.exception()

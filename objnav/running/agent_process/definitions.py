@@ -1,7 +1,7 @@
-"""Describing classes and functions that have no file to hash, such as a notebook's.
+"""Describes classes and functions that have no file to hash, such as those in a notebook.
 
-A pickle will not do, since it differs from one kernel to the next. A description holds the code, and the data
-that the code names, but no file name, line number or address.
+A pickle cannot be used, because it differs between kernels. A description contains the code and the data that
+the code names, but no file name, line number or address.
 """
 
 from __future__ import annotations
@@ -38,7 +38,7 @@ _HEAP_TYPE = 1 << 9  # the flag that built-in types lack
 
 
 def definition_digests(*roots: object) -> dict[str, str]:
-    """One for each such class, method and function that `roots` lead to, and each variable that they read."""
+    """Hash each class, method and function that `roots` refer to, and each variable that they read."""
     scout = _Describer(None)
     scout.describe(roots)
     describer = _Describer(scout.names_in_code)
@@ -51,7 +51,7 @@ def definition_digests(*roots: object) -> dict[str, str]:
 
 class _Describer:
     def __init__(self, attributes: set[str] | None) -> None:
-        """Only these attributes of an object count, so that a script's `args.shard` may differ."""
+        """Only these attributes of an object are described, so that a script's `args.shard` may differ."""
         self._attributes = attributes
         self._credentials = credentials_in_environment()
         self.names_in_code: set[str] = set()
@@ -126,7 +126,7 @@ class _Describer:
 
 
 def _is_importable(definition: Any) -> bool:
-    """If so, a worker imports it, and its module's file speaks for it."""
+    """Whether a worker can import the object. If so, the hash of its module's file covers it."""
     if isinstance(definition, type) and not definition.__flags__ & _HEAP_TYPE:
         return True
     found: Any = sys.modules.get(definition.__module__)
@@ -136,7 +136,7 @@ def _is_importable(definition: Any) -> bool:
 
 
 def _instructions(code: CodeType) -> Iterator[tuple[str, Any]]:
-    """With constants by value, since a docstring shifts their numbers."""
+    """Describe bytecode with its constants by value, because adding a docstring changes their indices."""
     for step in dis.get_instructions(code):
         yield step.opname, code.co_consts[step.arg or 0] if step.opcode in dis.hasconst else step.argval
 

@@ -43,7 +43,7 @@ _MAX_ERROR_CHARACTERS = 8000
 
 
 class OutOfTime(BaseException):
-    """Not an `Exception`, so that an agent's own handlers let it through."""
+    """Interrupts an agent. It is not an `Exception`, so the agent's own handlers do not catch it."""
 
 
 class AgentHost:
@@ -127,7 +127,7 @@ class AgentHost:
             self._warn("The agent's `close` failed.", traceback.format_exc())
 
     def redactor(self) -> Redactor:
-        """Made when it is needed, since an agent may read its keys at any time."""
+        """Create the redactor on each use, because an agent may read its keys at any time."""
         namespaces = [*map(dict, self._namespaces), *self._modules.namespaces()]
         return Redactor(self._spec.settings, self._spec.credentials, *namespaces)
 
@@ -136,7 +136,7 @@ class AgentHost:
         return AgentLog(notebook=episode.notebook, on_aid=on_aid)
 
     def _digests(self) -> dict[str, str]:
-        """Of the modules and the models that the agent has loaded so far."""
+        """Return digests of the modules and models that the agent has loaded so far."""
         models = {MODEL + name: str(revision) for name, revision in self.player.model_revisions().items()}
         return {**self._modules.update(), **models}
 
@@ -153,7 +153,7 @@ class AgentHost:
             lines = traceback.format_exception(type(fault), fault, fault.__traceback__)
             status, error = "agent_error", "".join(lines)
         if agent_log.late_error:
-            self._warn("The agent's `finish` failed, which changes no score.", agent_log.late_error)
+            self._warn("The agent's `finish` failed. The score is not affected.", agent_log.late_error)
         report = report_of(status, error, agent_log, self.redactor)
         report.digests = self._digests()
         return report
@@ -176,7 +176,7 @@ class AgentHost:
 def report_of(
     status: Status, error: str | None, agent_log: AgentLog, redactor: Callable[[], Redactor]
 ) -> AgentReport:
-    """As plain JSON, without secrets."""
+    """Build the episode's report as plain JSON, without secrets."""
     notebook, notes = agent_log.notebook, None
     counters = {**agent_log.counters, **notebook.counters}
     shown = plain_json(
@@ -192,7 +192,7 @@ def report_of(
 
 
 def _seed_global_generators(seed: int) -> None:
-    """So that an agent that draws from them repeats too."""
+    """Seed the global random generators, so that an agent that uses them is reproducible."""
     random.seed(seed)
     np.random.seed(seed)
     if torch := sys.modules.get("torch"):

@@ -11,7 +11,7 @@ from objnav.runs.record import EpisodeNotes, Status
 
 
 class Address(NamedTuple):
-    """Of the server that has an episode loaded."""
+    """How to connect to the server that has an episode loaded."""
 
     url: str
     lease_key: str
@@ -20,7 +20,7 @@ class Address(NamedTuple):
 
 @dataclass
 class AgentReport:
-    """How an episode went, as the agent's side saw it."""
+    """The outcome of an episode, as seen from the agent's process."""
 
     status: Status
     error: str | None

@@ -1,4 +1,4 @@
-"""An agent in a process of its own, which can be stopped whatever it is doing."""
+"""Runs an agent in its own process, so that it can be stopped at any time."""
 
 from __future__ import annotations
 
@@ -40,16 +40,16 @@ class AgentDiedError(ObjnavError):
 
 
 class AgentKilledError(AgentDiedError):
-    """It was ended from outside, which is not the agent's own doing."""
+    """The agent's process was killed from outside, so the agent is not at fault."""
 
 
 class AgentProcess:
-    """An `AgentRunner`."""
+    """An `AgentRunner` that uses a separate process."""
 
     def __init__(
         self, cancelled: threading.Event, environment: Mapping[str, str], on_aid: AidListener
     ) -> None:
-        """Once `cancelled` is set, a call raises `CancelledError`."""
+        """After `cancelled` is set, every call raises `CancelledError`."""
         self._cancelled, self._on_aid = cancelled, on_aid
         self._connection, theirs = multiprocessing.Pipe()
         self._hurried_at = math.inf
@@ -85,8 +85,8 @@ class AgentProcess:
             report = self._last_words()
             report.status = "timeout"
             report.error = (
-                f"{report.error or ''}\nThe episode used up its time budget of {seconds:g} s, which is not "
-                "the step budget. Raise it with --seconds-per-step."
+                f"{report.error or ''}\nThe episode used up its time budget of {seconds:g} s. This is a "
+                "limit on time, not on steps. Raise it with --seconds-per-step."
             ).strip()
         return report
 
@@ -95,7 +95,7 @@ class AgentProcess:
         self._process.send_signal(STOP_SIGNAL)
 
     def close(self, seconds: float | None = None) -> None:
-        """End the agent and all that it started, once its exit handlers have run."""
+        """End the agent and every process that it started, after its exit handlers have run."""
         self._connection.close()
         started, allowed = time.monotonic(), EXIT_SECONDS if seconds is None else seconds
         while self.is_alive:
@@ -117,7 +117,7 @@ class AgentProcess:
         self._process.wait()
 
     def _last_words(self) -> AgentReport:
-        """Where the agent was and what it had noted, if it can still say. It is ended either way."""
+        """Ask the agent for its stack and notes, if it can still answer. Then end it."""
         self._process.send_signal(STOP_SIGNAL)
         try:
             report: AgentReport = self._answer(_LAST_WORDS_SECONDS)

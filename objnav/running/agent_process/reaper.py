@@ -1,7 +1,7 @@
-"""`reaper FD COMMAND...` runs a command, then ends every process that it started, however detached.
+"""`reaper FD COMMAND...` runs a command, then ends every process that it started, even detached ones.
 
-The command is killed when stdin closes, as it does even after `kill -9` of the evaluator. There are two
-reaping processes, one above the other, so that either clears up if the other is killed.
+The command is killed when stdin closes, which also happens after `kill -9` of the evaluator. There are two
+nested reaper processes, so that either can clean up if the other is killed.
 """
 
 from __future__ import annotations
@@ -49,7 +49,7 @@ def _kill_on_request(child: int) -> None:
 
 
 def _kill_orphans() -> None:
-    """Each generation passes its own children to this process as it dies."""
+    """Kill children repeatedly. When a child dies, its own children become children of this process."""
     while killed := [orphan for orphan in _children() if _send(orphan, signal.SIGKILL)]:
         for orphan in killed:
             os.waitpid(orphan, 0)

@@ -1,4 +1,4 @@
-"""Dealing GPUs out to agents, and foreseeing whether the workers fit in memory."""
+"""Assigns GPUs to agents, and estimates whether the workers fit in memory."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ SERVER_BYTES = 550e6  # on a house of HM3D's size
 
 
 def visible_gpus() -> list[str]:
-    """By CUDA's names for them, which may be UUIDs."""
+    """List the visible GPUs by their CUDA names, which may be UUIDs."""
     if GPUS_VARIABLE not in os.environ:
         return [str(index) for index in range(nvidia_gpus())]
     names = [name.strip() for name in os.environ[GPUS_VARIABLE].split(",")]
@@ -29,7 +29,7 @@ def visible_gpus() -> list[str]:
 
 
 def environment_for(agent: int, agents: int, gpus_each: int | None) -> dict[str, str]:
-    """Each agent's own GPU comes first. Unless `gpus_each` is given, it sees the others too."""
+    """Return each agent's GPUs, with its own first. Unless `gpus_each` is given, it sees the others too."""
     gpus = visible_gpus()
     if gpus_each is not None and gpus_each > len(gpus):
         raise InputError(
@@ -43,7 +43,7 @@ def environment_for(agent: int, agents: int, gpus_each: int | None) -> dict[str,
 
 
 class Memory(NamedTuple):
-    """What is free, in bytes."""
+    """Free memory, in bytes."""
 
     main: float
     gpus: list[float]
@@ -54,13 +54,13 @@ class Memory(NamedTuple):
 
 
 def own_bytes() -> float:
-    """What another copy of this process would take. Files that it maps would be shared."""
+    """Estimate the memory that another copy of this process would use. Mapped files would be shared."""
     memory = psutil.Process().memory_info()
     return float(memory.rss - getattr(memory, "shared", 0))  # only Linux reports the shared part
 
 
 def shortages(before: Memory, after: Memory, agent_bytes: float, agents: int, servers: int) -> Iterator[str]:
-    """`before` and `after` are from either side of loading the first agent, which took `agent_bytes`."""
+    """`before` and `after` were measured around the loading of the first agent, which used `agent_bytes`."""
     needed = agents * agent_bytes + servers * SERVER_BYTES
     if needed > before.main:
         yield (
@@ -78,7 +78,7 @@ def shortages(before: Memory, after: Memory, agent_bytes: float, agents: int, se
 
 
 def _main_limits(root: Path) -> Iterator[float]:
-    """The machine's, and that of each control group above this process, as Docker and Slurm make."""
+    """Yield the free memory of the machine, and of each control group, as in Docker or Slurm."""
     yield psutil.virtual_memory().available
     with contextlib.suppress(OSError):
         own = Path((root / "proc/self/cgroup").read_text().rpartition("0::/")[2].strip())

@@ -1,4 +1,4 @@
-"""Where an agent runs. The evaluator calls it in the same way, whether it has a process of its own or not."""
+"""The interface through which the evaluator calls an agent, whether in this process or in another."""
 
 from __future__ import annotations
 
@@ -25,13 +25,16 @@ class AgentRunner(Protocol):
     def is_alive(self) -> bool: ...
 
     def call(self, method: HostCall[T], seconds: float = math.inf) -> T:
-        """Raises `TimeoutError` after `seconds`."""
+        """Call a method of the agent's host. Raises `TimeoutError` after `seconds`."""
 
     def play(self, server: Address, episode: Briefing, seconds: float) -> AgentReport:
-        """The agent's errors, its death and a timeout all come back as reports."""
+        """Play an episode. The agent's errors, its crash and a timeout are all returned as reports."""
 
     def hurry(self) -> None:
-        """Stop what the agent is doing, and leave `close` only a moment. Any thread may call this."""
+        """Stop what the agent is doing, and shorten the time that `close` allows.
+
+        Any thread may call this.
+        """
 
     def close(self) -> None: ...
 
@@ -53,7 +56,7 @@ class AgentInProcess:
         return report
 
     def hurry(self) -> None:
-        """Ctrl-C has reached the agent by itself."""
+        """Do nothing, because Ctrl-C reaches an agent in this process directly."""
 
     def close(self) -> None:
         if self.is_alive:

@@ -68,7 +68,7 @@ class _Entry(NamedTuple):
 
 
 class SharedAgent:
-    """Shares one `AgentSupervisor` between the threads of `envs` workers. It works on one thread."""
+    """Shares one `AgentSupervisor` between the threads of `envs` workers. All its work runs on one thread."""
 
     def __init__(self, supervisor: AgentSupervisor, envs: int) -> None:
         self._supervisor, self._users, self._users_lock = supervisor, envs, threading.Lock()
@@ -100,7 +100,7 @@ class SharedAgent:
         return entry.report.result()
 
     def play(self, server: Address, episode: Briefing, seconds: float) -> AgentReport:
-        """Alone, as without `--envs`, once the episodes in progress have ended."""
+        """Play an episode alone, as without `--envs`, after the episodes in progress have ended."""
 
         def play_alone() -> AgentReport:
             while self._playing:
@@ -127,7 +127,7 @@ class SharedAgent:
             self._run_round()
 
     def _run_round(self) -> None:
-        """One round at a time, so that other jobs get the thread between two."""
+        """Run one round at a time, so that other jobs can use the thread between rounds."""
         if self._playing or not self._arrivals.empty():
             self._advance(self._newcomers())
         self._is_scheduled = bool(self._playing) or not self._arrivals.empty()
@@ -135,7 +135,7 @@ class SharedAgent:
             self._thread.submit(self._run_round)
 
     def _newcomers(self) -> list[_Entry]:
-        """A worker whose episode has just ended is given a moment to bring its next."""
+        """Wait briefly, so that a worker whose episode has just ended can submit its next one."""
         found: list[_Entry] = []
         deadline = time.monotonic() + self._patience
         with contextlib.suppress(queue.Empty):

@@ -1,4 +1,4 @@
-"""From `--agent` to something that plays. A user's code is imported only where it will play."""
+"""Resolves `--agent` to a player. The user's code is imported only in the process that will run it."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ PLAYERS: tuple[type[Player], ...] = (GraphPlayer, ClassPlayer)
 
 @dataclass(frozen=True)
 class AgentSpec:
-    """All that another process, in any working directory, needs to make the agent."""
+    """Everything that another process, in any working directory, needs to create the agent."""
 
     name: str
     player: type[Player]
@@ -54,7 +54,10 @@ class AgentSpec:
         agent, settings, *_ = request
         if is_instance(agent):
             if settings:
-                raise InputError("An instance has its settings already. Leave `agent_args` out.")
+                raise InputError(
+                    "`agent_args` applies only to a class, and this agent is an instance. Leave "
+                    "`agent_args` out."
+                )
             agent, settings = type(agent), settings_of(agent)
         for player in PLAYERS:
             resolved = player.resolve(request)
@@ -121,13 +124,13 @@ class AgentSpec:
 
 
 def plain_json(value: Any) -> Any:
-    """A copy that strict JSON can hold: NaN becomes None, numpy's values plain, and other objects text."""
+    """Return a copy as strict JSON. NaN becomes None, and objects that JSON lacks become text."""
     text = json.dumps(value, skipkeys=True, default=lambda item: getattr(item, "tolist", item.__str__)())
     return json.loads(text, parse_constant=lambda _: None)
 
 
 def _all_credentials(named: Sequence[str], settings: dict[str, Any], definitions: Iterable[str]) -> list[str]:
-    """Those that were named, and the settings that were copied from a credential in the environment."""
+    """Return the settings that the user named as credentials, or that equal one in the environment."""
     paths, known = dict(settings_by_path(settings)), credentials_in_environment()
     names = [*paths, *(name[len(DEFINITION) :] for name in definitions)]
     if not set(named) <= set(names):  # it is not repeated, since it may be the secret itself

@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 
 class AgentSupervisor:
-    """Call all but `interrupt` from one thread."""
+    """Keeps one agent loaded. Call every method except `interrupt` from the same thread."""
 
     def __init__(
         self, spec: AgentSpec, number: int, retries: int, environment: Mapping[str, str] | None = None

@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 class Dispatcher:
-    """Scheduling and writing stay on the caller's thread."""
+    """Gives episodes to workers. Scheduling and writing stay on the caller's thread."""
 
     def __init__(
         self,
@@ -50,7 +50,7 @@ class Dispatcher:
         self._progress = Progress(writer, len(episodes))
 
     def run(self) -> None:
-        """Raises if any episode is left without a record."""
+        """Play all the episodes. Raises an error if any is left without a record."""
         with contextlib.closing(self._progress), logging_redirect_tqdm():
             while jobs := self._hand_out():
                 for job in wait(jobs, return_when=FIRST_COMPLETED).done:
@@ -66,7 +66,10 @@ class Dispatcher:
             raise next(iter(self._setbacks.values()))
 
     def _hand_out(self) -> list[Future[Any]]:
-        """Gives what there is to wait for. That is a worker's return only while an episode needs one."""
+        """Return the futures to wait for.
+
+        A reconnecting worker is included only while an episode needs a worker.
+        """
         pool = self._pool
         if self._streaks.current():
             return list(self._playing)
@@ -80,7 +83,10 @@ class Dispatcher:
         return [*self._playing, *pool.connecting]
 
     def _play(self, worker: Worker, key: EpisodeKey) -> PlayedEpisode | None:
-        """Runs on the worker's thread. None if the worker died while it was idle, which costs no attempt."""
+        """Play one episode on the worker's thread.
+
+        Returns None if the worker died while idle, which uses no attempt.
+        """
         if not worker.is_ready():
             return None
         worker.report_aids_to(self._writer.note_aid)
@@ -93,7 +99,7 @@ class Dispatcher:
         try:
             self._pool.admit(job)
         except ServerError as error:
-            log.warning("A worker has lost its server for good. %s", error)
+            log.warning("A worker has permanently lost its server. %s", error)
             self._setbacks[None] = error
             self._schedule.retire(worker)
 
@@ -104,7 +110,7 @@ class Dispatcher:
         except DataError as error:
             self._writer.end_attempt(key, "infrastructure_error")
             if self._setbacks.setdefault(key.scene, error) is error:
-                log.warning("%s\nGoing on with the episodes that can be played.", error)
+                log.warning("%s\nContinuing with the episodes that can be played.", error)
             self._pool.idle.append(worker)
             return
         if played and played.batch_status:
@@ -147,8 +153,7 @@ class Dispatcher:
 
 def _stopped_by(streak: list[PlayedEpisode]) -> ObjnavError:
     return ObjnavError(
-        f"{len(streak)} episodes in a row failed, so the run stopped without recording them. "
-        f"The first said:\n{streak[0].record.error}\n"
-        "Fix the cause, and the same command plays them again. If the errors are the agent's own, add "
-        "--keep-errors to score them 0."
+        f"{len(streak)} episodes in a row failed, so the run stopped without recording them. The first "
+        f"error was:\n{streak[0].record.error}\nFix the cause, then repeat the command to play them again. "
+        "If the errors are the agent's own, add --keep-errors to score them 0."
     )

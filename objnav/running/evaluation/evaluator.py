@@ -73,24 +73,58 @@ def evaluate(
     envs: int = 1,
     agent_gpus: int | None = None,
 ) -> Summary:
-    """Score an agent on a split, or continue the run that is in `out`.
+    """Score an agent on a split, or continue the run in `out`. This is `objnav eval` for Python.
 
-    The arguments are the options of `objnav eval`, and docs/evaluation.md explains each of them.
+    It writes no report page. `objnav report` does that.
 
     Args:
-        agent: A class, any text that `--agent` takes, or an instance, which plays in this process.
+        agent: A class, any text that `--agent` takes, or an instance. An instance plays in this process, and
+            is neither restarted nor closed. Its settings are the attributes named like the arguments of its
+            `__init__`.
         dataset: A corpus's name, or the path of a split's index file.
-        split: By default, the corpus's first staged split.
-        data_root: Habitat's data folder. By default, $OBJNAV_DATA or ./data.
+        split: The split. By default, the corpus's first staged split.
+        data_root: Habitat's data folder. By default, `$OBJNAV_DATA` or `./data`.
         out: The run folder.
         agent_args: Keyword arguments for the class's `__init__`.
+        model: The language model that a graph calls.
+        backend: "habitat", "embedded" or "auto".
+        gpu: The number of the GPU that habitat renders on, or "cpu".
         overrides: Task settings to change, such as `max_steps`. They make the score non-standard.
+        workers: The number of servers to start, each with an agent. By default, 1.
+        servers: The URLs of running servers to use instead.
+        executor: "local", or "ray" to run the workers on a Ray cluster.
+        seed: The run's seed, which decides each episode's seed and the subset.
+        subset: Play this many episodes, drawn in proportion from each scene.
+        limit: Play only this many episodes, from the first.
+        shard: Play only part I of N, given as (I, N).
+        seconds_per_step: An episode's time limit is this value times the step budget.
+        server_timeout: The seconds without an answer after which a server counts as hung.
+        retries: How often to retry an episode whose server failed.
+        retry_errors: Play the episodes that are recorded as errors again.
+        task: The task of your own episode file.
+        ground_truth: The file of ground-truth paths for nDTW, for your own VLN-CE episodes.
+        keep_errors: Score a streak of errors as 0, instead of stopping.
+        credentials: The names of `agent_args` that are secret, and may change between calls.
+        preset: The name of a published method's settings.
+        episodes: Play only these episodes, each given as "SCENE/ID" or as a pair.
+        episodes_file: Play only the episodes that this file lists.
+        failed_in: Play only the episodes that failed in this run.
+        scenes: Play only the episodes in these scenes.
+        categories: Play only the episodes with these goals.
+        subset_seed: The seed that draws the subset, if it is not `seed`. Keep it fixed to play the same
+            episodes with several seeds.
+        name: The run's name in tables. By default, the agent's name.
+        overwrite: Remove the run in `out`, and start again.
+        in_process: Run the agent in this process, for a debugger or a profiler.
+        envs: For a `BatchAgent`, the number of simulators that each copy drives.
+        agent_gpus: Give each agent this many GPUs, and hide the others.
 
     Returns:
         The run's summary, as in summary.json.
 
     Raises:
-        ObjnavError: If the run cannot be completed. What was recorded stays, and the same call continues it.
+        ObjnavError: If an argument is wrong, or the run cannot be completed. The finished episodes are kept,
+            and the same call continues the run.
     """
     layout = WorkerLayout.from_arguments(
         workers=workers,
@@ -147,7 +181,9 @@ def evaluate(
 def _prepare_servers(options: ServerOptions, layout: WorkerLayout, choice: EpisodeChoice) -> ServerOptions:
     """Check the servers' options, and settle their defaults if the servers are to start on this machine."""
     if layout.servers and options.ground_truth:
-        raise InputError("A server reads the ground truth. Give --ground-truth to `objnav serve` instead.")
+        raise InputError(
+            "With --server, the server reads the ground truth. Give --ground-truth to `objnav serve` instead."
+        )
     if layout.servers and (
         layout.workers is not None or options.gpu is not None or layout.executor != "local"
     ):

@@ -29,7 +29,10 @@ class Prepared(NamedTuple):
 def prepare_navmeshes(
     options: ServerOptions, choice: EpisodeChoice | None = None
 ) -> Iterator[tuple[str, Prepared | DataError]]:
-    """By scene, for the episodes of `choice`. `auto` takes habitat's builder where there is one."""
+    """Yield each scene's navmesh, for the episodes of `choice`.
+
+    `auto` uses habitat's builder if it is installed.
+    """
     split = Split(options.source())
     task = standard_task(split.task).with_overrides(options.overrides)
     keys = [episode.key for episode in split.episodes]

@@ -40,7 +40,7 @@ class WorkerLayout:
         in_process: bool,
         agent_gpus: int | None,
     ) -> WorkerLayout:
-        """Raises `InputError` for a bad value, or for options that cannot go together."""
+        """Validate the options. Raises `InputError` for a bad value, or for options that conflict."""
         workers = Range(1, MAX_WORKERS, whole=True).validate_optional("--workers", workers)
         envs = Range(1, MAX_WORKERS // (workers or 1), whole=True).validate("--envs", envs)
         agent_gpus = Range(0, 64, whole=True).validate_optional("--agent-gpus", agent_gpus)
@@ -52,10 +52,11 @@ class WorkerLayout:
                 "An agent in this process plays on one server. Leave out --workers and --executor."
             )
         if in_process and agent_gpus is not None:
-            raise InputError("An agent in this process has its GPUs already. Leave out --agent-gpus.")
+            raise InputError("An agent in this process uses this process's GPUs. Leave out --agent-gpus.")
         if envs > 1 and executor != "local":
             raise InputError(
-                "--envs plays on one machine, or on --server. Leave out --executor, and use --shard."
+                "--envs works on one machine or with --server, but not on Ray. Leave out --executor, and "
+                "use --shard."
             )
         return cls(
             workers=workers,
@@ -68,7 +69,7 @@ class WorkerLayout:
 
     @property
     def is_remote(self) -> bool:
-        """If so, the servers may not share this machine's cache."""
+        """Whether the servers may be on other machines, and so may not share this machine's cache."""
         return bool(self.servers) or self.executor != "local"
 
 

@@ -1,4 +1,4 @@
-"""The workers of a run, each behind a thread that only waits for it."""
+"""The workers of a run. Each has a thread that only waits for it."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ class _CallersThread(Executor):
 
 
 class Pool:
-    """A worker is `idle`, `connecting`, or in the hands of whoever took it from `idle`."""
+    """The set of workers. Each is `idle`, `connecting`, or in use by whoever took it from `idle`."""
 
     def __init__(self, workers: Sequence[Worker], *, in_process: bool = False) -> None:
         self._threads = {
@@ -69,7 +69,7 @@ class Pool:
         return [job.result() for job in [self.submit(worker, question) for worker in self._threads]]
 
     def connect(self) -> Provenance:
-        """Gives what the servers serve, once some are ready. The others stay `connecting`."""
+        """Wait until some servers are ready, and return their provenance. The others stay `connecting`."""
         for worker in self._threads:
             self.reconnect(worker)
         absent: dict[Worker, ServerError] = {}
@@ -87,14 +87,18 @@ class Pool:
             log.warning("%s The run starts without it.", reason)
             self.reconnect(worker)
         if len(self.idle) < len(self._threads):
-            log.info("Starting on %d of %d workers. The rest may join.", len(self.idle), len(self._threads))
+            log.info(
+                "Starting on %d of %d workers. The others join when they are ready.",
+                len(self.idle),
+                len(self._threads),
+            )
         return self._served
 
     def reconnect(self, worker: Worker) -> None:
         self.connecting[self.submit(worker, lambda worker: worker.connect())] = worker
 
     def admit(self, job: Future[Provenance]) -> None:
-        """Make idle the worker that has connected. Raises `ServerError` if it could not."""
+        """Mark a worker that has connected as idle. Raises `ServerError` if it failed to connect."""
         worker = self.connecting.pop(job)
         served = job.result()
         self._served = self._served or served

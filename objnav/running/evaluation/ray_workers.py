@@ -38,7 +38,7 @@ log = logging.getLogger(__name__)
 
 @contextlib.contextmanager
 def ray_workers(plan: WorkerPlan, count: int) -> Iterator[list[Worker]]:
-    """Join the cluster at $RAY_ADDRESS, or the one running here, unless the caller has joined one."""
+    """Join the cluster at $RAY_ADDRESS or on this machine, unless the caller has already joined one."""
     with contextlib.ExitStack() as stack:
         if not ray.is_initialized():
             try:
@@ -67,7 +67,10 @@ def ray_workers(plan: WorkerPlan, count: int) -> Iterator[list[Worker]]:
 
 class _Actor(Worker):
     def __init__(self, plan: WorkerPlan, number: int) -> None:
-        """Ray shows it only the GPUs that it was given, which may be for rendering alone."""
+        """The worker inside an actor.
+
+        Ray shows it only its assigned GPUs, which may be for rendering only.
+        """
         hidden = {GPUS_VARIABLE: ""} if plan.layout.agent_gpus == 0 else {}
         super().__init__(plan, number, AgentSupervisor(plan.agent, number, plan.limits.retries, hidden))
 
@@ -76,7 +79,7 @@ def shares(nodes: Sequence[Mapping[str, float]], plan: WorkerPlan, count: int) -
     """The CPUs and GPUs that each of `count` workers asks for. Its agent and its server use the same GPU."""
     with_gpus, wanted = [node for node in nodes if node.get("GPU")], plan.layout.agent_gpus
     if wanted and wanted > max((node["GPU"] for node in with_gpus), default=0):
-        raise InputError(f"--agent-gpus is {wanted}, and no Ray node has so many. Check `ray status`.")
+        raise InputError(f"--agent-gpus is {wanted}, and no Ray node has that many GPUs. Check `ray status`.")
     renders_on_gpu = plan.options.backend != "embedded" and plan.options.gpu != "cpu"
     if not with_gpus or (wanted == 0 and not renders_on_gpu):
         return _share(sum(node.get("CPU", 0) for node in nodes) or count, count), 0
@@ -87,7 +90,7 @@ def shares(nodes: Sequence[Mapping[str, float]], plan: WorkerPlan, count: int) -
 
 
 def _share(offered: float, workers: int) -> float:
-    """One unit each, or the fraction at which all the workers fit. Ray counts in ten-thousandths."""
+    """Return one unit for each worker, or the fraction at which all fit. Ray counts in ten-thousandths."""
     return 10_000 // math.ceil(workers / offered) / 10_000 if offered else 0
 
 
@@ -110,7 +113,7 @@ class _ActorWorker:
             return False
 
     def report_aids_to(self, listener: AidListener) -> None:
-        """An actor cannot call back. It names an attempt's aids when the attempt ends."""
+        """Do nothing. An actor cannot call back, so it reports an attempt's aids when the attempt ends."""
 
     def play(self, listing: Listing, seed: int, is_last_try: bool) -> PlayedEpisode:
         started = time.monotonic()
@@ -167,11 +170,13 @@ class _ActorWorker:
             ) from None
 
     def _catch_up(self) -> None:
-        """Bring a new actor to where the last one was. Another node may have other code or data."""
+        """Restore a new actor's state, and check that its node has the same code and data."""
         identity, served = self._answers.get("load_agent"), self._answers.get("connect")
         found = agent_differences(identity, self._ask("load_agent")) if identity else []
         if found:
-            raise InputError(f"A Ray node has another agent:\n{format_list(found)}\nGive all the same code.")
+            raise InputError(
+                f"A Ray node has another agent:\n{format_list(found)}\nGive every node the same code."
+            )
         if served:
             require_agreement(served, self._ask("connect"), "A Ray node serves something else")
 
@@ -188,7 +193,7 @@ class _ActorWorker:
             self._is_lost = True
             if isinstance(error, ray.exceptions.OutOfMemoryError):
                 raise _ActorLostError(
-                    "Ray killed a worker for want of memory. Use fewer --workers."
+                    "Ray killed a worker because memory ran out. Use fewer --workers."
                 ) from None
             raise _ActorLostError("A Ray worker died. Check the cluster with `ray status`.") from None
 

@@ -1,4 +1,4 @@
-"""Which episode a worker plays next. Loading a scene is slow, so workers change scene seldom."""
+"""Chooses the episode that a worker plays next. Loading a scene is slow, so workers rarely change scene."""
 
 from __future__ import annotations
 
@@ -19,7 +19,11 @@ class Schedule:
         return sum(map(len, self._waiting.values()))
 
     def take(self, worker: Hashable) -> EpisodeKey | None:
-        """From the worker's scene; then from a scene that nobody has; then where most is left per worker."""
+        """Take the worker's next episode.
+
+        It comes from the worker's own scene if possible, then from a scene that no worker has, and then from
+        the scene with the most episodes left per worker.
+        """
         if not self._waiting:
             return None
         scene = self._scene_of.get(worker)
@@ -38,5 +42,5 @@ class Schedule:
         self._waiting[unplayed.scene].appendleft(unplayed)
 
     def retire(self, worker: Hashable) -> None:
-        """Leave the scene of a worker that is gone to the others."""
+        """Release the scene of a lost worker to the other workers."""
         self._scene_of.pop(worker, None)

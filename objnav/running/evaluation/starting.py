@@ -1,4 +1,4 @@
-"""Making the workers that a plan asks for."""
+"""Creates the workers that a plan asks for."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 @contextlib.contextmanager
 def start_pool(plan: WorkerPlan, most_episodes: float) -> Iterator[Pool]:
-    """No more servers are started than there can be episodes."""
+    """Start the workers, but no more than there can be episodes."""
     layout = plan.layout
     count = int(min((layout.workers or 1) * layout.envs, most_episodes))
     with contextlib.ExitStack() as stack:
@@ -55,13 +55,13 @@ def _plan_each_worker(plan: WorkerPlan, count: int) -> list[WorkerPlan]:
     urls = replicas(plan.layout.servers)
     if len(urls) < plan.layout.envs:
         raise InputError(
-            f"--envs {plan.layout.envs} needs as many servers, not {len(urls)}. Give more --server."
+            f"--envs {plan.layout.envs} needs as many servers, not {len(urls)}. Add more --server options."
         )
     return [dataclasses.replace(plan, url=url) for url in urls]
 
 
 def _make_workers(plans: Sequence[WorkerPlan]) -> list[Worker]:
-    """A worker for each plan, and an agent for every `envs` of them."""
+    """Create a worker for each plan, and one agent for every `envs` workers."""
     spec, layout, retries = plans[0].agent, plans[0].layout, plans[0].limits.retries
     groups = [plans[first : first + layout.envs] for first in range(0, len(plans), layout.envs)]
     workers = []
@@ -74,7 +74,7 @@ def _make_workers(plans: Sequence[WorkerPlan]) -> list[Worker]:
 
 
 def _warn_of_shortages(pool: Pool, first: Worker, agents: int, servers: int) -> None:
-    """The first agent loads before the others, to show what each will take."""
+    """Load the first agent before the others, and warn if they will not all fit in memory."""
     before = Memory.now()
     agent_bytes = pool.submit(first, lambda worker: worker.agent_bytes()).result()
     for shortage in shortages(before, Memory.now(), agent_bytes, agents, servers):

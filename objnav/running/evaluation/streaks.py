@@ -1,4 +1,4 @@
-"""Telling scattered errors, which score 0, from a streak, which says that the agent has broken down."""
+"""Distinguishes isolated errors, which score 0, from a streak, which means that the agent is broken."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 
 class Streaks(Generic[T]):
-    """Holds each error back until its worker has played an episode well, so no kill can record a streak."""
+    """Holds back each error until its worker completes an episode, so that a kill never records a streak."""
 
     def __init__(self) -> None:
         self._held: list[tuple[_Place, T]] = []
@@ -24,7 +24,7 @@ class Streaks(Generic[T]):
         self._held.append((_Place(worker, self._successes), error))
 
     def add_success(self, worker: Hashable) -> list[T]:
-        """Gives the errors that this shows to have been scattered."""
+        """Note a completed episode, and return the held errors that are now known to be isolated."""
         self._successes += 1
         cleared = [error for place, error in self._held if place.worker == worker]
         self._held = [(place, error) for place, error in self._held if place.worker != worker]
@@ -35,11 +35,11 @@ class Streaks(Generic[T]):
         return [error for _, error in self._held]
 
     def current(self) -> list[T]:
-        """A worker's own streak, or one across the workers that no success has followed yet."""
+        """Return a streak on one worker, or across all workers if no success has followed it yet."""
         return self._streak(since=self._successes)
 
     def final(self) -> list[T]:
-        """When nothing is left to play, also a streak that only a slower worker's success followed."""
+        """Return any streak at the end of the run, even if a slower worker's success followed it."""
         return self._streak(since=0)
 
     def _streak(self, since: int) -> list[T]:
@@ -58,6 +58,9 @@ class _Place(NamedTuple):
 
 
 def isolated_errors(episodes: Sequence[EpisodeKey], errors: Collection[EpisodeKey]) -> set[EpisodeKey]:
-    """The errors that form no streak in the split's order. A retry plays them back to back."""
+    """Return the errors that are not consecutive in the split's order.
+
+    A retry would play them consecutively.
+    """
     stretches = (list(keys) for failed, keys in itertools.groupby(episodes, errors.__contains__) if failed)
     return {key for keys in stretches if len(keys) < STREAK for key in keys}

@@ -1,4 +1,4 @@
-"""One worker: a server and an agent's process, kept alive together to play episode after episode."""
+"""One worker: a server and an agent's process, which are kept alive together across episodes."""
 
 from __future__ import annotations
 
@@ -35,12 +35,15 @@ _PlayMethod = Callable[[Address, Briefing, float], Union[AgentReport, FailedBatc
 
 
 class Worker:
-    """Call `load_agent`, then `connect`, then the rest: all from one thread, except `interrupt`."""
+    """Call `load_agent`, then `connect`, then the other methods.
+
+    Call all except `interrupt` from one thread.
+    """
 
     def __init__(
         self, plan: WorkerPlan, number: int, agent: AgentSupervisor | SharedAgent | None = None, env: int = 0
     ) -> None:
-        """With `--envs`, several have the same `number` and share the `agent`."""
+        """With `--envs`, several workers have the same `number` and share the `agent`."""
         self._plan, self._number, self._env = plan, number, env
         self._server = LeasedServer(
             plan.options, plan.url, plan.folder, plan.limits.server_timeout, plan.limits.retries
@@ -79,14 +82,14 @@ class Worker:
         return self._server.scene_hashes(key)
 
     def is_ready(self) -> bool:
-        """If not, and after any episode that is not ok, call `connect` again."""
+        """Whether the worker can play. If not, and after any episode that is not ok, call `connect` again."""
         return self._server.answers()
 
     def report_aids_to(self, listener: AidListener) -> None:
         self._agent.report_aids_to(listener)
 
     def play(self, listing: Listing, seed: int, is_last_try: bool) -> PlayedEpisode:
-        """Raises `DataError` if the episode cannot be loaded, or if its data failed the agent."""
+        """Play an episode. Raises `DataError` if the episode cannot be loaded, or if its data is faulty."""
         episode = make_briefing(listing, self._task, seed, self._number, self._env)
         goals = goals_in(listing)
         if isinstance(self._agent, SharedAgent):
@@ -103,7 +106,7 @@ class Worker:
         return played._replace(navmesh=self._server.new_navmesh(played.record.navmesh_sha256))
 
     def interrupt(self, *, hurry: bool) -> None:
-        """Cancel what is in progress. With `hurry`, even an idle agent gets only a moment to exit."""
+        """Cancel the work in progress. With `hurry`, even an idle agent gets only a short time to exit."""
         self._interrupted.set()
         self._server.interrupt()
         self._agent.interrupt(hurry=hurry)
@@ -163,13 +166,19 @@ class Worker:
         return report, trajectory_in(record)
 
     def _stop_if_interrupted(self, within_seconds: float) -> None:
-        """A scheduler's signal can reach the agent or the server a moment before it reaches the evaluator."""
+        """Wait briefly for a cancellation.
+
+        A scheduler's signal can reach the agent or server before the evaluator.
+        """
         if self._interrupted.wait(within_seconds):
             raise CancelledError
 
 
 def _reconcile(report: AgentReport, trajectory: Trajectory) -> tuple[AgentReport, Trajectory | None]:
-    """A class agent's episode is ok exactly when its actions end it, whatever befell the agent afterwards."""
+    """Correct the status.
+
+    A class agent's episode is ok if its actions end it, even if the agent fails later.
+    """
     if report.status == "ok" or not (trajectory.terminated or trajectory.truncated):
         return report, trajectory
     if report.digests is None:  # the aids that only the agent's side knows of were lost with it

@@ -1,1 +1,1 @@
-"""Runs whose loop is someone else's: the user's own, Gymnasium's, or a model's through MCP."""
+"""Runs in which other code controls the loop: the user's script, Gymnasium, or a model through MCP."""

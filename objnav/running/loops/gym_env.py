@@ -27,12 +27,25 @@ Observations = Dict[str, Any]
 
 
 class NavigationEnv(gymnasium.Env[Observations, int]):
-    """`reset(options={"episode": E})` takes an index or a (scene, episode_id).
+    """A Gymnasium environment that plays on a server.
 
-    Without it, a seed draws an episode, and no seed takes the one after the last. The reward is always 0;
-    `info["metrics"]` comes with the last step. In ObjectNav, `objectgoal` is the episode file's id for
-    the category, as in habitat, and indexes `categories`. If an episode has several goals, or one that is
-    neither a category nor a route, `info["goal"]` is the current `Goal`.
+    An observation has `rgb`, `depth`, `gps` and `compass`. In ObjectNav it also has `objectgoal`, which is
+    the episode file's id for the category, as in habitat. The reward is always 0.
+
+    Args:
+        server: A server's URL, or a `Client`. A `Client` stays open when the environment closes.
+        render_mode: "rgb_array", or None.
+        sensors: Extra sensors to add to the observations, such as "semantic".
+        out: A run folder to record the episodes in.
+        **run_options: With `out`, further arguments of `open_run`, except the data and the task's settings.
+
+    Attributes:
+        categories: The names of the goal categories, indexed by `objectgoal`.
+        episodes: The server's episodes, each with its `index`, `scene`, `episode_id` and goal.
+        run: With `out`, the open run. Call `reset` while `run.remaining` is not empty.
+
+    Raises:
+        ObjnavError: If an argument is wrong, or the server cannot be reached.
     """
 
     metadata: ClassVar[dict[str, Any]] = {"render_modes": ["rgb_array"], "render_fps": 10}  # type: ignore[misc]
@@ -46,11 +59,6 @@ class NavigationEnv(gymnasium.Env[Observations, int]):
         out: str | os.PathLike[str] | None = None,
         **run_options: Any,
     ) -> None:
-        """A `Client` stays open when the environment closes; a connection made from a URL does not.
-
-        `sensors` adds those that are given only on request, such as "semantic". With `out`, episodes are
-        recorded there, and `reset` takes the next of `run.remaining`. `run_options` are for `open_run`.
-        """
         if render_mode not in (None, "rgb_array"):
             raise unknown_name("render mode", render_mode, self.metadata["render_modes"])
         if run_options and out is None:
@@ -90,7 +98,7 @@ class NavigationEnv(gymnasium.Env[Observations, int]):
 
             if run_options.keys() & {"dataset", "split", "overrides", "preset"}:
                 raise InputError(
-                    "An environment plays what its server serves. Give data and settings to that."
+                    "The environment uses its server's data and settings. Give those to the server instead."
                 )
             given = self.client
             self.run = open_run(
@@ -103,6 +111,21 @@ class NavigationEnv(gymnasium.Env[Observations, int]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observations, dict[str, Any]]:
+        """Start an episode.
+
+        With `out`, the default is the run's next remaining episode. Any other episode is played unrecorded.
+
+        Args:
+            seed: Draw a random episode with this seed. Without a seed, the next episode is used.
+            options: `{"episode": E}` chooses the episode, by its index or its (scene, episode_id).
+
+        Returns:
+            The observation, and an info dict with the same keys as `objnav episodes --json`. If the goal is
+            not one category or one route, `info["goal"]` is the current `Goal`.
+
+        Raises:
+            ObjnavError: If there is no such episode.
+        """
         super().reset(seed=seed)
         _require_known("reset option", options or (), ["episode"])
         given, count = (options or {}).get("episode"), len(self.episodes)
@@ -119,6 +142,18 @@ class NavigationEnv(gymnasium.Env[Observations, int]):
         return self._observations(self._driver.observe()), info
 
     def step(self, action: int) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
+        """Take an action.
+
+        Args:
+            action: The action's number.
+
+        Returns:
+            The observation, a reward of 0, `terminated`, `truncated` and an info dict. After the last step,
+                `info["metrics"]` has the metrics. With `out`, the info leaves out the pose in the world.
+
+        Raises:
+            ObjnavError: If the action is not valid, or the episode is over.
+        """
         recorded = self.run.current if self.run else None
         step = recorded.execute(action, observe=True) if recorded else self._driver.step(action, observe=True)
         observations = self._observations(step.snapshot or self._driver.observe())
@@ -132,16 +167,22 @@ class NavigationEnv(gymnasium.Env[Observations, int]):
         return observations, 0.0, step.terminated, step.truncated, info
 
     def render(self) -> Any:
+        """Render the agent's view.
+
+        Returns:
+            The RGB image, or None if there is no `render_mode`.
+        """
         return self._driver.observe().rgb if self.render_mode else None
 
     def close(self) -> None:
+        """Finish any run folder, and close the connection if the environment made it."""
         if self.run is not None:
             self.run.close(sys.exc_info()[1])  # in a `finally`, an error's episode is then played again
         elif self._owns_client:
             self.client.close()
 
     def _key_of(self, episode: Any) -> EpisodeKey:
-        """Raises `InputError` unless it is an index of any integer type, or a (scene, episode_id)."""
+        """Find an episode by an index of any integer type, or by its (scene, episode_id)."""
         keys = [EpisodeKey(each["scene"], each["episode_id"]) for each in self.episodes]
         if isinstance(episode, (tuple, list)) and len(episode) == 2:
             key = EpisodeKey(*map(str, episode))
@@ -152,13 +193,15 @@ class NavigationEnv(gymnasium.Env[Observations, int]):
         return keys[Range(0, len(keys) - 1, whole=True).validate("The episode's index", index)]
 
     def _begin_recorded(self, run: OpenRun, chosen: EpisodeKey | None) -> bool:
-        """False if it has a record, as it may after a wrapper has reset once more than was asked."""
+        """Return False if the episode already has a record, as when a wrapper resets once too often."""
         remaining = run.remaining
         if chosen in remaining or (chosen is None and remaining):
             run.begin(chosen)
             return True
         run.give_up()
-        log.warning("This episode is not one that %s still lacks, so it is played unrecorded.", run.folder)
+        log.warning(
+            "This episode is not among those that remain in %s, so it is played unrecorded.", run.folder
+        )
         return False
 
     def _observations(self, snapshot: Snapshot) -> Observations:

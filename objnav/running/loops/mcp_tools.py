@@ -1,6 +1,6 @@
-"""A run's episodes as MCP tools. A model reads their docstrings.
+"""Exposes a run's episodes as MCP tools. A model reads the tools' docstrings.
 
-They are coroutines that never wait, so calls that arrive together are taken one by one, in order.
+The tools are coroutines that never await, so calls that arrive together are handled one at a time, in order.
 """
 
 from __future__ import annotations
@@ -33,7 +33,10 @@ _PANORAMA_VIEWS = 6
 
 
 def tool_server(opening: Future[OpenRun], aids: Collection[Aid]) -> MCPServer:
-    """It can greet a client while the simulator starts. Only a call of a tool waits for the run."""
+    """Build the server.
+
+    It answers a client while the simulator starts, and only tool calls wait for the run.
+    """
     tools = _Tools(opening)
     server: MCPServer = MCPServer(
         "objnav", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING"
@@ -54,9 +57,9 @@ class _Tools:
             return self._opening.result()
 
     async def next_episode(self) -> Content:
-        """Start the next episode. Gives its goal, its rules and the first view."""
+        """Start the next episode. Returns its goal, its rules and the first view."""
         if self._run.current:
-            raise ToolError("An episode is in progress. Go on with it, or end it with stop.")
+            raise ToolError("An episode is in progress. Continue it, or end it with stop.")
         if not self._run.remaining:
             state = "complete" if self._run.summary["complete"] else "partial, because of faults in its data"
             return [f"No episode is left. The run is {state}."]
@@ -65,7 +68,10 @@ class _Tools:
             return [*_goal_and_rules(episode), *_view(episode)]
 
     async def look(self, depth: bool = False) -> Content:
-        """See the current view, at no step. With depth, also a picture in which farther is brighter."""
+        """See the current view without using a step.
+
+        With depth, also get a picture in which farther is brighter.
+        """
         with self._playing() as episode:
             if not depth:
                 return _view(episode)
@@ -78,7 +84,7 @@ class _Tools:
             ]
 
     async def step(self, action: Literal["forward", "left", "right", "look_up", "look_down"]) -> Content:
-        """Take one action, which uses one step. Gives the new view."""
+        """Take one action, which uses one step. Returns the new view."""
         with self._playing() as episode:
             episode.step(Action[action.upper()])
             return [f"The steps have run out. {self._ending(episode)}"] if episode.done else _view(episode)
@@ -90,7 +96,7 @@ class _Tools:
             return [self._ending(episode)] if episode.done else _goal_and_rules(episode)
 
     async def look_around(self) -> Content:
-        """See all around, at no step. It is recorded as an aid."""
+        """Look all around without using a step. This is recorded as an aid."""
         with self._playing() as episode:
             views = episode.observation.panorama(_PANORAMA_VIEWS)
             return [
@@ -125,7 +131,7 @@ class _Tools:
 
 @contextlib.contextmanager
 def _as_tool_errors() -> Iterator[None]:
-    """The SDK shows a model no other error's message."""
+    """Convert objnav's errors to tool errors, because the SDK hides the message of any other error."""
     try:
         yield
     except ObjnavError as error:

@@ -1,4 +1,4 @@
-"""What plays in a loop of the user's own: its name and settings, its script, and this process's modules."""
+"""Identifies the method in a user's own loop: its name, its settings, its script and its modules."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class LoopMethod:
         self.files = NamedFiles.in_settings(self._settings)
 
     def identity(self, earlier_name: str | None) -> AgentIdentity:
-        """A run continues only with the same identity."""
+        """Return the method's identity. A run continues only with the same identity."""
         name = self._name or earlier_name or (self._script.stem if self._script else "loop")
         shown = Redactor(self._settings).settings()
         identity = AgentIdentity(name=name, kind="loop", details={}, settings=shown)
@@ -33,7 +33,10 @@ class LoopMethod:
         return identity
 
     def launch(self, data_root: str | None) -> Launch:
-        """The script, and a checkpoint that its arguments name, may change. The run is then labelled."""
+        """Describe this launch.
+
+        If the script or a checkpoint in its arguments changes, the run is labelled.
+        """
         launch = new_launch(self.redactor().command(command_line()), data_root, None)
         if self._script and is_users_file(self._script):
             note_script(launch, self._script)
@@ -41,5 +44,5 @@ class LoopMethod:
         return launch
 
     def redactor(self) -> Redactor:
-        """Made when it is needed, since the script may read its keys at any time."""
+        """Create the redactor on each use, because the script may read its keys at any time."""
         return Redactor(self._settings, (), dict(vars(sys.modules["__main__"])), *self.modules.namespaces())

@@ -69,11 +69,44 @@ def open_run(
     retry_errors: bool = False,
     overwrite: bool | Overwrite = False,
 ) -> OpenRun:
-    """Start the run in `out`, or continue it. Iterating gives each episode that has no record yet.
+    """Start or continue a run whose loop you control. Use the result in a `with` block.
 
-    `name` and `settings` say what plays. A run continues only with the same name and settings, the same files
-    named in the settings, and the same modules of yours. `server` is a running server's URL. The other
-    arguments are those of `evaluate`.
+    A run continues only with the same name and settings, the same files named in the settings, and the same
+    modules of yours.
+
+    Args:
+        out: The run folder.
+        dataset: A corpus's name, or the path of a split's index file.
+        split: The split. By default, the corpus's first staged split.
+        data_root: Habitat's data folder. By default, `$OBJNAV_DATA` or `./data`.
+        name: The method's name in tables.
+        settings: The method's own settings, which the run records.
+        depth_units: "metres" or "normalized". By default, the task's.
+        server: The URL of a running server. By default, a server is started.
+        token: That server's token. By default, `$OBJNAV_TOKEN`.
+        backend: "habitat", "embedded" or "auto".
+        gpu: The number of the GPU that habitat renders on, or "cpu".
+        overrides: Task settings to change, such as `max_steps`. They make the score non-standard.
+        preset: The name of a published method's settings.
+        task: The task of your own episode file.
+        ground_truth: The file of ground-truth paths for nDTW, for your own VLN-CE episodes.
+        seed: The run's seed, which decides each episode's seed and the subset.
+        subset: Play this many episodes, drawn in proportion from each scene.
+        limit: Play only this many episodes, from the first.
+        shard: Play only part I of N, given as (I, N).
+        episodes: Play only these episodes, each given as "SCENE/ID" or as a pair.
+        episodes_file: Play only the episodes that this file lists.
+        failed_in: Play only the episodes that failed in this run.
+        scenes: Play only the episodes in these scenes.
+        categories: Play only the episodes with these goals.
+        retry_errors: Play the episodes that are recorded as errors again.
+        overwrite: Remove the run in `out`, and start again.
+
+    Returns:
+        The open run. Iterating over it yields each episode that has no record yet.
+
+    Raises:
+        ObjnavError: If an argument is wrong, the server cannot start, or `out` holds a different run.
     """
     folder = absolute(os.fspath(out))
     choice = EpisodeChoice.from_arguments(
@@ -117,7 +150,11 @@ def open_run(
 
 
 class OpenEpisode:
-    """An episode in progress. It has the attributes of `Briefing` too."""
+    """An episode in progress in an `OpenRun`. It also has the attributes of `Briefing`.
+
+    Attributes:
+        metrics: The final metrics, or None until the episode is done.
+    """
 
     def __init__(
         self, briefing: Briefing, driver: EpisodeDriver, agent_log: AgentLog, on_end: Callable[[], None]
@@ -143,21 +180,35 @@ class OpenEpisode:
 
     @property
     def observation(self) -> Observation:
+        """The agent's sensors at the current step."""
         return self._episode_driver.observation
 
     @property
     def done(self) -> bool:
+        """Whether the episode is over."""
         return self._episode_driver.done
 
     def step(self, decision: Decision) -> Observation:
-        """Takes whatever an agent's `act` may answer. The last step writes the episode's record."""
+        """Take an action. The last step writes the episode's record.
+
+        Args:
+            decision: Anything that an agent's `act` may return.
+
+        Returns:
+            The next observation.
+
+        Raises:
+            ObjnavError: If the decision is not valid, or the episode is over.
+        """
         self.execute(decision)
         return self.observation
 
     def execute(self, decision: Decision, *, observe: bool = False) -> Step:
-        """Like `step`, but it gives the client's answer."""
+        """For objnav's own use: like `step`, but returns the client's result."""
         if not self.is_open:
-            raise EpisodeOverError("This episode is over. Step only the run's latest, until it is `done`.")
+            raise EpisodeOverError(
+                "This episode is over. Step only the run's latest episode, and only until it is `done`."
+            )
         step = self._episode_driver.execute(decision, observe=observe)
         if step.done:
             self.metrics = step.metrics
@@ -166,7 +217,16 @@ class OpenEpisode:
 
 
 class OpenRun:
-    """An episode that is left for the next one scores 0. One that an exception ends is played again."""
+    """A run whose loop you control, as `open_run` returns it.
+
+    If the loop moves on before an episode is done, that episode scores 0. If an exception ends the loop, the
+    episode is played again when the run is continued.
+
+    Attributes:
+        folder: The run folder.
+        current: The episode in progress, or None.
+        client: A client that can watch the server, but cannot move the agent. What it reads counts as an aid.
+    """
 
     def __init__(
         self,
@@ -228,7 +288,7 @@ class OpenRun:
 
     @property
     def remaining(self) -> list[EpisodeKey]:
-        """The episodes that are neither recorded nor in progress, and whose data has not failed."""
+        """The keys of the episodes that are still to be played, except any whose data has failed."""
         taken = self._writer.done | self._unplayable
         if self.current:
             taken.add(self.current.key)
@@ -236,11 +296,21 @@ class OpenRun:
 
     @property
     def summary(self) -> Summary:
-        """Of the records so far, as in summary.json."""
+        """The summary of the records so far, as in summary.json."""
         return self._writer.tally.summary()
 
     def begin(self, key: Sequence[str | int] | None = None) -> OpenEpisode:
-        """Start the next episode, or the remaining one with this (scene, episode_id)."""
+        """Start an episode. Any episode that is still in progress scores 0.
+
+        Args:
+            key: The (scene, episode_id) of a remaining episode. By default, the next one.
+
+        Returns:
+            The new episode.
+
+        Raises:
+            ObjnavError: If the episode is not among those that remain, or its data cannot be read.
+        """
         remaining = self.remaining
         chosen = EpisodeKey(*map(str, key)) if key else next(iter(remaining), None)
         if chosen is None or chosen not in remaining:
@@ -261,12 +331,12 @@ class OpenRun:
         return self.current
 
     def give_up(self) -> None:
-        """Score the episode in progress 0."""
+        """End the episode in progress, with a score of 0."""
         if self.current:
             self._record("abandoned" if self.current.observation.step_count else "skipped")
 
     def postpone(self, status: Status) -> None:
-        """Leave the episode in progress for the next command. `status` says why this attempt ended."""
+        """For objnav's own use: leave the episode in progress for the next command, with this status."""
         episode = self._take_current()
         if episode is None:
             return
@@ -275,13 +345,18 @@ class OpenRun:
         self._writer.end_attempt(episode.key, status if has_acted else "interrupted")
 
     def close(self, error: BaseException | None = None) -> None:
-        """Finish the run folder, and stop the server. `error` is the exception that ended the loop."""
+        """Finish the run folder, and stop the server. A `with` block calls this for you.
+
+        Args:
+            error: The exception that ended the loop, if any.
+        """
         with self._resources:
             if error is None and self.current and self.current.observation.step_count:
                 self.give_up()
             self.postpone(_status_after(error))
 
     def note_aid(self, key: EpisodeKey, aid: str) -> None:
+        """For objnav's own use: record that an aid was used in an episode."""
         if key in self._planned and key not in self._writer.done:
             self._writer.note_aid(key, aid)
 

@@ -1,4 +1,4 @@
-"""Running the user's command so that it behaves as if it had been typed by itself."""
+"""Runs the user's command so that it behaves exactly as it would without objnav."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class Ending(NamedTuple):
 
     @property
     def is_crash(self) -> bool:
-        """The command failed by its own doing."""
+        """The command failed by itself, and was not killed from outside."""
         was_killed = any(self.status in (-number, 128 + number) for number in (*_RELAYED, signal.SIGKILL))
         return self.status != 0 and not was_killed and not self.was_signalled
 
@@ -52,10 +52,11 @@ def exit_as(status: int) -> NoReturn:
 
 
 class _Relay:
-    """Hands on the signals that were sent to us alone.
+    """Forwards the signals that were sent only to this process.
 
-    A terminal or a scheduler signals the whole group, so the command has had that one, and a second could
-    cut its cleaning up short. An idle process tells the two apart: it dies only of a signal to the group.
+    A terminal or a scheduler signals the whole process group, so the command has already received that
+    signal, and a second one could interrupt its clean-up. An idle helper process distinguishes the two cases:
+    it dies only from a signal to the group.
     """
 
     def __init__(self, child: subprocess.Popen[bytes]) -> None:

@@ -1,4 +1,4 @@
-"""From what a watched habitat was set up with, to a task's settings and whatever those cannot say."""
+"""Derives a task's settings, and any other deviations, from a recorded habitat's configuration."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class Setup(NamedTuple):
 
 
 def setup_of(standard: Task, opening: JournalHeader, conditions: Conditions, navmesh: NavmeshData) -> Setup:
-    """A camera or an action that is left out is no deviation: any agent may do without it."""
+    """Read the conditions. A missing camera or action is not a deviation, because any agent may ignore it."""
     rgb, depth = (_main_camera(conditions, kind) for kind in ("COLOR", "DEPTH"))
     settings = {**_motion(conditions), **_body(conditions, navmesh), **_view(rgb, depth)}
     settings = {
@@ -65,7 +65,7 @@ def _motion(conditions: Conditions) -> dict[str, Any]:
 
 
 def _body(conditions: Conditions, navmesh: NavmeshData) -> dict[str, Any]:
-    """A body matters only through its navmesh, which may have been made for another than the config's."""
+    """Read the body from the navmesh, which decides all moves and may have been built for another body."""
     return {
         "body_height": float(navmesh.body_height),
         "body_radius": float(navmesh.body_radius),
@@ -94,7 +94,7 @@ def _main_camera(conditions: Conditions, kind: str) -> JournalCamera | None:
 
 
 def _is_unusual(camera: JournalCamera, task: Task) -> bool:
-    """Noisy, with another lens, or not where the task's settings put it."""
+    """Whether a camera is noisy, has another lens, or is not where the task's settings put it."""
     usual = (0, task.camera_height, 0, task.tilt_after(0), 0, 0)
     is_moved = math.dist((*camera.position, *camera.orientation), usual) > 1e-4
     return is_moved or camera.noise != "None" or camera.lens != "PINHOLE"

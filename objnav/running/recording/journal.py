@@ -50,7 +50,7 @@ class JournalCamera(msgspec.Struct):
 
 
 class Conditions(_Event, frozen=True):
-    """They hold until the next."""
+    """The simulator's configuration, which applies until the next such event."""
 
     navmesh: str  # the name of a file beside the journal
     moves: list[tuple[str, float | None]]  # the simulator's, each with its amount
@@ -91,11 +91,11 @@ class JournalMove(_Placed, tag="Move", frozen=True):
 
 
 class Jump(_Placed, frozen=True):
-    """The pose was set."""
+    """The code set the agent's pose directly."""
 
 
 class JournalStep(_Event, tag="Step", frozen=True):
-    """`Env.step` has returned. Its moves came before."""
+    """`Env.step` has returned. The events for its moves come before this one."""
 
     time: float
     action: str
@@ -115,7 +115,7 @@ _decode = msgspec.json.Decoder(
 
 @dataclass
 class JournalEpisode:
-    """All that happened from one reset on."""
+    """All the events from one reset to the next."""
 
     journal: Journal
     reset: Reset
@@ -137,7 +137,7 @@ class Journal:
         self._open: JournalEpisode | None = None
 
     def ended_episodes(self) -> Iterator[JournalEpisode]:
-        """Those that have ended since the last call."""
+        """Return the episodes that have ended since the last call."""
         if self.file.stat().st_size == self._offset:
             return
         with self.file.open("rb") as lines:
@@ -151,7 +151,10 @@ class Journal:
                 yield from filter(None, map(self._follow, events))
 
     def last_episode(self, *, was_interrupted: bool, has_crashed: bool) -> JournalEpisode | None:
-        """The one that was left open. One without a step counts only if the user's code chose to skip it."""
+        """Return the episode that was left open.
+
+        One without a step counts only if the user's code skipped it.
+        """
         last = self._open
         if last is None or (last.conditions is None and (was_interrupted or last.reset.automatic)):
             return None
@@ -167,7 +170,7 @@ class Journal:
         return False
 
     def remove(self) -> None:
-        """A file of the user's that only happens to lie among the journals stays."""
+        """Delete the file if it is a journal. A user's own file in the same folder is kept."""
         if not hasattr(self, "opening") and not _JOURNAL_NAME.fullmatch(self.file.name):
             return
         for navmesh in self.file.parent.glob(f"{self.file.name}.*.navmesh"):

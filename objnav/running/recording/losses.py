@@ -1,4 +1,4 @@
-"""Hearing of the episodes that the hook could not write to its journal, as when the disk is full."""
+"""Receives reports of episodes that the hook could not write to its journal, as when the disk is full."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ class Loss(msgspec.Struct):
 
 
 class LossPipe:
-    """A named pipe, since that reaches every process of the command and takes no room on a disk."""
+    """A named pipe, which every process of the command can reach and which needs no disk space."""
 
     def __init__(self) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="objnav-")
@@ -28,7 +28,7 @@ class LossPipe:
         self._losses: list[Loss] = []
 
     def read(self) -> list[Loss]:
-        """All the losses so far."""
+        """Return all the losses reported so far."""
         try:
             lines = os.read(self._descriptor, _READ_BYTES).splitlines()
         except BlockingIOError:

@@ -1,4 +1,4 @@
-"""Finding the split that a watched habitat was given, and each of its episodes in it."""
+"""Finds the split that a recorded habitat uses, and matches each recorded episode to it."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _REMEDY = "Name the episodes with --dataset."
 
 
 def source_of(opening: JournalHeader, given: ServerOptions) -> SplitSource:
-    """What was given to `objnav record` goes before what habitat's config says."""
+    """Choose the data. The options of `objnav record` override habitat's config."""
     index_file, scenes = Path(opening.index_file), Path(opening.scenes_folder)
     root = given.data_root or (scenes.parent if scenes.name == "scene_datasets" else None)
     if given.dataset:
@@ -34,7 +34,7 @@ def source_of(opening: JournalHeader, given: ServerOptions) -> SplitSource:
 
 
 class Matcher:
-    """By content, since scripts renumber their episodes, and cut files of their own from a split."""
+    """Matches episodes by content, because scripts renumber episodes and make their own subsets."""
 
     def __init__(self, split: Split) -> None:
         self._source = split.source

@@ -1,4 +1,4 @@
-"""`objnav record`: the command runs, and its journals are scored beside it."""
+"""`objnav record`: runs the command, and scores its journals while it runs."""
 
 from __future__ import annotations
 
@@ -34,9 +34,10 @@ JOURNAL_FOLDER = "journal"
 _POLL_SECONDS = 0.2
 _STRAGGLER_SECONDS = 5  # a VectorEnv's workers outlive their parent by a moment
 _NOTHING = (
-    "No episode was played, as far as objnav could see. It watches `habitat.Env`, so it cannot record code "
-    "that uses habitat-sim alone. Nor does it reach into a container, `python -I`, `-E` or `-S`, or past a "
-    "line that replaces PYTHONPATH: write PYTHONPATH=$PYTHONPATH:... there."
+    "No episode was played, as far as objnav could see. objnav watches `habitat.Env`, so it cannot record "
+    "code that uses habitat-sim alone. It also cannot record inside a container, under `python -I`, `-E` "
+    "or `-S`, or after a line that replaces PYTHONPATH. Write such a line as PYTHONPATH=$PYTHONPATH:... "
+    "instead."
 )
 
 
@@ -47,7 +48,10 @@ class RecordingResult(NamedTuple):
 
 
 def record(folder: Path, command: Sequence[str], name: str | None, given: ServerOptions) -> RecordingResult:
-    """With no command, it scores the journals that were left. Raises only before the command has started."""
+    """Record a command, or with none, score the journals that remain.
+
+    Raises only before the command starts.
+    """
     if given.dataset:
         given.source()  # a wrong name is told now, and not after the run
     with lock_folder(folder), contextlib.closing(LossPipe()) as losses:
@@ -139,8 +143,9 @@ class _Recorder:
             self._journals_folder.rmdir()
         if self._journals_folder.exists():
             log.warning(
-                "%s is kept, since part of it is not scored or is still being written. To score it, run "
-                "`objnav record --out %s` with no command, or move it into a new folder and name that.",
+                "%s is kept, because part of it is not scored or is still being written. To score it, run "
+                "`objnav record --out %s` with no command, or move it into a new folder and give that "
+                "folder as --out.",
                 self._journals_folder,
                 shlex.quote(str(self._folder)),
             )

@@ -1,4 +1,4 @@
-"""Taking a journal's moves on our simulator, and checking at each that habitat's body went the same way."""
+"""Replays a journal's moves on our simulator, and checks that habitat's agent moved the same way."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _LEAST_TURN = 1e-6  # radians; anything less is rounding
 
 
 class UnreplayableError(Exception):
-    """Names what was done that the task's actions cannot do."""
+    """The recorded code made a move that the task's actions cannot make. The message describes it."""
 
 
 class Retracer:
@@ -28,7 +28,7 @@ class Retracer:
         self.outside_moves = 0
 
     def retrace(self, played: JournalEpisode) -> None:
-        """As far as the episode's end by our rules, which count every move as a step."""
+        """Replay the moves until the episode ends by objnav's rules, which count every move as a step."""
         self._jump(played.reset.body, "It began with")
         for index, event in enumerate(played.events):
             if self._live.done:
@@ -96,7 +96,7 @@ class Retracer:
         return task.tilt_angle if action.tilts else task.turn_angle
 
     def _place(self, played: JournalEpisode, index: int) -> str:
-        """With the custom action that the event came in or before, which is the likely cause."""
+        """Describe where an event happened, naming any custom action there, which is the likely cause."""
         step = next((event for event in played.events[index:] if isinstance(event, JournalStep)), None)
         is_custom = step and self._conditions.actions.get(step.action) not in STOCK_ACTIONS
         during = f", with the custom action {step.action}," if step and is_custom else ""

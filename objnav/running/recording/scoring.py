@@ -1,4 +1,4 @@
-"""From what a journal holds of one episode to its record, whose scores are a replay's."""
+"""Turns one episode of a journal into a record, whose scores come from a replay."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ class Scorer:
     def _load_scene(
         self, scene: Scene, task: Task, theirs: NavmeshData
     ) -> tuple[EmbeddedBackend, NavmeshData]:
-        """Gives our navmesh if it is the same as theirs, which it should be."""
+        """Create a backend. It uses our navmesh if that is the same as the recorded one, as is usual."""
         navmesh = theirs
         with contextlib.suppress(DataError):
             ours = navmesh_for(scene, task)

@@ -29,7 +29,7 @@ from objnav.version import __version__
 
 
 class RecordedRunWriter:
-    """The first episode that is played decides the run's data and settings, unless it has begun before."""
+    """Writes a recorded run. In a new run, the first episode decides the data and the settings."""
 
     def __init__(
         self,
@@ -77,7 +77,7 @@ class RecordedRunWriter:
             self._launch["digests"] = {**known, **digests}
 
     def _record_episode(self, journal_episode: JournalEpisode) -> list[EpisodeRecord]:
-        """Gives the record back if its episode has one already."""
+        """Add a record. If its episode already has one, the new record is returned instead of written."""
         opening = journal_episode.journal.opening
         split, matcher, scorer = self._opened(opening)
         record, task = scorer.score(journal_episode, matcher.episode_of(journal_episode.reset))
@@ -108,7 +108,7 @@ class RecordedRunWriter:
         header = self._new_header(split, task)
         found = run_differences(earlier, header) if earlier else []
         if found:
-            raise InputError(f"They are of another experiment: {'; '.join(found[:5])}.")
+            raise InputError(f"They belong to another experiment: {'; '.join(found[:5])}.")
         if self.writer is None:
             self._launch.update({"python": opening.python, "data_root": str(split.source.data_root)})
             self._launch["packages"] = installed_packages(opening.import_path)

@@ -1,1 +1,1 @@
-"""Telling whether two commands ran the same method: its code, its files and its arguments."""
+"""Checks whether two commands ran the same method, by its code, its files and its arguments."""

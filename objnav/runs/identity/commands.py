@@ -1,6 +1,6 @@
-"""Comparing the commands that added to a run, where the user's own script has the loop.
+"""Compares the commands that added to a run, when the user's own script controls the loop.
 
-objnav cannot refuse such a command before it has played, so the run is labelled with what differs.
+objnav cannot refuse such a command before it has played, so the run is labelled with the differences.
 """
 
 from __future__ import annotations
@@ -34,7 +34,7 @@ _SHELLS = ("sh", "bash", "zsh")
 
 
 def words_of(command: Sequence[str]) -> list[str]:
-    """The command's words, with those of `bash -c "..."` taken apart."""
+    """Split a command into words, including the words inside `bash -c "..."`."""
     if len(command) >= 3 and PurePath(command[0]).name in _SHELLS and re.fullmatch(r"-\w*c", command[1]):
         with contextlib.suppress(ValueError):  # its quotes do not pair up
             return [*shlex.split(command[2]), *command[3:]]
@@ -46,7 +46,7 @@ def script_in(command: Sequence[str]) -> str | None:
 
 
 def method_arguments(command: Sequence[str]) -> dict[str, str]:
-    """The arguments by name, without those that choose a part of the episodes, a GPU or an output's place.
+    """Return the arguments by name, except those that choose a part of the episodes, a GPU or an output path.
 
     The interpreter and the script are left out too. An argument without a name is called "argument N".
     """
@@ -67,7 +67,7 @@ def method_arguments(command: Sequence[str]) -> dict[str, str]:
 
 
 def launch_differences(launches: Sequence[Launch]) -> list[str]:
-    """The names of what is not the same in all of these launches, such as "--ckpt" or "module policy"."""
+    """Name everything that differs between these launches, such as "--ckpt" or "module policy"."""
     found = []
     if len({launch.get("script_sha256") for launch in launches} - {None}) > 1:
         found.append("the script")
@@ -92,7 +92,7 @@ def launch_differences(launches: Sequence[Launch]) -> list[str]:
 
 
 def _group_arguments(words: Sequence[str]) -> Iterator[tuple[str | None, list[str]]]:
-    """Each name with its values. It reads `--name A B`, `--name=A`, `name=A` and `CONFIG.KEY A`."""
+    """Yield each name with its values. Understands `--name A B`, `--name=A`, `name=A` and `CONFIG.KEY A`."""
     name: str | None = None
     values: list[str] = []
     for word in words:

@@ -41,7 +41,7 @@ _GUARDED_BYTES = 4
 
 
 def digest(name: str, content: bytes) -> str:
-    """The sha256, unless the content is little more than a credential."""
+    """Return the sha256 of some content, unless it is so short that the hash could reveal a credential."""
     if len(content) <= _GUESSABLE_BYTES and _CREDENTIAL.search(f"{name}=".encode() + content):
         return _slow_digest(name, content)
     return hashlib.sha256(content).hexdigest()
@@ -50,7 +50,7 @@ def digest(name: str, content: bytes) -> str:
 def setting_digests(
     agent: AgentIdentity, settings: Mapping[str, Any], credentials: Sequence[str] = ()
 ) -> dict[str, str]:
-    """For those of `settings` that `agent` does not show in full, unless they were hidden already."""
+    """Return digests of the `settings` that `agent` hides, unless they were already hidden."""
     shown, digests = dict(settings_by_path(agent["settings"])), {}
     for path, value in settings_by_path(settings):
         seen, text = shown.get(path, value), json.dumps(value, sort_keys=True)
@@ -63,7 +63,7 @@ def setting_digests(
 
 
 def as_now_recorded(agent: AgentIdentity) -> AgentIdentity:
-    """A stored identity may show settings that are now hidden."""
+    """Hide the secrets in a stored identity, which may show settings that are hidden today."""
     hidden = agent.copy()
     hidden["settings"] = Redactor(agent["settings"]).settings()
     hidden["digests"] = {**setting_digests(hidden, agent["settings"]), **agent.get("digests", {})}
@@ -82,7 +82,10 @@ def agent_differences(
 
 
 def list_changes(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
-    """A name that only one side has says nothing: an agent may import a module late, or never."""
+    """Compare digests.
+
+    A name that only one side has is ignored, because a module may be imported late or never.
+    """
     found = []
     for name, value in before.items():
         now = after.get(name, value)
@@ -100,7 +103,7 @@ def list_changes(before: Mapping[str, str], after: Mapping[str, str]) -> list[st
 
 
 def carry_digests(stored: Mapping[str, str], current: Mapping[str, str]) -> dict[str, str]:
-    """The digests of a continued run. A module or a model that is not loaded yet may be loaded later."""
+    """Merge the digests of a continued run. A module or model that is not loaded yet may be loaded later."""
     carried = {name: value for name, value in stored.items() if name.startswith((MODULE, MODEL))}
     outputs = {name: value for name, value in stored.items() if value == OUTPUT}
     return {**carried, **current, **outputs}
@@ -108,14 +111,16 @@ def carry_digests(stored: Mapping[str, str], current: Mapping[str, str]) -> dict
 
 def require_same_agent(found: Sequence[str]) -> None:
     if found:
-        raise InputError(f"The agent changed during the run:\n{format_list(found)}\nRestore it to go on.")
+        raise InputError(
+            f"The agent changed during the run:\n{format_list(found)}\nRestore the agent to continue."
+        )
 
 
 class OwnModules:
     """The modules that this process has imported from the user's files, and not from installed packages."""
 
     def __init__(self, agent_module: str = "objnav") -> None:
-        """The baseline and the package of `agent_module` count too, wherever they are installed."""
+        """The baseline and the package of `agent_module` are included too, wherever they are installed."""
         packages = {_BASELINE_PACKAGE, agent_module.partition(".")[0]} - {"objnav"}
         self._prefixes = tuple(f"{package}." for package in packages)
         self._seen: set[str] = set()
@@ -123,7 +128,10 @@ class OwnModules:
         self._modules: list[ModuleType] = []
 
     def update(self) -> dict[str, str]:
-        """A file is read once, so that an edit is not taken for the code that is running."""
+        """Hash newly imported modules.
+
+        Each is read once, so that a later edit is not mistaken for the running code.
+        """
         for name, module in sys.modules.copy().items():
             if name not in self._seen and issubclass(type(module), ModuleType):  # cffi's only pose as one
                 self._seen.add(name)
@@ -135,19 +143,22 @@ class OwnModules:
         return self.digests
 
     def including(self, names: Iterable[str]) -> dict[str, str]:
-        """With those of the named modules that are yet to be imported, as they lie on the path."""
+        """Return the digests, adding those of the named modules that are on the path but not yet imported."""
         modules = (name[len(MODULE) :] for name in names if name.startswith(MODULE))
         files = {name: _file_on_path(name) for name in modules if name not in sys.modules}
         found = {MODULE + name: digest(name, file.read_bytes()) for name, file in files.items() if file}
         return {**found, **self.update()}
 
     def namespaces(self) -> list[dict[str, Any]]:
-        """The modules' variables, in which a secret may be kept."""
+        """Return the modules' variables, which may hold secrets."""
         self.update()
         return [dict(vars(module)) for module in self._modules]
 
     def _is_own(self, name: str, file: Path) -> bool:
-        """A script is not, since only the definitions that an agent takes from it count."""
+        """Whether a module is the user's.
+
+        A script does not count, because only the definitions taken from it matter.
+        """
         is_in_package = f"{name}.".startswith(self._prefixes) and file.is_file()
         if name in ("__main__", "__mp_main__") or not (is_in_package or is_users_file(file)):
             return False
@@ -169,7 +180,10 @@ def _file_on_path(module: str) -> Path | None:
 
 
 def _slow_digest(salt: str, content: bytes) -> str:
-    """Each guess costs 32 MiB and about a tenth of a second, and 32 bits cannot single out a long secret."""
+    """Hash a secret slowly.
+
+    Each guess costs 32 MiB and about 0.1 s, and 32 bits cannot identify a long secret.
+    """
     seasoning = salt.encode(errors="replace")
     return hashlib.scrypt(
         content, salt=seasoning, n=1 << 15, r=8, p=1, maxmem=64 << 20, dklen=_GUARDED_BYTES

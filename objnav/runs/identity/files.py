@@ -25,10 +25,10 @@ _Version = Optional[Tuple[int, ...]]  # changes whenever the file does; None if 
 
 
 class NamedFiles:
-    """Create this before the agent starts, so that the agent's own writes can be noticed.
+    """The files that settings name. Create this before the agent starts, so that its writes can be detected.
 
-    Weights and configs are always inputs. Any other file is taken for an output, such as a log, if it
-    changes while the agent runs. So is a file that did not exist at first.
+    Weights and configs are always inputs. Any other file counts as an output, such as a log, if it changes
+    while the agent runs or did not exist at the start.
     """
 
     def __init__(self, texts: Mapping[str, str]) -> None:
@@ -38,20 +38,23 @@ class NamedFiles:
 
     @classmethod
     def in_settings(cls, settings: Mapping[str, Any], credentials: Collection[str] = ()) -> NamedFiles:
-        """Secret settings are left out, because the file of a key may change."""
+        """Find the files that the settings name.
+
+        Secret settings are skipped, because a key's file may change.
+        """
         shown = dict(_texts_by_path(Redactor(settings, credentials).settings()))
         return cls({name: text for name, text in _texts_by_path(settings) if shown.get(name) == text})
 
     def digests(self) -> dict[str, str]:
-        """Of every named file, and of the weights in every named folder."""
+        """Return digests of every named file, and of the weights in every named folder."""
         return _digests(self._paths)
 
     def model_digests(self) -> dict[str, str]:
-        """Of the weights and configs alone."""
+        """Return digests of only the weights and configs."""
         return _digests({name: path for name, path in self._paths.items() if _is_model(path)})
 
     def outputs(self) -> dict[str, str]:
-        """The mark `OUTPUT` for each file that the agent has written."""
+        """Return the marker `OUTPUT` for each file that the agent has written."""
         found = {}
         for name, path in self._paths.items():
             first = self._first_versions[name]
@@ -74,7 +77,10 @@ def _is_model(path: Path) -> bool:
 
 
 def _files_at(path: Path) -> list[Path]:
-    """The file itself, or the weights in a model's folder. Most settings are no path at all."""
+    """Return the named file, or the weights in the named folder.
+
+    Most settings are not paths, and give nothing.
+    """
     try:
         if path.is_dir():
             return sorted(

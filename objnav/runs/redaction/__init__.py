@@ -1,8 +1,8 @@
-"""Keeps secrets out of a run folder, which is made to be published.
+"""Keeps secrets out of run folders, which are meant to be published.
 
-A secret is found in one of two ways. `known` collects the values that the agent's settings, variables and
-environment hold under a secret's name, so that they can be hidden wherever they appear. `text` and `commands`
-find the others by what stands beside them. `names` decides which names count.
+Secrets are found in two ways. `known` collects the values that have a secret's name in the agent's settings,
+variables and environment, so that they can be hidden wherever they appear. `text` and `commands` find other
+secrets by their context. `names` decides which names indicate a secret.
 """
 
 from objnav.runs.redaction.known import credentials_in_environment, settings_by_path

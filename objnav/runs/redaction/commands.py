@@ -58,7 +58,10 @@ def secret_arguments(
 
 
 def is_option_name(argument: str) -> bool:
-    """Whether the next argument can be this one's value. A plain word such as `key` is a value itself."""
+    """Whether the next argument can be this argument's value.
+
+    A plain word such as `key` is itself a value.
+    """
     if argument == _CREDENTIAL_FLAG or not _OPTION_NAME.fullmatch(argument):
         return False
     return not argument.isalpha() or argument.isupper() or names.is_credential(argument)
@@ -81,7 +84,10 @@ def _assigned_secret(position: int, argument: str, secret_names: Collection[str]
 
 
 def _hide_in_script(argument: str, secret_names: Collection[str]) -> str:
-    """An argument may be a command line itself. Words that hold no secret keep their quoting."""
+    """Hide secrets in an argument that is itself a command line.
+
+    Words without a secret keep their quoting.
+    """
     matches = list(_SHELL_WORD.finditer(argument))
     if len(matches) < 2:
         return argument

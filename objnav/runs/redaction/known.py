@@ -69,9 +69,9 @@ def settings_by_path(settings: Mapping[str, Any], prefix: str = "") -> Iterator[
 
 
 def name_items(items: list[Any]) -> Iterator[tuple[str, Any]]:
-    """Each item with its name, or with "" if it has none.
+    """Yield each item with its name, or with "" if it has none.
 
-    An item is named by the one before it in `["--api-key", KEY]`, `["LLM.API_KEY", KEY]` or a header's pair.
+    The previous item is the name in `["--api-key", KEY]`, in `["LLM.API_KEY", KEY]` and in a header's pair.
     """
     is_pair = len(items) == 2
     for before, item in zip(["", *items], items):
@@ -116,7 +116,10 @@ def _credentials_in_config(name: str, value: Any, depth: int) -> Iterator[Secret
 
 
 def _patterns(secret: Secret) -> Iterator[str]:
-    """For the value and each part of a list in it, as they are and as a repr, JSON or a URL shows them."""
+    """Yield the forms in which a secret may appear: as it is, and as a repr, JSON or a URL shows it.
+
+    If the value is a list, each item is covered too.
+    """
     whole = secret.value.strip()
     for part in {whole, *re.split(r"""[\s,;:'"]+""", whole)}:
         encoded = part.encode(errors="replace")

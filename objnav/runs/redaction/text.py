@@ -106,7 +106,10 @@ def _read_value(text: str, start: int, limit: int, quote: str | None) -> str:
 
 
 def _is_secret_value(name: str, separator: re.Match[str], value: str) -> bool:
-    """The less that the name and the separator prove, the more the value must look like a secret."""
+    """Whether a value counts as a secret.
+
+    With a weaker name or separator, it must look more like a secret.
+    """
     sign = separator["sign"]
     first_word = re.split(r"""[\s'"&,;()<>{}\[\]]""", value, maxsplit=1)[0]
     is_written_by_program = separator[0] == "=" or (sign and separator["quote"])  # key=X, or "key": "X"

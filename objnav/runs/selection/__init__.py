@@ -1,4 +1,4 @@
-"""Which episodes a run plays, and with which seeds. The same on every machine and Python version."""
+"""Selects a run's episodes and their seeds. The result is the same on every machine and Python version."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def category_of(listing: Listing) -> str | None:
 
 
 def episode_seed(run_seed: int, key: EpisodeKey) -> int:
-    """Below 2**31, so that every random number generator takes it."""
+    """Derive an episode's seed. It is below 2**31, so that every random number generator accepts it."""
     return _draw("episode", run_seed, *key) % 2**31
 
 
@@ -33,7 +33,7 @@ def select(keys: Sequence[EpisodeKey], seed: int, subset: int | None, limit: int
 
 
 def select_episodes(listings: Sequence[Listing], seed: int, selection: Selection) -> list[EpisodeKey]:
-    """What the rest of `selection` makes its `episodes`."""
+    """Compute the `episodes` of a selection from its other fields."""
     keys = narrow(listings, selection["chosen"]) if "chosen" in selection else list(map(key_of, listings))
     return select(keys, selection.get("subset_seed", seed), selection["subset"], selection["limit"])
 
@@ -68,7 +68,10 @@ def planned_keys(selection: Selection) -> list[EpisodeKey]:
 
 
 def _stratified_order(keys: Sequence[EpisodeKey], seed: int) -> list[EpisodeKey]:
-    """A shuffle whose every beginning has the scenes in proportion, so a larger subset extends a smaller."""
+    """Shuffle so that every prefix has the scenes in proportion.
+
+    A larger subset then contains a smaller one.
+    """
     by_scene = defaultdict(list)
     for key in sorted(keys, key=lambda key: _draw("subset", seed, *key)):
         by_scene[key.scene].append(key)

@@ -1,4 +1,4 @@
-"""From the options that choose episodes to a run's selection."""
+"""Turns the options that choose episodes into a run's selection."""
 
 from __future__ import annotations
 
@@ -22,7 +22,10 @@ _SEEDS, _COUNTS = Range(-math.inf, math.inf, whole=True), Range(1, math.inf, who
 
 @dataclass(frozen=True)
 class EpisodeChoice:
-    """Named and listed episodes add up. Each of the other options narrows them."""
+    """The options that choose episodes.
+
+    Named and listed episodes are combined, and the other options filter them.
+    """
 
     seed: int
     subset_seed: int
@@ -50,7 +53,7 @@ class EpisodeChoice:
         categories: Iterable[str],
         subset_seed: int | None = None,
     ) -> EpisodeChoice:
-        """From the arguments of `evaluate` and `open_run`. Raises `InputError` for a bad one."""
+        """Validate the arguments of `evaluate` and `open_run`. Raises `InputError` for a bad value."""
         return cls(
             seed=_SEEDS.validate("--seed", seed),
             subset_seed=_SEEDS.validate("--seed", seed if subset_seed is None else subset_seed),
@@ -66,7 +69,7 @@ class EpisodeChoice:
 
     @property
     def needs_starts(self) -> bool:
-        """If so, the listings must have their starts."""
+        """Whether the listings must include the episodes' start poses."""
         return self.listed is not None and self.listed.has_starts
 
     @property
@@ -75,7 +78,7 @@ class EpisodeChoice:
         return min(filter(None, (self.subset, self.limit, named, math.inf)))
 
     def among(self, listings: Sequence[Listing], split: str) -> Selection:
-        """`split` is its name, for messages."""
+        """Select from the listings. `split` is the split's name, for messages."""
         selection = Selection(subset=self.subset, limit=self.limit, shard=self.shard, episodes=[])
         if self.subset and self.subset_seed != self.seed:
             selection["subset_seed"] = self.subset_seed
@@ -126,7 +129,7 @@ def _texts(names: Names) -> list[str]:
 
 
 def _validate_shard(index: int, count: int) -> tuple[int, int]:
-    """Shard 0 is shard N, so that a job array may count from 0 or from 1."""
+    """Validate a shard. Shard 0 means shard N, so that a job array may count from 0 or from 1."""
     if count < 1 or not 0 <= index <= count:
         raise InputError(f"There is no shard {index}/{count}. Give I/N, with I from 1 to N or from 0 to N-1.")
     return (index or count, count)

@@ -56,12 +56,17 @@ class EpisodeList:
 
     @classmethod
     def read(cls, file: Path) -> EpisodeList:
-        """The file's suffix gives its format. Raises `DataError` if the file is not such a list."""
+        """Read a list, in the format that its suffix indicates.
+
+        Raises `DataError` if the file is not valid.
+        """
         try:
             items, split = _read_items(file)
             episodes = [_parse_item(place, item) for place, item in items]
         except TooLargeError as error:
-            raise DataError(f"{file} holds {error}, too much for a list. Check --episodes.") from error
+            raise DataError(
+                f"{file} holds {error}, which is too much for a list of episodes. Check --episodes."
+            ) from error
         except (OSError, ValueError, RecursionError, csv.Error) as error:
             reason = getattr(error, "strerror", None) or error
             raise DataError(f"Cannot read {file}: {reason}. {FORMATS_HINT}") from error
@@ -144,7 +149,7 @@ def _items_by_scene(entries: Mapping[str, list[Any]]) -> list[Item]:
 
 
 def _table_items(lines: Sequence[Item]) -> list[Item]:
-    """Without a header, each row is a name, or a scene and an id."""
+    """Read a table. Without a header, each row is a SCENE/ID, or a scene and an id."""
     if not lines:
         return []
     delimiter = max(",;\t", key=lines[0][1].count)
@@ -175,7 +180,7 @@ def _parse_item(place: str, item: Any) -> ListedEpisode:
 
 
 def _parse_name(place: str, name: Any) -> ListedEpisode:
-    """An id, after its scene if there is one: `flat/3`, `flat 3` or `flat,3`."""
+    """Parse an id with an optional scene before it: `flat/3`, `flat 3` or `flat,3`."""
     text = _as_id(name)
     words = re.split(f"[{_SEPARATORS}]", text)
     scene = text[: len(text) - len(words[-1])].rstrip(_SEPARATORS)
@@ -205,7 +210,7 @@ def _parse_fields(place: str, entry: Mapping[str, Any]) -> ListedEpisode:
 
 
 def _first(entry: Mapping[str, Any], fields: Sequence[str]) -> Any:
-    """The value of the first of these fields that is filled in."""
+    """Return the value of the first of these fields that is not empty."""
     return next((entry[field] for field in fields if entry.get(field) not in (None, "")), None)
 
 
@@ -223,5 +228,5 @@ def _as_text(value: Any) -> str:
 
 
 def _as_id(value: Any) -> str:
-    """Spreadsheets and pandas write the id 7 as 7.0."""
+    """Normalise an id. Spreadsheets and pandas write the id 7 as 7.0."""
     return re.sub(r"^(\d+)\.0+$", r"\1", _as_text(value))

@@ -31,13 +31,16 @@ class Matches(NamedTuple):
 
 
 def named_keys(names: Sequence[str], listings: Sequence[Listing], split: str) -> list[EpisodeKey]:
-    """Each name is SCENE/ID, or an id that only one scene has."""
+    """Find episodes by name. Each name is SCENE/ID, or an id that only one scene has."""
     finder = _Finder(listings, split)
     return [key_of(finder.find(ListedEpisode("--episode", episode_id=name, text=name))) for name in names]
 
 
 def match_list(listed: EpisodeList, listings: Sequence[Listing], split: str) -> Matches:
-    """Raises `InputError` unless each entry fits exactly one episode. `split` is the split's name."""
+    """Match a list to the split named `split`.
+
+    Raises `InputError` unless each entry fits exactly one episode.
+    """
     finder = _Finder(listings, split)
     turns: dict[EpisodeKey, float] = {}
     renumbered = []
@@ -123,7 +126,10 @@ class _Finder:
         return fitting[0]
 
     def _find_by_start(self, entry: ListedEpisode, start: Sequence[float], scene: str | None) -> Listing:
-        """The id only breaks ties, since ObjectNav's ids are just positions in a file."""
+        """Match an entry by its start position.
+
+        The id only breaks ties, because ObjectNav's ids are file positions.
+        """
         fitting = [
             each
             for each in (self._listings if scene is None else self._by_scene[scene])
@@ -175,7 +181,7 @@ def _fits_route(entry: ListedEpisode, listing: Listing) -> bool:
 
 
 def _words(text: str) -> list[str]:
-    """So that "TV monitor" is tv_monitor."""
+    """Normalise a category, so that "TV monitor" matches tv_monitor."""
     return text.casefold().replace("_", " ").split()
 
 

@@ -44,10 +44,19 @@ _RELEASE_SECONDS = 2  # a lease that cannot be given back lapses by itself
 
 
 class Client:
-    """One server, and the episode in it.
+    """A connection to one server. Use it in a `with` block.
 
-    Steps are numbered, so a retry never moves the agent twice, and they are tied to the episode that this
-    client last selected or reset, so they never land in another.
+    Steps are numbered, so a retry never moves the agent twice. They are also tied to the episode that this
+    client last selected or reset, so they never reach a different episode.
+
+    Every method raises `ObjnavError` if the server refuses the request or cannot be reached.
+
+    Args:
+        url: The server's address.
+        token: The server's token. By default, `$OBJNAV_TOKEN`.
+        timeout: The seconds to wait for an answer.
+        depth_units: "metres" or "normalized". By default, the task's.
+        lease_key: Act under the lease that another client holds with this key.
     """
 
     _silence_seconds: int | None = None  # see `Transport`
@@ -61,10 +70,6 @@ class Client:
         depth_units: str | None = None,
         lease_key: str | None = None,
     ) -> None:
-        """`token` defaults to $OBJNAV_TOKEN. `depth_units` is "metres" or "normalized", or the task's own.
-
-        With `lease_key`, this client acts under a lease that another one holds with that key.
-        """
         self.token = token or os.environ.get(TOKEN_VARIABLE, "").strip()
         self._transport = Transport(url, self.token, timeout, self._silence_seconds)
         if lease_key:
@@ -82,10 +87,20 @@ class Client:
         self.close()
 
     def close(self) -> None:
+        """Close the connection."""
         self._transport.close()
 
     def request(self, method: str, path: str, body: Any = None) -> Any:
-        """Any route, for those that have no method here."""
+        """Call any route of the server.
+
+        Args:
+            method: The HTTP method.
+            path: The route, such as "/episode/map".
+            body: Plain values and numpy arrays to send.
+
+        Returns:
+            The decoded answer.
+        """
         answer = self._send(method, path, body)
         if self._aid_listener():
             self._report_aids(aids_of_request(path, body))
@@ -95,6 +110,7 @@ class Client:
 
     @cached_property
     def nodeset(self) -> str:
+        """The name of the server's set of nodes, such as "env_objnav"."""
         return self.health()["name"]
 
     @cached_property
@@ -103,7 +119,14 @@ class Client:
         return sensors_of_nodeset(self.nodeset)
 
     def health(self) -> Health:
-        """Raises `InputError` if the server is from a release that speaks another protocol."""
+        """Check that the server is alive.
+
+        Returns:
+            Its `status`, `name`, `version` and `protocol`.
+
+        Raises:
+            ObjnavError: If the server is from a release with another protocol.
+        """
         health = cast(Health, self.request("GET", "/health"))
         if health.get("protocol") != PROTOCOL:
             raise InputError(
@@ -113,7 +136,14 @@ class Client:
         return health
 
     def wait_until_ready(self, seconds: float = 300) -> None:
-        """Raises `ServerError` if the simulator has not rendered a frame after so many seconds."""
+        """Wait until the simulator has rendered a frame.
+
+        Args:
+            seconds: The longest time to wait.
+
+        Raises:
+            ObjnavError: If the server is not ready in time.
+        """
         deadline = time.monotonic() + seconds
         while True:
             try:
@@ -125,7 +155,11 @@ class Client:
                 time.sleep(0.2)
 
     def functions(self) -> list[Function]:
-        """The server's nodes, as its manifest describes them."""
+        """List the server's nodes.
+
+        Returns:
+            Each node's name, ports and config fields, from the manifest.
+        """
         return [Function.from_json(function) for function in self.request("GET", "/manifest")["functions"]]
 
     @cached_property
@@ -133,24 +167,50 @@ class Client:
         return {function.name for function in self.functions() if function.moves}
 
     def provenance(self) -> Provenance:
-        """What the server serves, and with which software."""
+        """Ask what the server serves, and with which software.
+
+        Returns:
+            The task's settings, the versions, the renderer and the hashes of the episode files.
+        """
         self.health()
         return cast(Provenance, self.request("GET", "/provenance"))
 
     def task(self) -> Task:
-        """The task, with the settings that the server has now."""
+        """Ask for the server's task.
+
+        Returns:
+            The task, with the settings that the server has now.
+        """
         return task_in(self.provenance())
 
     def configure(
         self, dataset: str | None = None, split: str | None = None, overrides: Values | None = None
     ) -> EpisodeStatus:
-        """Serve another corpus, split or task settings. None keeps what the server has."""
+        """Change what the server serves. An argument that is None keeps the current value.
+
+        Args:
+            dataset: A corpus's name.
+            split: A split of that corpus.
+            overrides: Task settings, which may include a "preset".
+
+        Returns:
+            The status of the episode that is now loaded.
+        """
         body = {"dataset": dataset, "split": split, "overrides": overrides}
         return self._follow(self.request("POST", "/configure", body))
 
     @contextlib.contextmanager
     def lease(self, holder: str, *, key: str | None = None, seconds: float = 30) -> Iterator[None]:
-        """Keep other clients from changing anything. It lapses `seconds` after this process dies."""
+        """Reserve the server for a `with` block. Other clients can watch, but cannot change anything.
+
+        Args:
+            holder: A name to show to other clients.
+            key: The lease's key. By default, a random one.
+            seconds: How long the lease lasts after this process dies.
+
+        Yields:
+            Nothing. The lease is renewed in the background.
+        """
         self._transport.headers[LEASE_HEADER] = key or secrets.token_hex(16)
         renewals, release = (Transport(self.url, self.token, wait) for wait in (seconds, _RELEASE_SECONDS))
         renewals.headers = release.headers = dict(self._transport.headers)
@@ -179,47 +239,93 @@ class Client:
     # Episodes
 
     def episodes(self, *, with_starts: bool = False) -> list[Listing]:
-        """The split's episodes. Each has its `index`, `scene`, `episode_id` and goals."""
+        """List the split's episodes.
+
+        Args:
+            with_starts: Also give each episode's `start_position` and `start_heading`.
+
+        Returns:
+            Each episode's `index`, `scene`, `episode_id` and goals.
+        """
         return list(self.request("GET", "/episodes/starts" if with_starts else "/episodes"))
 
     def select(self, episode: int | Sequence[str]) -> EpisodeStatus:
-        """Start an episode afresh, given its index or its (scene, episode_id)."""
+        """Load an episode, and start it from the beginning.
+
+        Args:
+            episode: Its index, or its (scene, episode_id).
+
+        Returns:
+            The episode's status.
+        """
         body: Values = {"index": episode}
         if isinstance(episode, (tuple, list)):
             body = dict(zip(("scene", "episode_id"), episode))
         return self._follow(self.request("POST", "/episode", body))
 
     def reset(self) -> EpisodeStatus:
-        """Join the loaded episode as it stands, or start it again if it is over."""
+        """Join the loaded episode at its current step, or restart it if it is over.
+
+        Returns:
+            The episode's status.
+        """
         self.request("POST", f"/call/{self.nodeset}__reset")
         return self._follow(self.status())
 
     def status(self) -> EpisodeStatus:
-        """Which episode is loaded, and how far it has got."""
+        """Ask which episode is loaded.
+
+        Returns:
+            The episode's key, its current goal and its progress.
+        """
         return cast(EpisodeStatus, self.request("GET", "/episode"))
 
     def record(self) -> ServerRecord:
-        """All that has happened in the episode."""
+        """Fetch the server's record of the episode so far.
+
+        Returns:
+            The actions, collisions, path, metrics, flags, aids and hashes.
+        """
         return cast(ServerRecord, self.request("GET", "/episode/record"))
 
     def metrics(self) -> Metrics:
-        """The episode's metrics so far. Reading them before its end is recorded as an aid."""
+        """Read the episode's metrics. Before the episode's end, this is the aid `early_metrics`.
+
+        Returns:
+            The metrics by name.
+        """
         return cast(Metrics, self.call("evaluate")["metrics"])
 
     def goal(self) -> Goal:
-        """The current goal, with its photograph if it is an image."""
+        """Read the current goal.
+
+        Returns:
+            The goal, with its photograph if it is an image.
+        """
         outputs = self.call("observe_goal")
         return Goal(**{**outputs, "tokens": tuple(outputs["tokens"])})
 
     def oracle_action(self) -> int:
-        """What the oracle would do now: an `Action`, or the number of one of the task's own actions."""
+        """Ask what the oracle would do now. Recorded as the aid `oracle`.
+
+        Returns:
+            An `Action`, or the number of one of a plug-in's own actions.
+        """
         number = int(self.request("POST", "/episode/oracle")["action"])
         return Action(number) if number < len(Action) else number
 
     # Moving and sensing
 
     def step(self, action: int, *, observe: Wanted = False) -> Step:
-        """Take one primitive. `observe` fetches the next view, or the named sensors, in the same trip."""
+        """Take one primitive action.
+
+        Args:
+            action: An `Action`, or its number.
+            observe: True fetches the next observation in the same request. A list fetches only those sensors.
+
+        Returns:
+            The step's result.
+        """
         return self._step("step_discrete", {"action": action}, {}, observe)
 
     def step_pose(
@@ -230,20 +336,55 @@ class Client:
         max_nav_steps: int | None = None,
         observe: Wanted = False,
     ) -> Step:
-        """Walk the shortest path toward a point in the world."""
+        """Walk the shortest path toward a point. Recorded as the aid `navmesh_follower`.
+
+        Args:
+            target: The point (x, y, z) in the world.
+            goal_radius: Stop within this many metres. The default is 0.36, or 0.5 in VLN-CE.
+            max_nav_steps: The most steps to take. The default is 50.
+            observe: As for `step`.
+
+        Returns:
+            The result of the last step.
+        """
         config = {"goal_radius": goal_radius, "max_nav_steps": max_nav_steps}
         return self._step("step_pose", {"target": target}, config, observe)
 
     def step_hightolow(self, angle: float, distance: float, *, observe: Wanted = False) -> Step:
-        """VLN-CE only: turn `angle` radians to the left at no step, then walk `distance` metres."""
+        """In VLN-CE, turn without using a step, and then walk by whole steps.
+
+        Args:
+            angle: The turn, in radians to the left.
+            distance: The distance to walk, in metres.
+            observe: As for `step`.
+
+        Returns:
+            The result of the last step.
+        """
         return self._step("step_hightolow", {"angle": angle, "distance": distance}, {}, observe)
 
     def step_free(self, angle: float, distance: float, *, observe: Wanted = False) -> Step:
-        """In a task with free moves: turn `angle` radians left and move `distance` metres, in one step."""
+        """In a task with free moves, turn and move by exact amounts in one step.
+
+        Args:
+            angle: The turn, in radians to the left.
+            distance: The distance to move, in metres.
+            observe: As for `step`.
+
+        Returns:
+            The step's result.
+        """
         return self._step("step_free", {"angle": angle, "distance": distance}, {}, observe)
 
     def observe(self, sensors: Wanted = True) -> Snapshot:
-        """A camera that `sensors` leaves out is not rendered, and may be None."""
+        """Read the agent's sensors.
+
+        Args:
+            sensors: True for all of them, or a list of names. A camera that is left out is not rendered.
+
+        Returns:
+            The readings. The image of a camera that was left out may be None.
+        """
         config = self._observing(sensors)
         if not self._aid_listener():
             return Snapshot(decode_readings(self.call(EGOCENTRIC, config=config), self.sensors))
@@ -254,17 +395,40 @@ class Client:
         )
 
     def sense(self, sensor: str) -> dict[str, Any]:
-        """Read a sensor that is given only on request, such as "semantic", and those that come with it."""
+        """Read a sensor that is sent only on request.
+
+        Args:
+            sensor: Its name, such as "semantic".
+
+        Returns:
+            That sensor's reading and any that come with it, by name.
+        """
         return decode_readings(self.call(self._sensor(sensor).node), self.sensors)
 
     def panorama(self, n_views: int = 12) -> list[View]:
-        """Views all around the agent. This uses no step, and is recorded as an aid."""
+        """Look all around without using a step. Recorded as the aid `panorama`.
+
+        Args:
+            n_views: The number of views, from 4 to 24.
+
+        Returns:
+            Evenly spaced views. The first faces forward, and each of the others is turned further left.
+        """
         config = {"representation": "arrays", "n_views": n_views, "depth": self.depth_units}
         views = self.call("observe_panorama", config=config)["views"]
         return [View(view["heading_deg"], view["rgb"], view["depth"]) for view in views]
 
     def call(self, node: str, inputs: Values | None = None, config: Values | None = None) -> dict[str, Any]:
-        """Run a node, named in full or without its nodeset, and give its outputs as they are."""
+        """Run any of the server's nodes.
+
+        Args:
+            node: Its name, with or without the nodeset.
+            inputs: Its inputs, by port.
+            config: Its config values, by name.
+
+        Returns:
+            Its outputs, by port.
+        """
         name = node.rpartition("__")[2]
         # Every move has inputs, so other calls are spared the manifest.
         moves = bool(inputs) and f"{self.nodeset}__{name}" in self._moving_nodes
@@ -344,6 +508,6 @@ class Client:
 
 
 def task_in(provenance: Provenance) -> Task:
-    """Raises `InputError`, saying what to install, if the task is from a plug-in that is not here."""
+    """Build the task from a server's provenance. Raises `InputError` if its plug-in is not installed."""
     require_task(provenance["task"]["name"], provenance["plugins"])
     return Task.from_json(provenance["task"])

@@ -56,9 +56,10 @@ class ServerProcess:
 
     @property
     def url(self) -> str:
-        """The server's address, which ends in a random token unless $OBJNAV_TOKEN is set.
+        """The server's address. Reading it waits until the server has rendered a frame.
 
-        Whoever has this URL can use the server, so keep it out of logs and command lines.
+        It ends in a random token, unless `$OBJNAV_TOKEN` is set. Anyone who has this URL can use the server,
+        so keep it out of logs and command lines.
         """
         with self._query:
             try:
@@ -70,11 +71,12 @@ class ServerProcess:
         return self._report
 
     def log_tail(self) -> str:
-        """The end of what the server has printed."""
+        """For objnav's own use: the end of what the server has printed."""
         self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - _LOG_TAIL_BYTES))
         return self._log.read().decode(errors="replace").strip()
 
     def close(self) -> None:
+        """Stop the server."""
         for pipe in (self.process.stdin, self.process.stdout, self._log):
             if pipe:
                 pipe.close()
@@ -105,10 +107,23 @@ class ServerProcess:
 
 
 class LocalServer(ServerProcess):
-    """Starts a server, which ends with the `with` block or with this process.
+    """Starts a server in a child process. Use it in a `with` block.
 
-    The arguments are those of `objnav serve`. `overrides` changes task settings, such as `max_steps`.
-    Reading `url` waits until the server has rendered a frame.
+    The server stops at the end of the block, or when this process ends.
+
+    Args:
+        dataset: A corpus's name, or the path of a split's index file.
+        split: The split. By default, the corpus's first staged split.
+        data_root: Habitat's data folder. By default, `$OBJNAV_DATA` or `./data`.
+        backend: "habitat", "embedded" or "auto".
+        gpu: The number of the GPU that habitat renders on, or "cpu".
+        overrides: Task settings to change, such as `max_steps`.
+        task: The task of your own episode file.
+        ground_truth: The file of ground-truth paths for nDTW, for your own VLN-CE episodes.
+        preset: The name of a published method's settings.
+
+    Raises:
+        ObjnavError: If an argument is wrong, or the server cannot start.
     """
 
     def __init__(
@@ -145,5 +160,5 @@ def ending_of(process: subprocess.Popen[bytes]) -> str | None:
     except subprocess.TimeoutExpired:
         return None
     if status == -signal.SIGKILL:
-        return "was killed (perhaps for want of memory)"
+        return "was killed (perhaps because memory ran out)"
     return f"crashed ({signal.strsignal(-status)})" if status < 0 else "stopped"

@@ -1,7 +1,7 @@
-"""Noticing what an agent learns through a `Client` of its own.
+"""Detects the aids that an agent obtains through its own `Client`.
 
 A server counts only the lease holder's reads as aids, so that people can watch a run in a browser. A client
-in the agent's own process is no such spectator. While a run is open, that client reports what it reads.
+in the agent's own process is not a spectator, so while a run is open it reports what it reads.
 """
 
 from __future__ import annotations
@@ -34,7 +34,7 @@ _listeners: dict[tuple[str, int | None], AidListener] = {}  # by the server's ad
 
 @contextlib.contextmanager
 def reporting_aids(url: str, listener: AidListener) -> Iterator[None]:
-    """In this block, `listener` hears of each aid that another client of this process gets from `url`."""
+    """Inside this block, call `listener` for each aid that another client in this process gets from `url`."""
     _listeners[_address(url)] = listener
     try:
         yield
@@ -47,7 +47,7 @@ def listener_for(url: str) -> AidListener | None:
 
 
 def aids_of_request(path: str, body: Any) -> set[Aid]:
-    """What the answer to this request gives away. Requests that need the lease are refused anyway."""
+    """Return the aids that this request's answer gives. Requests that need the lease are refused anyway."""
     route = urlsplit(path).path.rstrip("/")
     if route == "/calls":
         nodes = [call["name"] for call in body["calls"]]
@@ -66,7 +66,7 @@ def aids_of_request(path: str, body: Any) -> set[Aid]:
 
 @lru_cache(maxsize=None)
 def _address(url: str) -> tuple[str, int | None]:
-    """The same for `localhost` and `127.0.0.1`."""
+    """Return a key for the server, which is the same for `localhost` and `127.0.0.1`."""
     parts = urlsplit(url)
     host = parts.hostname or ""
     with contextlib.suppress(OSError, UnicodeError):

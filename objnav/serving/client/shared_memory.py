@@ -32,7 +32,7 @@ if sys.platform == "linux":
 
 
 class _Slot:
-    """Shared memory that the server may write to, unless an array of its last message is still alive."""
+    """Shared memory that the server may reuse, unless an array from its last message is still referenced."""
 
     def __init__(self) -> None:
         self._mapping: mmap.mmap | None = None
@@ -71,7 +71,7 @@ class SharedMemoryConnection:
 
     @classmethod
     def connect(cls, offer: str, timeout: float) -> SharedMemoryConnection | None:
-        """None if the server is not on this host."""
+        """Connect through shared memory, or return None if the server is not on this host."""
         offered = OFFER.fullmatch(offer)
         if not offered:
             return None
@@ -85,7 +85,7 @@ class SharedMemoryConnection:
         return None
 
     def exchange(self, method: str, path: str, lease: str | None, body: bytes) -> tuple[int, Any] | None:
-        """The answer's status and message. None if the request is too large to go this way."""
+        """Return the answer's status and message, or None if the request is too large for this transport."""
         # The last slot's messages are copied out, so it is there however many frames the caller keeps.
         last = SLOTS - 1
         number = next((number for number in range(last) if self._slots[number].is_free), last)

@@ -32,7 +32,7 @@ class Transport:
     """Built on `http.client`, which reads a frame straight into the arrays' memory; `requests` copies it."""
 
     def __init__(self, url: str, token: str | None, timeout: float, silence: int | None = None) -> None:
-        """`silence` gives up sooner, after so many seconds, on a host whose kernel answers nothing."""
+        """If `silence` is given, give up after that many seconds on a host whose kernel does not answer."""
         try:
             parts = urlsplit(url if "://" in url else f"http://{url}")
             kind = {"http": http.client.HTTPConnection, "https": http.client.HTTPSConnection}[parts.scheme]
@@ -58,7 +58,7 @@ class Transport:
         self._offer = ""  # the last, which is tried once
 
     def request(self, method: str, path: str, message: Any = None) -> Any:
-        """Faults on the way are tried again: with steps numbered, every route is idempotent."""
+        """Send a request, retrying after network faults. Steps are numbered, so every route is idempotent."""
         try:
             body = None if message is None else b"".join(FRAMES.encode(message))
         except TypeError as error:
@@ -102,7 +102,10 @@ class Transport:
             self._offer, self._shared_memory = offer, SharedMemoryConnection.connect(offer, self._timeout)
 
     def _send_by_shared_memory(self, method: str, path: str, body: bytes | None) -> tuple[int, Any] | None:
-        """None leaves the request to HTTP, which also finds a server that has restarted."""
+        """Try shared memory.
+
+        None means that HTTP must be used, which also finds a server that has restarted.
+        """
         if not self._shared_memory or (method, path) not in ROUTES or self._aborted.is_set():
             return None
         try:
@@ -150,7 +153,7 @@ class Transport:
             if self._silence and not self._connection.sock and not self._aborted.is_set():
                 self._connect_watchfully(self._silence)
             if self._aborted.is_set():
-                raise ConnectionAbortedError("the request was called off")
+                raise ConnectionAbortedError("the request was cancelled")
             self._connection.request(method, self._prefix + path, body, self.headers)
             response = self._connection.getresponse()
             if not response.length:
@@ -189,7 +192,7 @@ def _error(status: int, kind: str | None, detail: str) -> ObjnavError:
 
 
 def _detail(data: bytearray) -> Any:
-    """What an objnav server says of an error. None if something else has answered."""
+    """Read an objnav server's error message, or return None if something else answered."""
     try:
         return json.loads(data)["detail"]
     except (ValueError, KeyError, TypeError):
@@ -197,6 +200,9 @@ def _detail(data: bytearray) -> Any:
 
 
 def _is_broken(error: Exception) -> bool:
-    """As opposed to slow, or never made. ETIMEDOUT is the kernel's verdict; our own timeout has no number."""
+    """Whether the connection was lost, not just slow.
+
+    ETIMEDOUT comes from the kernel; our timeout has no errno.
+    """
     timed_out = isinstance(error, OSError) and error.errno == errno.ETIMEDOUT
     return timed_out or isinstance(error, (ConnectionError, http.client.IncompleteRead))

@@ -24,7 +24,7 @@ def has_bearer_token(headers: Headers, token: str) -> bool:
 
 
 class Guard:
-    """ASGI middleware."""
+    """ASGI middleware that refuses requests without the token, from other sites, or over the size limit."""
 
     def __init__(
         self,
@@ -72,7 +72,10 @@ class Guard:
         self._check_size(int(headers.get("content-length", 0)))
 
     def _check_host(self, host: str) -> None:
-        """A page can point its own public name at this machine, and so pass for the same origin."""
+        """Check the Host header.
+
+        A page could point its own domain at this machine, and so pass as the same origin.
+        """
         try:
             name = urlsplit(f"//{host}").hostname or ""
             if "." in name and name not in self._allowed_hosts and not name.endswith(_PRIVATE_SUFFIXES):

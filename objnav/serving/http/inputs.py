@@ -24,7 +24,7 @@ def number(name: str, value: object, allowed: Range) -> Any:
 
 
 def numbers(name: str, value: object, allowed: Range, most: int) -> list[Any]:
-    """A list, or the JSON text of one. Nothing at all is an empty one."""
+    """Read a list, or its JSON text. A missing value is an empty list."""
     items: Any = value.tolist() if isinstance(value, np.ndarray) else [] if value in (None, "") else value
     if isinstance(items, str) and items.count(",") < most:
         with contextlib.suppress(ValueError, RecursionError):
@@ -79,7 +79,7 @@ def position(name: str, value: object) -> Vec3:
 
 
 def _as_float(value: object) -> float:
-    """NaN, which is in no range, for anything that is not a number or numeric text."""
+    """Convert a number or numeric text. Anything else gives NaN, which fails every range check."""
     if isinstance(value, np.ndarray) and value.size == 1:
         value = value.item()
     if isinstance(value, bool) or not isinstance(value, (int, float, str)):

@@ -1,4 +1,4 @@
-"""Listening, and running an app until it is told to stop."""
+"""Opens a listening socket, and runs an app until it is told to stop."""
 
 from __future__ import annotations
 

@@ -33,7 +33,7 @@ async def read_body(request: Request) -> Mapping[str, Any]:
 
 
 def reply_codec(request: Request) -> Codec:
-    """The request's own encoding, unless that is JSON or absent and another is asked for by name."""
+    """Choose the answer's encoding: that of the request, unless a JSON or empty request asks for another."""
     sent, accepted = (codec_for(request.headers.get(name)) for name in ("content-type", "accept"))
     return sent if sent and sent is not JSON else accepted or JSON
 

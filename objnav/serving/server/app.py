@@ -1,4 +1,4 @@
-"""The routes: AgentCanvas's manifest protocol, and objnav's own beside it."""
+"""The routes: AgentCanvas's manifest protocol, and objnav's own routes."""
 
 from __future__ import annotations
 
@@ -143,7 +143,7 @@ class Api:
         return await self._simulate(request, self._job_for_calls(calls, reply_codec(request), list))
 
     def answer_at_once(self, method: str, path: str, key: str | None, body: Any) -> Any:
-        """One of the shared-memory routes. Call this on the simulator's thread."""
+        """Handle one of the shared-memory routes. Call this on the simulator's thread."""
         body = inputs.mapping("The body", body)
         if path == "/calls":
             job = self._job_for_calls(self._calls_in(body), FRAMES, list)
@@ -190,7 +190,7 @@ class Api:
         return _Job(run, any(call.node.moves or call.node.resets for call in calls))
 
     def _admit(self, job: _Job, key: str | None) -> Callable[[Simulator], Any]:
-        """Raises if the lease does not allow it."""
+        """Return the function that runs a job. Raises `ConflictError` if the lease does not allow it."""
         if job.changes_state:
             self._lease.require(key)
         if not self._lease.excludes(key):

@@ -1,4 +1,4 @@
-"""Running the node calls of a request, each numbered step at most once."""
+"""Runs the node calls of a request. Each numbered step runs at most once."""
 
 from __future__ import annotations
 
@@ -42,7 +42,10 @@ class Call(NamedTuple):
 
 
 def within_pixel_limit(simulator: Simulator, calls: Sequence[Call]) -> Iterator[Call]:
-    """Each call in turn. They are counted again before each, since a reset can enlarge the cameras."""
+    """Yield each call, or raise `InputError` if the reply would have too many pixels.
+
+    Pixels are counted again before each call, because a reset can enlarge the cameras.
+    """
     rendered, views_left = 0, sum(call.views for call in calls)
     for call in calls:
         task = simulator.task
@@ -50,8 +53,9 @@ def within_pixel_limit(simulator: Simulator, calls: Sequence[Call]) -> Iterator[
         total = rendered + views_left * per_view
         if total > MAX_REPLY_PIXELS:
             raise InputError(
-                f"This reply would hold {total:,} pixels of colour and depth, and {MAX_REPLY_PIXELS:,} is "
-                "the most. Ask for fewer views in one request, or lower the cameras' resolution."
+                f"This reply would hold {total:,} pixels of colour and depth, and the limit is "
+                f"{MAX_REPLY_PIXELS:,}. Ask for fewer views in one request, or lower the cameras' "
+                "resolution."
             )
         rendered += call.views * per_view
         views_left -= call.views
@@ -83,7 +87,7 @@ class CallRunner:
 
 
 def with_png_images(node: Node, outputs: Outputs) -> Outputs:
-    """In JSON an IMAGE port is a PNG."""
+    """Encode a node's outputs. In JSON, an IMAGE port is sent as a PNG."""
     images = [
         port.name for port in node.outputs if port.wire_type == "IMAGE" and outputs[port.name] is not None
     ]

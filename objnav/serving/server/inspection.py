@@ -1,4 +1,4 @@
-"""What evaluators and viewers read beside the nodes: provenance, the record, and the map."""
+"""What evaluators and viewers read apart from the nodes: provenance, the record, and the map."""
 
 from __future__ import annotations
 
@@ -54,13 +54,13 @@ def record(simulator: Simulator) -> ServerRecord:
 
 
 def navmesh_file(simulator: Simulator) -> dict[str, Any]:
-    """The bytes of the navmesh that is being walked on, which is all that a replay needs of the scene."""
+    """Return the bytes of the current navmesh, which is the only part of a scene that a replay needs."""
     simulator.live.aids.add(Aid.MAP)
     return {"navmesh": np.frombuffer(simulator.live.backend.navmesh.content, np.uint8)}
 
 
 def map_geometry(simulator: Simulator) -> dict[str, Any]:
-    """Arrays of world coordinates: the floor's triangles, the current goal's points, and the way to it."""
+    """Return the floor's triangles, the current goal's points and the path to it, in world coordinates."""
     live = simulator.live
     live.aids.add(Aid.MAP)
     backend, leg = live.backend, live.state.leg

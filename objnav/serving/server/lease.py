@@ -12,7 +12,7 @@ from objnav.core.errors import ConflictError
 
 
 class Lease:
-    """The client chooses the key, so one that was killed can take its own lease back at once."""
+    """A lease on the server. The client chooses the key, so after a kill it can reclaim its lease at once."""
 
     def __init__(self) -> None:
         self._key = self._holder = ""
@@ -55,7 +55,10 @@ class Lease:
 
     @contextlib.contextmanager
     def paused_for(self, key: str | None) -> Iterator[None]:
-        """Stop the clock while the holder waits. No renewal is heard while habitat loads a scene."""
+        """Pause the lease's clock while the holder waits.
+
+        The server cannot receive renewals while a scene loads.
+        """
         mark, left = object(), self._seconds_left
         if self.is_held and not self.excludes(key):
             self._waiting.append(mark)

@@ -1,4 +1,4 @@
-"""A server's life: listen, start the simulator, serve, and close it on its own thread."""
+"""The server's life cycle: listen, start the simulator, serve, and close the simulator on its own thread."""
 
 from __future__ import annotations
 

@@ -47,7 +47,9 @@ class SharedMemoryListener:
             try:
                 self._listen(address, place)
             except OSError as error:
-                log.warning("Cannot listen on %r (%s), so steps will take the slower way.", address, error)
+                log.warning(
+                    "Cannot listen on %r (%s), so steps will use HTTP, which is slower.", address, error
+                )
 
     def close(self) -> None:
         self._resources.close()
@@ -108,7 +110,10 @@ class _Connection:
         self._slots = [memoryview(b"")] * SLOTS
 
     def send(self, status: int, pieces: Sequence[Buffer], slot: int, room: int) -> None:
-        """`room` is how much of that slot the client has mapped. If that is too little, it gets a new one."""
+        """`room` is how much of that slot the client has mapped.
+
+        If that is too little, the client gets a new slot.
+        """
         size = sum(map(len, pieces))
         if ANSWER_HEAD.size + size <= PACKET_BYTES:
             send_answer(self.socket, [ANSWER_HEAD.pack(status, 0), *pieces])
@@ -137,7 +142,10 @@ class _Connection:
 
 
 def _anonymous_file(size: int) -> int:
-    """Not in /dev/shm, which Docker keeps small. Conda's Pythons lack `os.memfd_create`."""
+    """Create shared memory outside /dev/shm, which is small in Docker.
+
+    Conda's Pythons lack `os.memfd_create`.
+    """
     descriptor: int = ctypes.CDLL(None).memfd_create(b"objnav-frames", 0)
     os.ftruncate(descriptor, size)  # which raises if there is none
     return descriptor

@@ -1,4 +1,4 @@
-"""Owns the backend, and decides which episode is in it."""
+"""Owns the backend, and decides which episode is loaded."""
 
 from __future__ import annotations
 
@@ -30,7 +30,10 @@ log = logging.getLogger(__name__)
 
 
 class Simulator:
-    """A change either succeeds whole, or raises and leaves the working episode as it was."""
+    """The served simulator.
+
+    A change either succeeds completely, or raises and leaves the episode as it was.
+    """
 
     live: LiveEpisode
     split: Split
@@ -65,7 +68,7 @@ class Simulator:
         return own + [corpus.name for corpus in corpora_served_with(self.split.definition)]
 
     def splits(self, dataset: str) -> list[str]:
-        """Those that are staged."""
+        """Return the splits that are staged."""
         if self._own_source and dataset == self._own_source.dataset:
             return [self._own_source.split]
         return find_corpus(dataset).staged_splits(self.data_root)
@@ -100,7 +103,10 @@ class Simulator:
     def load(
         self, dataset: str | None = None, split: str | None = None, overrides: Mapping[str, Any] | None = None
     ) -> None:
-        """Change what is served. None keeps a value, and a request that changes nothing does nothing."""
+        """Change what is served.
+
+        None keeps the current value. If nothing changes, the episode is left alone.
+        """
         loaded = self._open(dataset or self.split.source.dataset, split)
         task = (
             self._task_for(loaded)
@@ -115,14 +121,14 @@ class Simulator:
             self._overrides, self._node_overrides = dict(overrides), {}
 
     def adjust(self, overrides: Mapping[str, Any]) -> None:
-        """Lay the reset node's overrides over the server's own, keeping the episode's progress."""
+        """Apply the reset node's overrides on top of the server's own, keeping the episode's progress."""
         task = standard_task(self.split.task).with_overrides({**self._overrides, **overrides})
         if task != self.task:
             self.live = self.live.replay_on(self._backend_for(task))
         self._node_overrides = dict(overrides)
 
     def semantics(self) -> Semantics:
-        """Nothing semantic is loaded until this is first called in a scene."""
+        """Read the semantic sensor. A scene's semantics are loaded on the first call."""
         backend = self.live.backend
         if backend.load_semantics():
             try:
@@ -201,7 +207,7 @@ class Simulator:
 
 
 def _first_playable(split: Split) -> Episode:
-    """Episode 0, unless only some of the split's scenes are staged."""
+    """Return the first episode whose scene is staged, which is normally episode 0."""
     first_of_scene = {episode.scene_id: episode for episode in reversed(split.episodes)}
     staged = [episode for episode in first_of_scene.values() if split.locate_scene(episode)]
     return min(staged, key=lambda episode: episode.index, default=split.episodes[0])

@@ -1,4 +1,4 @@
-"""The one thread that the simulator lives on."""
+"""The single thread that runs the simulator."""
 
 from __future__ import annotations
 
@@ -23,9 +23,9 @@ _PAUSE_SECONDS = 0.002  # a client that is silent for so long is thinking
 
 
 class SimulatorThread:
-    """An OpenGL context belongs to its thread, so all work queues here, from creation to closing.
+    """Runs all the simulator's work, because an OpenGL context belongs to one thread.
 
-    It also attends to the sockets that it is told to watch, and in pauses takes the measures of past steps.
+    The thread also serves the sockets that it is told to watch, and measures past steps when it is idle.
     """
 
     def __init__(self, make_simulator: Callable[[], Simulator]) -> None:
@@ -50,11 +50,11 @@ class SimulatorThread:
         self._submit(lambda: self._selector.register(source, selectors.EVENT_READ, attend))
 
     def unwatch(self, source: socket.socket) -> None:
-        """Only its `attend` may call this."""
+        """Stop watching a source. Only that source's `attend` may call this."""
         self._selector.unregister(source)
 
     def close(self, timeout: float) -> None:
-        """Raises `concurrent.futures.TimeoutError` if the simulator is stuck in a job."""
+        """Close the simulator. Raises `concurrent.futures.TimeoutError` if it is stuck in a job."""
         self._submit(self._close_simulator).result(timeout)
 
     def _submit(self, job: Callable[[], T]) -> Future[T]:

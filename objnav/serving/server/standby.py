@@ -29,7 +29,11 @@ _CHECK = re.compile(rb"GET (/token-\w+)?/(?P<name>health|ready)[ ?]")
 def standing_by(
     listener: socket.socket, back_door: socket.socket, health: Any
 ) -> Iterator[Callable[[], None]]:
-    """The server accepts on both sockets, answers /health with `health`, and calls the result when ready."""
+    """Start the standby process.
+
+    The server must accept on both sockets, answer /health with `health`, and call the returned function when
+    it is ready.
+    """
     arguments = (listener.fileno(), back_door.getsockname()[1], json.dumps(health))
     command = [sys.executable, "-I", "-S", __file__, *map(str, arguments)]
     ended = threading.Event()
@@ -54,7 +58,7 @@ def standing_by(
 
 
 def main() -> None:
-    """Ends when stdin closes, so the port is free as soon as the server has died."""
+    """Run the standby process. It ends when stdin closes, so the port is freed as soon as the server dies."""
     listener, port, health = socket.socket(fileno=int(sys.argv[1])), int(sys.argv[2]), sys.argv[3]
     listener.setblocking(False)
     news, is_ready = _BEAT, False

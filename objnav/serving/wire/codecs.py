@@ -51,7 +51,7 @@ class Codec(NamedTuple):
 
 @functools.lru_cache
 def _name_of(dtype: np.dtype) -> str:
-    return dtype.name if dtype.isnative else dtype.str  # which numpy works out anew each time
+    return dtype.name if dtype.isnative else dtype.str  # which numpy recomputes each time
 
 
 def _describe(array: np.ndarray) -> dict[str, Any]:
@@ -73,7 +73,7 @@ def _array(data: Buffer, description: dict[str, Any]) -> np.ndarray:
 
 
 def _as_numpy(value: Any) -> np.ndarray:
-    """An array or a tensor of any framework, none of which is imported for it."""
+    """Convert an array or a tensor of any framework, without importing that framework."""
     if isinstance(value, np.ndarray):
         return value
     # The first two lead because they work on a GPU and with gradients, where `__array__` does not.
@@ -131,7 +131,7 @@ def _load_msgpack(data: Buffer) -> Any:
 
 
 def _msgpack_exceeds(data: bytes, limit: int, start: int = 0) -> bool:
-    """Adds up the lengths that lists and maps declare. Msgpack's own limits hold for each one alone."""
+    """Whether the lists and maps exceed `limit` in total. Msgpack only limits each one separately."""
     if len(data) * _VALUES_PER_ARRAY <= limit:
         return False
     file = io.BytesIO(data)

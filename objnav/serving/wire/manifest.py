@@ -16,13 +16,16 @@ class Port:
 
 
 def moves_agent(outputs: Iterable[Port]) -> bool:
-    """The manifest has no field for it, but only a node that moves the agent can end the episode."""
+    """Whether the node moves the agent.
+
+    The manifest does not say, but only such a node can end the episode.
+    """
     return any(port.name == "terminated" for port in outputs)
 
 
 @dataclass(frozen=True)
 class ConfigField:
-    """AgentCanvas rejects any key but these."""
+    """A node's config field. AgentCanvas rejects any other key."""
 
     name: str
     field_type: str  # select, slider or text

@@ -60,7 +60,7 @@ class _StepInfo(JsonPose):
 
 
 class StepInfo(_StepInfo, total=False):
-    """Which of these a step has depends on its node. docs/protocol.md lists them."""
+    """A step's `info`. Its keys depend on the node, and docs/reference/protocol.md lists them."""
 
     metrics: Metrics  # once the episode is over
     goal_index: int  # in an episode with several goals
@@ -121,4 +121,4 @@ class Provenance(TypedDict):
     categories: dict[str, int]  # ObjectNav's goal ids, in their order
     metrics: list[str]  # the names of those that it measures
     caveats: Sequence[Sequence[str]]  # the kind and the detail of each label for scores on this split
-    warnings: list[str]  # those, and what was guessed or passed over in reading it
+    warnings: list[str]  # the labels, and anything that was guessed or skipped while reading

@@ -1,8 +1,8 @@
-"""The shared-memory transport, by which a client on the server's own host steps it without HTTP.
+"""The shared-memory transport, which lets a client on the server's host take steps without HTTP.
 
-An HTTP answer offers a Unix socket's name and a key. Each request is then one packet, and so is each answer,
-whose message is in shared memory if it is large. That memory has no name, so it ends with the processes.
-It is in slots, and each request names one that the client has no more use for.
+An HTTP answer offers the name of a Unix socket and a key. Each request and each answer is then one packet,
+and a large answer's message is in shared memory. That memory has no name, so it is freed when the processes
+end. It is divided into slots, and each request names a slot that the client no longer uses.
 """
 
 from __future__ import annotations
@@ -36,7 +36,10 @@ _DESCRIPTOR = struct.Struct("i")
 
 
 def send_answer(connected: socket.socket, pieces: Sequence[Buffer], memory: int | None = None) -> None:
-    """`memory` is the descriptor of a new slot. Python 3.8, where a server may run, has no `send_fds`."""
+    """Send a packet.
+
+    `memory` is the descriptor of a new slot. Servers may run Python 3.8, which lacks `send_fds`.
+    """
     attached = [] if memory is None else [(socket.SOL_SOCKET, socket.SCM_RIGHTS, _DESCRIPTOR.pack(memory))]
     connected.sendmsg(pieces, attached)
 
@@ -49,7 +52,10 @@ def receive_answer(connected: socket.socket) -> tuple[bytes, int | None]:
 
 
 def addresses(name: str) -> list[str]:
-    """An abstract address reaches one network namespace; a file reaches containers that share its folder."""
+    """List the socket's addresses.
+
+    An abstract one serves one network namespace, and a file serves containers.
+    """
     folder = os.environ.get(SOCKETS_VARIABLE)
     if sys.platform != "linux" or folder == "off":
         return []

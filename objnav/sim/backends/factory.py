@@ -1,4 +1,4 @@
-"""Making backends in this process."""
+"""Creates backends in this process."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 class BackendFactory:
-    """Makes one kind of backend on one device, for whichever task is asked."""
+    """Creates one kind of backend on one device, for any task."""
 
     def __init__(self, kind: str, gpu: int | str | None = None) -> None:
         self.kind = kind
@@ -25,7 +25,7 @@ class BackendFactory:
         self._device: int | None = None
 
     def check(self, task: Task) -> None:
-        """Refuse a task that this process's simulator cannot run, without touching a live one."""
+        """Refuse a task that this process's simulator cannot run, without disturbing a running backend."""
         if self.kind == "embedded":
             return
         if self._device is None:
@@ -41,7 +41,7 @@ class BackendFactory:
                 f"`{needed.service}` service of compose.yaml."
             )
             if any(each.version == here for each in task.definition.habitats):
-                message += f" To run on this one, add --set simulator={here}."
+                message += f" To use the installed version, add --set simulator={here}."
             raise InputError(message)
 
     def create(self, task: Task) -> Backend:

@@ -1,4 +1,7 @@
-"""The distance to the goal, measured when habitat-lab measures it. Its answer can depend on earlier ones."""
+"""The distance to the goal, measured at the same moments as in habitat-lab.
+
+It can depend on earlier queries.
+"""
 
 from __future__ import annotations
 

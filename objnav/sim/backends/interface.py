@@ -1,4 +1,4 @@
-"""What a simulator must do. Everything above this interface is written once."""
+"""The interface that every simulator implements. All code above it is shared by the backends."""
 
 from __future__ import annotations
 
@@ -27,9 +27,9 @@ class Semantics(NamedTuple):
 
 
 class Backend(ABC):
-    """One simulator for one task. Make every call, `close` too, from the thread that created it.
+    """One simulator for one task. Make every call, including `close`, from the thread that created it.
 
-    `place` comes before all else. The caller keeps the step budget and applies the task's rules.
+    Call `place` first. The caller enforces the step budget and applies the task's rules.
     """
 
     name: ClassVar[str]
@@ -39,34 +39,35 @@ class Backend(ABC):
 
     @abstractmethod
     def place(self, episode: Episode, target: Target, scene: Scene) -> None:
-        """Start `episode` afresh at exactly its start pose, with the cameras at their first pitch.
+        """Start `episode` at exactly its start pose, with the cameras at their initial pitch.
 
-        Habitat crashes on some damaged scenes, so give it only those that passed `check_scene`. Raises
+        Habitat crashes on some damaged scenes, so pass only scenes that passed `check_scene`. Raises
         `DataError` for a file that cannot be used, after which only `place` and `close` are valid.
         """
 
     @abstractmethod
     def act(self, action: Action) -> bool:
-        """Take one primitive without rendering or measuring, and say whether it collided."""
+        """Take one primitive action without rendering or measuring, and return whether it collided."""
 
     @abstractmethod
     def advance(self, metres: float) -> bool:
-        """Do what FORWARD does, but over any length."""
+        """Move as FORWARD does, but by any distance."""
 
     @abstractmethod
     def measure_to(self, target: Target, start: Vec3) -> None:
-        """From now on, measure the distance to another target. Its first measure is from `start`."""
+        """From now on, measure the distance to another target. The first measurement is from `start`."""
 
     @abstractmethod
     def measure(self, position: Vec3) -> None:
-        """Take the measures of a primitive that ended here, however long ago.
+        """Update the measures for a past action that ended at this position.
 
-        Habitat's distance depends on its earlier ones, so they are stock's only if taken for each, in order.
+        Habitat's distance depends on its earlier queries, so call this for every action, in order, to get
+        stock habitat's values.
         """
 
     @abstractmethod
     def turn(self, radians: float) -> None:
-        """Turn left on the spot. This is no primitive, and no measure sees it."""
+        """Turn left on the spot. This is not a primitive action, and does not affect any measure."""
 
     @abstractmethod
     def pose(self) -> Pose:
@@ -74,7 +75,10 @@ class Backend(ABC):
 
     @abstractmethod
     def render(self, turn: float = 0.0, cameras: Sequence[str] = Frame._fields) -> Frame:
-        """New arrays of the view `turn` radians to the left. Changes nothing. Other `cameras` may be None."""
+        """Render the view `turn` radians to the left, without moving.
+
+        Cameras not in `cameras` may be None.
+        """
 
     @abstractmethod
     def render_view(self, view: CameraView) -> Frame:
@@ -82,9 +86,9 @@ class Backend(ABC):
 
     @abstractmethod
     def load_semantics(self) -> bool:
-        """Get ready for `semantics` in this scene. Says whether its episode must now be placed again.
+        """Prepare for `semantics` in this scene, and return whether the episode must be placed again.
 
-        Raises `DataError`, and changes nothing, if the scene has none that can be read.
+        Raises `DataError`, and changes nothing, if the scene has no readable semantics.
         """
 
     @abstractmethod
@@ -92,10 +96,10 @@ class Backend(ABC):
 
     @abstractmethod
     def distance_to_goal(self) -> float:
-        """As last measured. Infinite when there is no path, or no goal."""
+        """Return the last measured distance. It is infinite if there is no path or no goal."""
 
     def stock_metrics(self) -> dict[Metric, float]:
-        """Those that habitat itself measures here, as last measured."""
+        """Return the latest values of the metrics that habitat itself measures."""
         return {}
 
     @abstractmethod

@@ -80,7 +80,10 @@ class NavmeshData:
         return np.array(self.islands(), np.int32)[owners[self.walkable()[owners]]]
 
     def islands(self) -> list[int]:
-        """By polygon. As in habitat, one of no area still joins islands, and a disabled one starts one."""
+        """Return each polygon's island.
+
+        As in habitat, a zero-area polygon joins islands, and a disabled one starts one.
+        """
         neighbours, enabled = self.polygons.neighbours.tolist(), self.polygons.enabled.tolist()
         islands = [-1] * len(enabled)
         for seed in range(len(islands)):
@@ -128,7 +131,7 @@ def read_navmesh(path: Path) -> NavmeshData:
 
 
 def decode_navmesh(content: bytes, path: Path) -> NavmeshData:
-    """`path` names it, and need not exist."""
+    """Decode a navmesh from bytes. `path` names it in messages, and need not exist."""
     reader = _Reader(path, content)
     version = _read_version(reader)
     tile = _read_tile_header(reader)

@@ -15,7 +15,7 @@ _REMEMBERED_GOAL_SETS = 16
 
 
 class Navmesh:
-    """A `Pathfinder`."""
+    """A `Pathfinder` that needs no habitat."""
 
     def __init__(self, data: NavmeshData) -> None:
         self.data = data
@@ -29,7 +29,7 @@ class Navmesh:
         return entry.try_step(self._mesh, self._scratch, vec3(start), vec3(end), sliding)
 
     def search(self, goals: Sequence[Vec3]) -> NavmeshSearch:
-        """Searching the same tuple again costs nothing to set up."""
+        """Start a search for some goals. The set-up is cached for the same tuple of goals."""
         if isinstance(goals, tuple) and len(goals) > 1:
             # An entry keeps its tuple alive, so no other object can take its id.
             known = self._placed.pop(id(goals), None) or (goals, self._place(goals))
@@ -48,7 +48,7 @@ class Navmesh:
 
 
 class NavmeshSearch:
-    """A `GoalSearch`."""
+    """A `GoalSearch` that needs no habitat."""
 
     def __init__(self, mesh: Mesh, scratch: Scratch, goals: np.ndarray, starts: np.ndarray) -> None:
         self._mesh, self._scratch = mesh, scratch

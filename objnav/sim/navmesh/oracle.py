@@ -24,7 +24,7 @@ class _Move(NamedTuple):
 
 
 class Oracle:
-    """Drives one placement of one episode, along `route` if there is one, to the nearest of `goals`."""
+    """Plays one episode to the nearest of `goals`, following `route` if there is one."""
 
     def __init__(
         self,
@@ -34,7 +34,7 @@ class Oracle:
         route: Sequence[Vec3] = (),
         winnable: Sequence[Vec3] = (),
     ) -> None:
-        """`winnable` are the goals to fall back on when none has floor right beside it."""
+        """`winnable` are the fallback goals, used when no goal has floor directly beside it."""
         self._winnable = winnable
         self._pathfinder, self._task, self._goals = pathfinder, task, goals
         self._radius = min(task.success_radius, task.definition.oracle_radius)
@@ -46,7 +46,7 @@ class Oracle:
         self._trail: deque[Vec3] = deque(maxlen=STALL_STEPS + 1)
 
     def next_action(self, pose: Pose) -> Action:
-        """The action to take at `pose`. Someone else may have driven since the last call."""
+        """Return the action to take at `pose`. The agent may have taken other actions since the last call."""
         if pose.position != self._gauged[0]:
             self._gauged = pose.position, self._gauge.distance(pose.position)
         last = self._last
@@ -101,7 +101,7 @@ class Oracle:
         return actions
 
     def _is_misjudged(self, pose: Pose) -> bool:
-        """Whether a search with this walk's history overlooks the goal that is within the radius."""
+        """Whether a search with this episode's history would miss the goal that is within the radius."""
         radius = self._task.success_radius
         if self._gauged[1] < radius:
             return False

@@ -1,4 +1,4 @@
-"""The questions that can be asked of a navmesh. Habitat's pathfinder and ours both answer them."""
+"""The interface for navmesh queries. Habitat's pathfinder and ours both implement it."""
 
 from __future__ import annotations
 
@@ -23,6 +23,6 @@ class GoalSearch(Protocol):
 
 class Pathfinder(Hashable, Protocol):
     def try_step(self, start: Vec3, end: Vec3, *, sliding: bool) -> Vec3:
-        """Where a body that sets off for `end` comes to rest."""
+        """Return where a body that moves toward `end` stops."""
 
     def search(self, goals: Sequence[Vec3]) -> GoalSearch: ...

@@ -1,4 +1,4 @@
-"""Plans in the agent's own primitives, on any `Pathfinder`."""
+"""Plans paths in the agent's own primitive actions, on any `Pathfinder`."""
 
 from __future__ import annotations
 
@@ -59,9 +59,10 @@ def plan(
     max_actions: int,
     winnable: Sequence[Vec3] = (),
 ) -> Plan:
-    """At most `max_actions` primitives that end within `radius`, by geodesic distance, of the nearest goal.
+    """Plan at most `max_actions` actions that end within geodesic distance `radius` of the nearest goal.
 
-    Failing that, the plan gets as near as it can. It is empty when there is no path or nothing to gain.
+    If that is impossible, the plan gets as near as it can. It is empty if there is no path or no progress to
+    make.
     """
     target = choose_target(pathfinder, start.position, goals, radius, winnable)
     if target is None:
@@ -74,7 +75,7 @@ def plan(
 def _search(
     pathfinder: Pathfinder, task: Task, start: Pose, target: TargetPoint, max_actions: int
 ) -> tuple[_Stride, bool]:
-    """Weighted A*. Returns the stride to end on, and whether it arrives."""
+    """Search with weighted A*. Returns the final stride, and whether it reaches the goal."""
     first = nearest = _Stride(start.position, 0, 0.0, 0, target.distance(start.position), None)
     order = itertools.count()
     frontier = [(0.0, next(order), target.is_reached(first.position, first.remaining), first)]
@@ -108,7 +109,7 @@ def _search(
 def _moves(
     pathfinder: Pathfinder, task: Task, start_heading: float, stride: _Stride
 ) -> Iterator[tuple[Vec3, int, float]]:
-    """For every heading, where a step ends, the turns before it, and its cost."""
+    """For every heading, return where a step ends, the turns before it, and its cost."""
     half_circle = 180 // task.turn_angle
     for turns in sorted(range(1 - half_circle, half_circle + 1), key=abs):
         heading = start_heading + math.radians((stride.facing + turns) * task.turn_angle)

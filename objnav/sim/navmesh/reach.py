@@ -16,19 +16,19 @@ from objnav.core.geometry import Vec3, ahead, bearing, vec3
 from objnav.sim.navmesh.files import NavmeshData
 from objnav.sim.navmesh.pathfinder import Pathfinder
 
-ROUNDING = 1e-4  # metres; a gap that is the radius but for float32's last bits leaves no room to stop in
+ROUNDING = 1e-4  # metres; a gap within rounding error of the radius leaves no room to stop in
 _OVER_THE_FLOOR = 1e-3  # metres to the side
 _STEP_BACK = 0.02  # metres
 _SNAP = 5.0  # metres; habitat moves a path's end no farther than this to put it on the navmesh
 
 
 def floor_of(pathfinder: Pathfinder, point: Vec3) -> Vec3:
-    """The point dropped onto the navmesh, or as it is when no navmesh is near."""
+    """Move a point onto the navmesh. It is returned unchanged if no navmesh is near."""
     return pathfinder.try_step(point, point, sliding=True)
 
 
 def path_end(pathfinder: Pathfinder, point: Vec3, floor: Vec3) -> Vec3:
-    """Where habitat's paths to `point` end: at itself if it is over the navmesh, or else on the edge."""
+    """Return where habitat's paths to `point` end: at the point itself, or else on the navmesh's edge."""
     if math.hypot(point[0] - floor[0], point[2] - floor[2]) < _OVER_THE_FLOOR:
         return point
     # From the very spot, habitat answers 0 without making a path.
@@ -60,14 +60,17 @@ class Viewpoints:
         return winnable
 
     def leads_to(self, start: Vec3, among: np.ndarray | bool = True, within: float = math.inf) -> bool:
-        """Whether a path shorter than `within` leads to any of the points that the mask `among` picks."""
+        """Whether a path shorter than `within` leads to any of the points that the mask `among` selects."""
         straight = np.linalg.norm(self.points - start, axis=1)
         chosen = np.flatnonzero(among & (straight < within + _SNAP))
         nearest_first = chosen[np.argsort(straight[chosen])].tolist()
         return any(self._pathfinder.search([self._points[i]]).distance(start) < within for i in nearest_first)
 
     def is_won_at(self, position: Vec3, *, dropped: bool = False) -> bool:
-        """Whether a STOP there succeeds. With `dropped`, the points are put on the navmesh first."""
+        """Whether a STOP at a position succeeds.
+
+        With `dropped`, the points are first moved onto the navmesh.
+        """
         points = self.dropped if dropped else self._points
         is_near = np.linalg.norm(self._floors - position, axis=1) < self._radius + 1
         near = [points[index] for index in np.flatnonzero(is_near).tolist()]
@@ -103,7 +106,7 @@ def _spots_within(triangles: np.ndarray, points: np.ndarray, limit: float) -> li
 
 
 def _nearest_on(triangles: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """Row by row, the spot of a triangle that is nearest to a point."""
+    """For each row, return the point of the triangle that is nearest to the given point."""
     sides = np.roll(triangles, -1, axis=1) - triangles
     offsets = points[:, None] - triangles
     shares = (offsets * sides).sum(axis=2) / np.maximum((sides**2).sum(axis=2), 1e-18)

@@ -17,7 +17,7 @@ _TRAILER_BYTES = len(_CHECKSUM_TAG) + 64
 
 
 class MissingChecksumError(DataError):
-    """An earlier objnav wrote the entry. It is not trusted, but nothing is known to be wrong with it."""
+    """An earlier objnav wrote this entry without a checksum. It is not trusted, but it may be intact."""
 
 
 def navmesh_folder() -> Path:
@@ -26,7 +26,10 @@ def navmesh_folder() -> Path:
 
 @lru_cache(maxsize=1)
 def geometry_sha256(navmesh: NavmeshData) -> str:
-    """Identifies a navmesh across files, whose bytes also hold a version and uninitialised padding."""
+    """Hash a navmesh's geometry.
+
+    The file's bytes cannot be used, because they include uninitialised padding.
+    """
     digest = hashlib.sha256()
     digest.update(navmesh.polygons.corners.astype("<f4").tobytes())
     digest.update(navmesh.polygons.neighbours.astype("<i4").tobytes())
@@ -78,7 +81,7 @@ def _without_checksum(navmesh: NavmeshData) -> NavmeshData:
 
 
 def _preserve_unchecked_entry(file: Path) -> None:
-    """A stored run may rely on an entry without a checksum, so it moves to where `verify` looks by hash."""
+    """Move an entry without a checksum to where `verify` looks, because a stored run may need it."""
     with contextlib.suppress(DataError, FileNotFoundError):  # another process may move it first
         if not _has_checksum(file.read_bytes()):
             by_hash = file.with_name(f"{geometry_sha256(read_copy(file))}.navmesh")

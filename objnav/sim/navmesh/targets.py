@@ -1,4 +1,7 @@
-"""Where a plan heads for, given goals that may be many, in mid-air, or inside furniture."""
+"""Chooses the point that a plan heads for.
+
+There may be many goals, and they may be in mid-air or in furniture.
+"""
 
 from __future__ import annotations
 
@@ -17,7 +20,7 @@ _FURNITURE_SIZE = 2.0  # metres
 
 
 class TargetPoint:
-    """One point to steer by, and the goals around it. `is_goal` is False for a stand-in."""
+    """One point to steer toward, and the goals around it. `is_goal` is False if the point is a substitute."""
 
     def __init__(
         self, pathfinder: Pathfinder, point: Vec3, goals: Sequence[Vec3], radius: float, *, is_goal: bool
@@ -30,7 +33,7 @@ class TargetPoint:
         self._others = [goal for goal in goals if goal != point and math.dist(goal, point) < _NEARBY]
 
     def is_reached(self, position: Vec3, remaining: float) -> bool:
-        """`remaining` is `distance(position)`, which the caller has at hand."""
+        """`remaining` is `distance(position)`, which the caller has already computed."""
         if remaining < self._radius:
             return True
         if remaining > _NEARBY + self._radius:
@@ -42,9 +45,9 @@ class TargetPoint:
 def choose_target(
     pathfinder: Pathfinder, start: Vec3, goals: Sequence[Vec3], radius: float, winnable: Sequence[Vec3] = ()
 ) -> TargetPoint | None:
-    """The nearest goal that a body can get within `radius` of, or else the floor nearest to a goal.
+    """Choose the nearest goal that can be reached within `radius`, or else the floor nearest to one.
 
-    `winnable` are goals known to be within `radius` of some spot, if only of a sliver of a slope.
+    `winnable` are goals known to be within `radius` of some walkable spot, even a tiny one on a slope.
     """
     inside = max(radius - _MARGIN, radius / 2)
     goal = _nearest(pathfinder, start, goals)
@@ -72,7 +75,7 @@ def _is_grounded(pathfinder: Pathfinder, goal: Vec3, radius: float) -> bool:
 def _stand_in(
     pathfinder: Pathfinder, start: Vec3, goals: Sequence[Vec3], radius: float
 ) -> TargetPoint | None:
-    """A goal in furniture falls on a small island, inside it or on top, so look at the floor around."""
+    """Find floor around a goal. A goal in furniture lands on a small island inside it or on top of it."""
     goal = min(goals, key=lambda goal: math.dist(goal, start))
     if _is_in_a_room(pathfinder, goal):
         return None
@@ -84,7 +87,7 @@ def _stand_in(
 
 
 def _is_in_a_room(pathfinder: Pathfinder, goal: Vec3) -> bool:
-    """Whether the goal's island stretches further than a piece of furniture does."""
+    """Whether the goal's island is larger than a piece of furniture."""
     floor = floor_of(pathfinder, goal)
     paths = (
         pathfinder.search([spot]).path(floor) for spot in _ring(pathfinder, floor, _FURNITURE_SIZE + 0.5)

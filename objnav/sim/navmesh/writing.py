@@ -109,7 +109,10 @@ def _surface(polygons: Sequence[Sequence[int]], drapes: Sequence[Drape]) -> tupl
 
 
 def _tree(boxes: np.ndarray) -> np.ndarray:
-    """Each node halves its polygons along its longest side. A blank one comes last, as in habitat's files."""
+    """Build the search tree.
+
+    Each node halves its polygons along its longest side. Habitat ends it with a blank node.
+    """
 
     def nodes(members: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, int]]:
         if len(members) == 1:

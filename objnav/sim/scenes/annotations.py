@@ -25,7 +25,7 @@ class Annotations(NamedTuple):
     instances: dict[int, int]  # by colour, as 0xRRGGBB
 
     def ids_of(self, rgb: np.ndarray) -> np.ndarray:
-        """A colour that the table lacks is 0, and so is black."""
+        """Convert colours to instance ids. Black, and any colour that the table lacks, give 0."""
         colours, ids = np.array(sorted({**self.instances, 0: 0}.items()), np.int32).T
         seen = rgb[..., 0].astype(np.int32) << 16 | rgb[..., 1].astype(np.int32) << 8 | rgb[..., 2]
         places = np.searchsorted(colours, seen, "right") - 1

@@ -1,6 +1,6 @@
-"""Checks a scene before a simulator sees it.
+"""Checks a scene before a simulator loads it.
 
-Habitat crashes on zeroed geometry, and silently draws a wall white when it cannot decode its texture.
+Habitat crashes on zeroed geometry, and silently renders a surface white if it cannot decode its texture.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ from objnav.sim.scenes.habitat_limits import (
 
 
 def check_scene(path: Path) -> None:
-    """Raises `DataError` for a damaged file. Images are not decoded, so any kind of them passes."""
+    """Raise `DataError` for a damaged file. Images are not decoded, so any image format passes."""
     with reading_scene(path):
         _check_content(path, content_sha256(path))
 

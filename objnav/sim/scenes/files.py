@@ -31,7 +31,10 @@ def is_gltf(scene: Path) -> bool:
 
 
 def scene_sha256(scene: Path) -> str:
-    """The hash by which a run knows its scene. Stored runs know a .glb by the hash of that one file."""
+    """Return the hash that identifies a scene in a run.
+
+    For a .glb, stored runs use the hash of that one file.
+    """
     return file_sha256(scene) if scene.suffix.lower() == ".glb" else content_sha256(scene)
 
 

@@ -1,4 +1,4 @@
-"""Reads a glTF scene (.glb or .gltf), and checks that its structure is sound."""
+"""Reads a glTF scene (.glb or .gltf), and checks that its structure is valid."""
 
 from __future__ import annotations
 
@@ -131,7 +131,7 @@ def read_glb(path: Path) -> Glb:
 
 @contextlib.contextmanager
 def reading_scene(path: Path) -> Iterator[None]:
-    """Turns what goes wrong inside the block into a `DataError` that names the scene."""
+    """Turns errors inside the block into a `DataError` that names the scene."""
     try:
         with np.errstate(all="ignore"):  # numbers that overflow are refused by name instead
             yield
@@ -209,7 +209,7 @@ def _check_references(document: dict[str, Any]) -> None:
 
 
 def _check_hierarchy(document: dict[str, Any]) -> None:
-    """With one parent for each node and none for a root, no walk from a root can loop."""
+    """Check that each node has at most one parent and roots have none, so that no traversal loops."""
     children = list(_find(document, ["nodes", "*", "children", "*"]))
     roots = set(_find(document, ["scenes", "*", "nodes", "*"]))
     if len(set(children)) < len(children) or not roots.isdisjoint(children):

@@ -49,7 +49,7 @@ def read_surface(
 
 
 def image_index(texture: dict[str, Any], habitat: HabitatRelease) -> int | None:
-    """The image that habitat takes for a texture, or None if it knows of none."""
+    """Return the image that habitat uses for a texture, or None if it supports none of them."""
     for name, extension in texture.get("extensions", {}).items():
         if name in _IMAGE_EXTENSIONS[habitat]:
             return int(extension["source"])

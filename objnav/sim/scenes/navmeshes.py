@@ -44,7 +44,7 @@ def cache_file(scene: Scene, body: Body, version: str, maker: str = "habitat") -
 
 
 def builder_of(navmesh: NavmeshData) -> str:
-    """Such as "habitat 0.2.4"."""
+    """Name the builder of a navmesh file, such as "habitat 0.2.4"."""
     named = _CACHED.search(navmesh.path.stem)
     return "{maker} {version}".format_map(named.groupdict()) if named else SHIPPED
 
@@ -55,7 +55,7 @@ def is_cache_entry(file: Path) -> bool:
 
 
 def keep_served(content: bytes) -> None:
-    """Keep a server's navmesh for replays, under the hash that runs know it by."""
+    """Store a server's navmesh for replays, under the hash that runs record."""
     try:
         sha256 = geometry_sha256(decode_navmesh(content, Path("from the server")))
         write_entry(navmesh_folder() / f"{sha256}.navmesh", content)
@@ -64,7 +64,7 @@ def keep_served(content: bytes) -> None:
 
 
 def served_files(sha256: str) -> list[Path]:
-    """What `keep_served` kept under this hash: here, or in a Compose stack that was run from this folder."""
+    """List the files that `keep_served` stored under this hash, in our cache or in Compose's."""
     folders = (navmesh_folder(), Path("cache/navmeshes"))
     return [file for folder in folders for file in folder.glob("*.navmesh") if file.stem == sha256]
 
@@ -75,9 +75,9 @@ def shipped_file(scene: Path) -> Path:
 
 
 def files_for(scene: Path, task: Task) -> Iterator[Path]:
-    """Existing files that may be the scene's navmesh for the task's body, the likeliest first.
+    """List the existing files that may be the scene's navmesh for the task's body, most likely first.
 
-    Without the scene itself its content is unknown, so every cached navmesh of that name is offered.
+    If the scene is missing, its content is unknown, so every cached navmesh with its name is listed.
     """
     beside = [scene.with_name(f"{name}.objectnav.navmesh") for name in (scene.stem, _short_name(scene))]
     beside.insert(0 if task.body == SHIPPED_BODY else len(beside), shipped_file(scene))
@@ -91,7 +91,7 @@ def files_for(scene: Path, task: Task) -> Iterator[Path]:
 
 
 def find_navmesh(scene: Scene, task: Task) -> NavmeshData | None:
-    """One that is at hand. Raises `DataError` if a file beside the scene is damaged."""
+    """Return a navmesh that already exists. Raises `DataError` if a file beside the scene is damaged."""
     for file in files_for(scene.file, task):
         cached = _CACHED.search(file.stem)
         if cached and not (
@@ -117,7 +117,7 @@ def navmesh_for(scene: Scene, task: Task) -> NavmeshData:
 
 
 def own_navmesh(scene: Scene, task: Task) -> NavmeshData:
-    """The one that objnav's builder gives, whatever others are at hand. It is built once, and cached."""
+    """Return the navmesh that objnav's builder makes, even if others exist. It is built once, and cached."""
     from objnav.sim.navmesh.building import UnbuildableError, build_navmesh
 
     scene = scene.read_for(task)

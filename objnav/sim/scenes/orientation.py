@@ -1,4 +1,4 @@
-"""Which way up habitat stands a scene, from the config files that it reads with it."""
+"""Works out how habitat orients a scene, from the config files that it reads with the scene."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _AMBIGUOUS_AXES = ((0, 1, 0, 0, 0, 1), (0, -1, 0, 0, 0, 1), (0, 0, 1, 0, -1, 0),
 
 
 def check_configs(scene: Scene) -> None:
-    """Raises `DataError` for those on which habitat would crash."""
+    """Raise `DataError` for configs that would crash habitat."""
     documents = [_read(config) for config in _configs(scene)]
     own = _beside(scene, "stage_config")
     if own and not any("render_asset" in part for part in (documents[-1], _defaults(documents[0]) or {})):
@@ -67,7 +67,7 @@ def check_unlit(scene: Scene) -> None:
 
 
 def stage_defaults(scene: Scene) -> dict[str, Any]:
-    """The settings of a dataset config that would stand and shade the scene as its own configs do."""
+    """Return the dataset config settings that orient and shade the scene as its own configs do."""
     layers = _settings(scene)
     if not layers and _is_z_up_by_name(scene):
         layers = [{"up": [0, 0, 1], "front": [0, 1, 0]}]
@@ -75,7 +75,10 @@ def stage_defaults(scene: Scene) -> dict[str, Any]:
 
 
 def turn_key(scene: Scene) -> str:
-    """Empty for a scene that stands as a bare .glb does. Otherwise it identifies the settings."""
+    """Return a key that identifies the orientation settings.
+
+    It is empty for the orientation of a bare .glb.
+    """
     try:
         if np.array_equal(stage_rotation(scene), Z_UP):
             return ""
@@ -85,7 +88,10 @@ def turn_key(scene: Scene) -> str:
 
 
 def _is_z_up_by_name(scene: Scene) -> bool:
-    """Habitat's guess for a scene without settings. It takes every other format as Y-up."""
+    """Whether habitat assumes Z-up for this scene when it has no settings.
+
+    It assumes Y-up for other formats.
+    """
     return scene.file.name.endswith((".glb", "mesh.ply"))
 
 
@@ -137,7 +143,7 @@ def _read(config: Path) -> dict[str, Any]:
             raise ValueError("it begins with a byte order mark")
         document = json.loads(text, parse_int=float, parse_constant=_refuse_constant)
         if not isinstance(document, dict):
-            raise ValueError("it is no object")
+            raise ValueError("it is not a JSON object")
     except (OSError, ValueError, RecursionError) as error:
         raise DataError(
             f"The scene config {config} is not one that habitat can read: {error}. Save it as plain JSON."

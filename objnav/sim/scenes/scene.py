@@ -17,9 +17,12 @@ class Scene(NamedTuple):
 
     @classmethod
     def of(cls, split: Split, episode: Episode) -> Scene:
-        """Where its files are, or should be."""
+        """The paths of a scene's files, which may be missing."""
         return cls(split.expected_scene(episode), split.locate_config(episode))
 
     def read_for(self, task: Task) -> Scene:
-        """Only habitat-lab hands a dataset config on to the simulator."""
+        """Return the scene as a task's simulator reads it.
+
+        Only habitat-lab passes a dataset config to the simulator.
+        """
         return self if task.definition.uses_habitat_lab else self._replace(dataset_config=None)

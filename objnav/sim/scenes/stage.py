@@ -1,4 +1,4 @@
-"""A scene's triangles, in the places and the order that habitat gives them."""
+"""A scene's triangles, in the same positions and order as in habitat."""
 
 from __future__ import annotations
 
@@ -26,7 +26,10 @@ class Part(NamedTuple):
 
 
 class Stage:
-    """Raises `DataError` for a damaged scene, and `UnsupportedSceneError` for one that is not read here."""
+    """A scene's geometry.
+
+    Raises `DataError` if the scene is damaged, and `UnsupportedSceneError` if objnav cannot read it.
+    """
 
     def __init__(self, path: Path, rotation: np.ndarray, habitat: HabitatRelease = HABITAT_024) -> None:
         self.path, self._rotation, self._habitat = path, rotation, habitat
@@ -49,7 +52,7 @@ class Stage:
         return triangles, np.array([vertices.min(axis=1), vertices.max(axis=1)])
 
     def parts(self) -> Iterator[Part]:
-        """Call it inside `reading_scene`."""
+        """Read the placed primitives. Call this inside `reading_scene`."""
         placed, accessors = list(self._placed_primitives()), self.document["accessors"]
         count = sum(accessors[p.get("indices", p["attributes"]["POSITION"])]["count"] for p, _ in placed) // 3
         if not 0 < count <= MAX_TRIANGLES:
@@ -72,7 +75,7 @@ class Stage:
         return indices.reshape(-1, 3)
 
     def _placed_primitives(self) -> Iterator[tuple[dict[str, Any], np.ndarray]]:
-        """Depth first."""
+        """Yield each primitive with its transform, visiting the nodes depth first."""
         roots = self.document["scenes"][self.document.get("scene", 0)]["nodes"]
         to_world = np.eye(4, dtype=np.float32)
         to_world[:3, :3] = self._rotation
@@ -82,7 +85,7 @@ class Stage:
             node = self.document["nodes"][index]
             transform = product(parent, node_transform(node))
             if self._habitat == HABITAT_017 and np.linalg.det(transform[:3, :3]) < 0:
-                raise needs_habitat(self.path, "mirrored nodes")  # which 0.1.7 does not draw mirrored
+                raise needs_habitat(self.path, "mirrored nodes")  # which 0.1.7 does not render mirrored
             pending += [(child, transform) for child in reversed(node.get("children", ()))]
             if "mesh" in node:
                 for primitive in self.document["meshes"][node["mesh"]]["primitives"]:

@@ -1,4 +1,4 @@
-"""A scene's transforms in float32, rounded as habitat rounds them. A last bit can change the navmesh."""
+"""A scene's transforms in float32, rounded as habitat rounds them. The last bit can change the navmesh."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _TOLERANCE = 1e-5
 
 
 def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """`left @ right`, summed in order, which BLAS does not promise."""
+    """Compute `left @ right` with a fixed order of sums, which BLAS does not guarantee."""
     total = np.zeros((len(left), right.shape[1]), np.float32)
     for column, row in zip(left.T, right):
         total += column[:, None] * row
@@ -38,7 +38,7 @@ def node_transform(node: dict[str, Any]) -> np.ndarray:
 
 
 def standing_rotation(up: Sequence[float], front: Sequence[float]) -> np.ndarray:
-    """The matrix that takes these two directions, which are at right angles, to Y and −Z."""
+    """Return the matrix that maps two perpendicular directions to Y and −Z."""
     its_up, its_front = np.array([up, front], np.float32)
     tipping = _turn_between(_UP, its_up, -_FRONT)
     x, y, z, w = _composed(_turn_between(_turned(_FRONT, tipping), its_front, its_up), tipping)
@@ -54,7 +54,7 @@ def _unit(vector: np.ndarray) -> np.ndarray:
 
 
 def _turn_between(start: np.ndarray, end: np.ndarray, axis_if_opposite: np.ndarray) -> np.ndarray:
-    """The shortest, as a quaternion."""
+    """Return the shortest rotation between two directions, as a quaternion."""
     start, end = _unit(start), _unit(end)
     cosine = _dot(end, start)
     if cosine < _TOLERANCE - 1:

@@ -35,7 +35,7 @@ def create_app(
     allowed_hosts: Iterable[str] = (),
     agent: OwnAgent | None = None,
 ) -> Starlette:
-    """The server need not be up: each request that needs it says so for as long as it is not."""
+    """Create the app. The server need not be running: requests that need it report an error until it is."""
     controls = Controls(server_url, model, agent)
 
     async def health(_request: Request) -> Response:

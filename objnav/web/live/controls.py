@@ -24,7 +24,10 @@ WayToPlay = Callable[[PausableClient, Playback], object]
 
 
 class Controls:
-    """It takes no lease, so an evaluator can always take the server, and the server then refuses these."""
+    """The page's controls.
+
+    They take no lease, so an evaluator can always take over, and the server then refuses them.
+    """
 
     def __init__(self, server_url: str, model: str | None, own_agent: OwnAgent | None) -> None:
         self._url, self._model, self._own_agent = server_url, model, own_agent
@@ -53,7 +56,7 @@ class Controls:
             client.call("step_discrete", {"action": body.get("action")})
 
     def play(self, body: Body) -> None:
-        """Go on after a pause; otherwise play the episode from its start."""
+        """Resume after a pause, or otherwise play the episode from its start."""
         if self.run and self.run.is_active:
             self.run.turn_to("running")
             return

@@ -18,7 +18,7 @@ from objnav.web.live.playback import Playback
 
 
 class PausableClient(Client):
-    """Asks before each call, which is how any agent can be paused and stopped."""
+    """A client that checks for a pause or a stop before each call, so that the page can control any agent."""
 
     before_call: Callable[[], None] | None = None
 

@@ -1,4 +1,4 @@
-"""An agent playing in the background, which the page can pause, stop and listen to."""
+"""An agent that plays in the background, and that the page can pause, stop and follow."""
 
 from __future__ import annotations
 
@@ -17,7 +17,10 @@ class _Stopped(Exception):
 
 
 class Playback:
-    """A graph's `Watcher`. Pause and Stop never wait for a model: they hold the agent's next move."""
+    """A graph's `Watcher`.
+
+    Pause and Stop never wait for a model, because they block the agent's next move.
+    """
 
     def __init__(self, agent: str, placement: str) -> None:
         self._agent, self._placement = agent, placement
@@ -35,14 +38,14 @@ class Playback:
         threading.Thread(target=self._play, args=(play,), daemon=True).start()
 
     def turn_to(self, phase: str, error: str | None = None) -> None:
-        """A run that has ended stays as it ended."""
+        """Change the state, unless the playback has already ended."""
         with self._changed:
             if self.is_active:
                 self._phase, self._error = phase, error
                 self._changed.notify_all()
 
     def describe(self, placement: str | None, pieces_seen: int) -> dict[str, Any]:
-        """With the pieces of the model's replies that a page has not seen of this run."""
+        """Return the state, with the pieces of the model's replies that the page has not yet received."""
         with self._changed:
             return {
                 "agent": self._agent,

@@ -1,4 +1,7 @@
-"""What the page shows, read from the server and put in a browser's terms. None of it changes anything."""
+"""Reads what the page shows from the server, and converts it for a browser.
+
+Nothing here changes the episode.
+"""
 
 from __future__ import annotations
 
@@ -68,7 +71,7 @@ def frame(client: Client) -> dict[str, str]:
 
 
 def panorama(client: Client) -> list[dict[str, Any]]:
-    """From left to right, as they lie around the agent."""
+    """Return the panorama's views, ordered from left to right around the agent."""
     views = []
     for view in client.panorama(_PANORAMA_VIEWS):
         image = Image.fromarray(view.rgb)
@@ -79,14 +82,14 @@ def panorama(client: Client) -> list[dict[str, Any]]:
 
 
 class LiveMap:
-    """The report's map, of the episode in progress. The scene is drawn once for each goal."""
+    """The report's map, for the episode in progress. The scene is drawn once for each goal."""
 
     def __init__(self) -> None:
         self._drawn_for: tuple[str, int] | None = None
         self._lock = threading.Lock()
 
     def __call__(self, client: Client) -> dict[str, Any] | None:
-        """None if the server went on to another episode while this one was being read."""
+        """Return the map, or None if the server loaded another episode while this one was being read."""
         with self._lock:
             record = client.record()
             opened_goals = sum(leg["first_action"] is not None for leg in record["legs"])

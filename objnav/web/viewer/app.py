@@ -34,7 +34,9 @@ class Viewer:
         self._backend, self._lock = backend, threading.Lock()
         files = {tuple(sorted(run.scores.run.header["data"]["episode_files"].values())) for run in self._runs}
         if len(files) > 1:
-            raise InputError(f"{folders[0]} and {folders[1]} are on different episodes. View each by itself.")
+            raise InputError(
+                f"{folders[0]} and {folders[1]} are on different episodes. View each run separately."
+            )
 
     def close(self) -> None:
         for run in self._runs:

@@ -28,7 +28,7 @@ _DRIFT = 0.01  # metres between the recorded end and the replayed one
 
 
 class OpenedRun:
-    """Use it from one thread at a time."""
+    """A run that is open in the viewer. Use it from one thread at a time."""
 
     def __init__(
         self, folder: Path, data_root: str | None, dataset: str | None, backend: str, gpu: Gpu
@@ -43,12 +43,12 @@ class OpenedRun:
         self._frames = None
 
     def refresh(self) -> None:
-        """A run that is still going, or was played again, has other records by now."""
+        """Read the records again, because they change while a run is in progress or is played again."""
         if self._file_state() != self._state:
             self._read()
 
     def episode(self, name: str) -> dict[str, Any]:
-        """Whatever cannot be had is left out, and `troubles` says why."""
+        """Describe an episode. Anything that is unavailable is left out, and `troubles` says why."""
         record, run = self._record(name), self.scores.run
         result, collided = ScoredEpisode.of(record, run), set(record.collisions)
         names = [run.task.action_name(action) for action in record.actions]
@@ -79,7 +79,7 @@ class OpenedRun:
         return frame_urls(rgb, depth / record.task_within(self.scores.run.task).max_depth)
 
     def _photos(self, record: EpisodeRecord) -> dict[int, str]:
-        """Of the image goals, by their index. A run does not store them, so they are rendered again."""
+        """Render the photographs of the image goals, by goal index. A run does not store them."""
         indices = [goal.index for goal in record.goals if goal.kind == IMAGE]
         images = {index: self._frame_reader().goal(record, index).image for index in indices}
         return {

@@ -1,4 +1,4 @@
-"""The command that plays one episode of a run again, where a debugger can reach it."""
+"""Builds the command that plays one episode of a run again, in process, for debugging."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ DEBUG_FOLDER = "runs/debug"
 
 
 def rerun_command(run: Run, key: EpisodeKey) -> str | None:
-    """None if `objnav eval` cannot name the agent: it has its own loop, or lives in a script or notebook."""
+    """Return the command, or None if the agent has its own loop or is defined in a script or notebook."""
     header = run.header
     agent, data = header["agent"], header["data"]
     launches = [launch for launch in header["launches"] if launch["episode_seconds"] is not None]

@@ -45,7 +45,7 @@ def test_what_a_graph_makes_non_standard_is_recorded(model, tmp_path):
     assert record["deviations"] == {"task_overrides": {"rgb_height": 64, "rgb_width": 64}}
     assert "rgb_height" in done.stdout
     assert (len(record["actions"]), record["aids"]) == (4, [])
-    assert "budget of 4 steps goes before the graph's step_budget" in done.stderr
+    assert "budget of 4 steps overrides the graph's step_budget" in done.stderr
 
 
 def test_a_run_of_the_first_release_keeps_its_graphs_own_budget(model, counting, tmp_path):

@@ -68,7 +68,7 @@ def test_a_silent_endpoint_times_out(model, monkeypatch):
     monkeypatch.setenv("OBJNAV_MODEL_TIMEOUT", "1")
     released = threading.Event()
     model.decide = lambda request: released.wait(30) and "LEFT"
-    with pytest.raises(ModelError, match=r"silent for 1 s. OBJNAV_MODEL_TIMEOUT"):
+    with pytest.raises(ModelError, match=r"silent for 1 s. Raise OBJNAV_MODEL_TIMEOUT"):
         ask()
     released.set()
 

@@ -93,7 +93,7 @@ def test_the_oracle_reaches_the_ceiling_and_the_score_says_why_it_is_no_higher(i
     assert verdict.is_whole
     for text in (score_table([run]), verdict.to_text()):
         assert "the success ceiling is 70.0%" in " ".join(text.split())
-        assert "dropped onto it, success would be 90.0%" in " ".join(text.split())
+        assert "moved onto the navmesh, success would be 90.0%" in " ".join(text.split())
 
 
 def test_the_ceiling_is_over_the_scenes_that_are_here(tmp_path, empty_cache):

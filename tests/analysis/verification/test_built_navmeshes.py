@@ -127,12 +127,15 @@ def test_a_navmesh_that_its_own_builder_does_not_give_fails_the_run(root):
 def test_a_navmesh_that_only_another_builder_gives_is_labelled(root):
     verdict = verify(run_on_a_cached(root, raised_navmesh(), "habitat 0.2.4"))
     assert verdict.is_whole
-    assert "[navmesh not reproduced: 1 scene" in verdict.to_text().splitlines()[-1]
+    assert "[navmesh not reproduced]" in verdict.to_text().splitlines()[-1]
+    assert "  - navmesh not reproduced: 1 scene" in verdict.to_text()
 
 
 def test_a_vln_run_without_the_shipped_navmesh_is_labelled_and_held_to_it(root):
     run = load_run(scored(root, SAMPLE_VLN_INDEX))
-    assert "not the shipped navmesh: 1 scene had none, so objnav built one" in run.summary["labels"]
+    assert (
+        "not the shipped navmesh: objnav built the navmesh for 1 scene that had none" in run.summary["labels"]
+    )
     assert verify(run).is_whole
     as_if_on_another_navmesh(run.folder, OWN)
     assert "scene flat: its navmesh here" in verify(load_run(run.folder), SAMPLE_ROOT).faults[0]

@@ -1,4 +1,4 @@
-"""Any one edit of an honest run fails verification, but for what docs/verification.md lists."""
+"""Any one edit of an honest run fails verification, but for what docs/reference/verification.md lists."""
 
 import copy
 import json
@@ -102,6 +102,6 @@ def test_every_field_is_checked_or_listed(honest, tmp_path, seed):
 
 
 def test_the_manual_lists_what_is_not_checked():
-    manual = (Path(__file__).parents[3] / "docs/verification.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs/reference/verification.md").read_text()
     section = manual.partition("## What it cannot show")[2].partition("\n## ")[0]
     assert [name for names in UNCHECKABLE.values() for name in names if f"`{name}`" not in section] == []

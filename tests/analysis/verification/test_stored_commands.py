@@ -36,7 +36,7 @@ def test_a_wide_camera_cannot_be_passed_off_as_the_standard_task(tmp_path):
         ("objnav eval --agent random --set camera_height=1.5", "gives camera_height as 1.5"),
         ("objnav mcp --out run --resolution=64x48", "gives rgb_width as 64"),
         ("objnav eval --preset vlmnav --agent random", "but the task has"),
-        ("objnav eval --agent oracle", "plays the oracle, but the agent is said to be random"),
+        ("objnav eval --agent oracle", "runs the oracle, but the run names its agent as random"),
         ("objnav eval --set colour=red", "is not one that objnav accepts"),
         ("objnav eval --agent random --hfov 79 --agent-arg hfov=3 --seed -1 --workers 2", None),
         ("objnav record --out run -- python run.py --hfov 120", None),

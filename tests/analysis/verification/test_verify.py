@@ -170,7 +170,7 @@ def test_a_stray_record_is_named(run_copy):
 def test_settings_that_no_server_takes_are_not_replayed(run_copy):
     with editing(run_copy / "run.json") as header:
         header["task"]["turn_angle"] = 0
-    assert "no server takes" in faults_of(run_copy)
+    assert "settings are not valid" in faults_of(run_copy)
 
 
 @pytest.mark.slow
@@ -228,8 +228,9 @@ def test_the_verdict_carries_the_data_the_aids_and_the_labels(moved):
     run, root = moved
     verdict = verify(load_run(run), root)
     assert f"Data: {root / SAMPLE_INDEX}, in {root}" in verdict.to_text()
-    labels = "[subset: 6 of the split's 30 episodes] [privileged aids: oracle in 6 episodes]"
-    assert verdict.to_text().endswith(labels)
+    notes = "  - subset: 6 of the split's 30 episodes\n  - privileged aids: oracle in 6 episodes\n"
+    assert notes in verdict.to_text()
+    assert verdict.to_text().endswith("[subset] [privileged aids: oracle]")
 
 
 def test_only_replayed_scores_are_printed(moved, tmp_path, empty_cache):
@@ -258,9 +259,7 @@ def test_a_corpus_name_in_run_json_is_held_to_the_content(moved, tmp_path):
     run, root = shutil.copytree(moved[0], tmp_path / "run"), moved[1]
     with editing(run / "run.json") as header:
         header["data"]["dataset"] = "hm3d_v1"
-    assert "it lacks the caveat [not the published split: 30" in faults_of(
-        run, root, str(root / SAMPLE_INDEX)
-    )
+    assert "it lacks the label [not the published split: 30" in faults_of(run, root, str(root / SAMPLE_INDEX))
 
 
 @pytest.mark.slow

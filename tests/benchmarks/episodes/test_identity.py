@@ -155,7 +155,7 @@ def test_a_cut_corpus_gets_both_counts_and_its_unread_file_is_named(tmp_path):
     split = open_split("hm3d_v1", "val", tmp_path)
     counts = "20 episodes in 2 scenes, where hm3d_v1 val has 2000 episodes in 20 scenes"
     assert split.caveats == [(LabelKind.NOT_PUBLISHED, counts)]
-    assert "content/scan.json is not read" in split.warnings[1]
+    assert "content/scan.json is skipped" in split.warnings[1]
 
 
 @pytest.mark.parametrize(

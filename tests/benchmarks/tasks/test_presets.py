@@ -100,13 +100,13 @@ def test_a_run_names_its_preset_resumes_and_verifies(backend, tmp_path):
     chosen = ("--preset", "challenge-2023", "--set", "turn-angle=15", "--set", "success_radius=0.3")
     command = ("eval", "--agent", "oracle", "--dataset", "sample", "--backend", backend, "--gpu", "cpu")
     command += (*chosen, "--limit", 2, "--out", tmp_path)
-    assert "preset challenge-2023 but for turn_angle, success_radius" in run_objnav(*command).stdout
+    assert "preset challenge-2023 except for turn_angle, success_radius" in run_objnav(*command).stdout
     with editing(tmp_path / "episodes.jsonl") as lines:
         del lines[1]
     assert run_objnav(*command).returncode == 0
     run = load_run(tmp_path)
     assert (run.summary["standard"], run.summary["metrics"]["success"]) == (False, 1)
-    assert "[non-standard: body_height=1.41" in verify(run).to_text()
+    assert "- non-standard: body_height=1.41" in verify(run).to_text()
     assert verify(run).is_whole
 
 

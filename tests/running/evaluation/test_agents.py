@@ -173,5 +173,5 @@ def test_a_file_with_relative_imports_is_imported_as_part_of_its_package(play, t
 def test_turn_and_walk_in_objectnav_is_refused_in_the_users_terms(play, tmp_path):
     play(Rambler(), limit=1)
     (record,) = load_run(tmp_path / "run").episodes()
-    assert record.error.endswith("so answer with an Action or a Waypoint.")
+    assert record.error.endswith("so return an Action or a Waypoint.")
     assert "TurnAndWalk is for VLN-CE" in record.error

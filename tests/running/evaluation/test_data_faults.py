@@ -71,4 +71,4 @@ def test_an_episode_whose_goal_was_lost_from_its_file_is_flagged(tmp_path):
     )
     assert summary["flags"]["goal_lost"] == 1
     verdict = verify(load_run(tmp_path / "run"))
-    assert (verdict.faults, "[goals lost: in 1 of 2 episodes" in verdict.to_text()) == ([], True)
+    assert (verdict.faults, "- goals lost: in 1 of 2 episodes" in verdict.to_text()) == ([], True)

@@ -110,8 +110,12 @@ def test_running_out_of_memory_is_an_infrastructure_error(shared_server, monkeyp
 
     def get(call, timeout):
         worker, name, arguments = call
-        if name == "play" and (arguments[0]["episode_id"], arguments[2]) in (("0", 1), ("1", 1), ("1", 2)):
-            raise ray.exceptions.OutOfMemoryError("Task was killed due to the node running low on memory.")
+        if name == "play":
+            listing, _seed, is_last_try = arguments
+            if listing["episode_id"] == "1" or not is_last_try:
+                raise ray.exceptions.OutOfMemoryError(
+                    "Task was killed due to the node running low on memory."
+                )
         return name == "__ray_ready__" or getattr(worker, name)(*arguments)
 
     def workers(plans):
@@ -124,4 +128,4 @@ def test_running_out_of_memory_is_an_infrastructure_error(shared_server, monkeyp
     evaluate("random", servers=[shared_server()], limit=2, retries=1, out=tmp_path)
     retried, lost = records(tmp_path)
     assert (retried["status"], retried["attempts"], lost["status"]) == ("ok", 2, "infrastructure_error")
-    assert "want of memory" in lost["error"]
+    assert "memory ran out" in lost["error"]

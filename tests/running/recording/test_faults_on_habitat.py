@@ -64,4 +64,4 @@ def test_an_edited_module_is_named_however_late_it_is_imported(record, tmp_path)
     (tmp_path / "policy.py").write_text("ACTION = 3\n")
     record()
     labels = load_run(tmp_path / "run").summary["labels"]
-    assert "several scripts: the commands that played it differ in module policy" in labels
+    assert "several scripts: the commands that added to this run differ in module policy" in labels

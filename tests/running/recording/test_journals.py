@@ -70,8 +70,10 @@ def test_skipped_abandoned_and_repeated_episodes_never_raise_the_score(tmp_path)
     assert found == {0: ("ok", 1, 1), 1: ("skipped", 0, 1), 2: ("abandoned", 0, 2), 3: ("ok", 0, 2)}
     assert (run.summary["metrics"]["success"], run.summary["standard"]) == (0.25, True)
     assert label(run, "unfinished episodes") == "1 skipped, 1 abandoned, scored 0"
-    assert label(run, "episodes never begun") == "were those 26 failures, success would be 3.3%"
-    assert label(run, "repeated episodes").startswith("2,")
+    assert (
+        label(run, "episodes never begun") == "with the missing 26 counted as failures, success would be 3.3%"
+    )
+    assert label(run, "repeated episodes").startswith("2 played more than once")
     assert (verify(run).outcome, (tmp_path / "journal").exists()) == ("VERIFIED", False)
 
 
@@ -106,7 +108,7 @@ def test_moves_outside_step_and_whole_multiples_are_counted_as_steps(tmp_path):
     run = scored(tmp_path, WON_0, OUTSIDE, DOUBLE_TURN)
     assert by_id(run)[5].actions == [Action.LEFT, Action.STOP]
     assert by_id(run)[6].actions == [Action.RIGHT, Action.RIGHT, Action.STOP]
-    assert label(run, "moves outside step") == "in 1 episode"
+    assert label(run, "moves outside step") == "the code moved the agent outside Env.step in 1 episode"
     assert run.summary["aids"] == {"early_metrics": 1, "map": 1, "navmesh_follower": 1, "world_pose": 1}
     assert verify(run).outcome == "VERIFIED"
 
@@ -166,7 +168,7 @@ def test_each_difference_from_the_benchmark_is_labelled(tmp_path):
         "unusual_cameras": ["depth"],
     }
     assert label(run, "recorded").endswith(
-        "no aid is ruled out, and its config offers heading, semantic, top_down_map"
+        "privileged information, and its config offers heading, semantic, top_down_map"
     )
     assert verify(run).faults == []
 
@@ -266,7 +268,9 @@ def test_parts_with_another_checkpoint_are_labelled_and_those_on_another_gpu_are
     (tmp_path / "latest.pt").write_text("epoch 2")
     record_passages(tmp_path, "b", [WON_3], "--ckpt", "latest.pt", "--threshold", "0.3")
     run = merge([tmp_path / "a", tmp_path / "b"], tmp_path / "all")
-    assert label(run, "several scripts") == "the commands that played it differ in --ckpt, --threshold"
+    assert (
+        label(run, "several scripts") == "the commands that added to this run differ in --ckpt, --threshold"
+    )
     assert verify(load_run(run.folder)).faults == []
 
 

@@ -107,7 +107,7 @@ def test_a_local_server_that_was_killed_says_so_each_time():
     with LocalServer("sample", backend="embedded") as server:
         server.process.kill()
         for _ in range(2):
-            with pytest.raises(ServerError, match=r"was killed \(perhaps for want of memory"):
+            with pytest.raises(ServerError, match=r"was killed \(perhaps because memory ran out"):
                 server.url  # noqa: B018
 
 

@@ -75,7 +75,7 @@ def test_a_reply_of_too_many_pixels_is_refused_before_anything_moves(server):
     look = {"name": "env_habitat__observe_egocentric"}
     with Client(server.url) as client:
         client.configure(overrides=dict.fromkeys(CAMERAS, 4096))
-        with pytest.raises(InputError, match=r"134,217,728 pixels .* 64,000,000 is the most"):
+        with pytest.raises(InputError, match=r"134,217,728 pixels .* the limit is 64,000,000"):
             client.panorama(4)
         assert requests.post(f"{server.url}/call/env_habitat__observe_panorama").status_code == 422
         with pytest.raises(InputError, match="67,108,864 pixels"):

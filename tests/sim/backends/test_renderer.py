@@ -214,8 +214,8 @@ def with_accessor(place, values):
 @pytest.mark.parametrize(
     ("wall", "cause"),
     [
-        (Wall(b"not an image"), "not a sound PNG"),
-        (Wall(image_bytes(np.arange(300).reshape(10, 10, 3))[:-30]), "not a sound PNG"),
+        (Wall(b"not an image"), "not a valid PNG"),
+        (Wall(image_bytes(np.arange(300).reshape(10, 10, 3))[:-30]), "not a valid PNG"),
         (Wall(image_bytes(np.zeros((1, textures.MAX_TEXTURE_SIDE + 1)))), "limit of 8192"),
         (with_accessor("indices", np.uint16([0, 1, 4])), "vertex that does not exist"),
         (with_accessor("attributes.POSITION", np.full((4, 3), np.nan, np.float32)), "not a finite number"),

@@ -1,1 +1,1 @@
-"""Episodes seen from above."""
+"""Top-down maps of episodes."""

@@ -1,4 +1,4 @@
-"""What belongs on an episode's map. The page and the pictures both draw from this."""
+"""The content of an episode's top-down map, shared by the pages and the pictures."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _CONTEXT = 16.0  # metres of a large floor that are shown, however short the pat
 
 
 class EpisodeMap:
-    """Without a house it has the agent's path alone, as one floor."""
+    """One episode's map. Without a house, it has only the agent's path, on a single floor."""
 
     def __init__(
         self, path: np.ndarray, house: House | None, goal: Target, shortest: Sequence[np.ndarray]
@@ -37,12 +37,12 @@ class EpisodeMap:
 
     @cached_property
     def floors(self) -> list[int]:
-        """Those that the agent or the shortest path used, in the order of their first use."""
+        """The floors that the agent or the shortest path used, in order of first use."""
         return list(dict.fromkeys(self.floor_of(self._of_interest).tolist()))
 
     @cached_property
     def view(self) -> Box:
-        """The whole floor if it is small; otherwise the part around the paths."""
+        """Return the area to show: the whole floor if it is small, or else the part around the paths."""
         action = Box.around(self._of_interest[:, ::2], _MARGIN)
         plans = [plan.box.corners for plan in map(self.plan, self.floors) if plan]
         if not plans:
@@ -69,7 +69,10 @@ class EpisodeMap:
         return [piece for path in self._shortest_paths for piece in self.pieces(path, floor)]
 
     def pieces(self, line: np.ndarray, floor: int) -> list[np.ndarray]:
-        """The stretches of a line that are on a floor, as x and z. Each runs a point past its ends."""
+        """Return the parts of a line that are on a floor, as x and z.
+
+        Each part extends one point past its ends.
+        """
         here = np.concatenate([[False], self.floor_of(line) == floor, [False]])
         edges = np.flatnonzero(here[1:] != here[:-1]).reshape(-1, 2)
         return [line[max(0, first - 1) : end + 1, ::2] for first, end in edges.tolist()]
@@ -84,7 +87,7 @@ class EpisodeMap:
 
 
 class RunMaps:
-    """A run's maps. It holds one scene at a time, and never fails for want of data."""
+    """A run's maps. It holds one scene at a time. Missing data gives a map without floors, not an error."""
 
     def __init__(self, run: Run, data_root: str | Path | None = None, dataset: str | None = None) -> None:
         self.gaps: dict[str, list[str]] = {}  # scenes that have no floor, by the reason
@@ -93,7 +96,7 @@ class RunMaps:
         self._house: WalkableHouse | None = None
 
     def map_of(self, result: ScoredEpisode) -> EpisodeMap | None:
-        """None when the record has no path."""
+        """Return an episode's map, or None if the record has no path."""
         if not len(result.path):
             return None
         if result.record.scene != self._scene:
@@ -112,7 +115,7 @@ class RunMaps:
 
     @cached_property
     def data(self) -> RunData | str:
-        """The run's data, or why it cannot be had."""
+        """The run's data, or the reason why it is unavailable."""
         try:
             return RunData(self._run, *self._whereabouts).require_same_episodes()
         except (InputError, OSError) as error:
@@ -136,6 +139,6 @@ class RunMaps:
 
 
 def _joined_targets(targets: Sequence[Target]) -> Target:
-    """A map shows all the goals of an episode at once."""
+    """Merge the targets of an episode, because a map shows all its goals at once."""
     points = tuple(point for target in targets for point in target.points)
     return Target(points, route=tuple(point for target in targets for point in target.route))

@@ -1,4 +1,4 @@
-"""The pages' colours, for pictures."""
+"""Reads the colours of the pages' theme, for use in pictures."""
 
 from __future__ import annotations
 

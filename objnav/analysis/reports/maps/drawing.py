@@ -25,7 +25,7 @@ _DASH = 6  # pixels
 
 
 class FloorPanel:
-    """One floor of an episode's map. All that does not move is drawn once."""
+    """One floor of an episode's map. The parts that do not move are drawn once."""
 
     def __init__(self, episode_map: EpisodeMap, floor: int, size: Size) -> None:
         self._map, self._floor = episode_map, floor
@@ -45,7 +45,7 @@ class FloorPanel:
         self._draw_scale(draw)
 
     def showing(self, path: np.ndarray, heading: float, colour: Colour) -> Image.Image:
-        """With the agent at the end of `path`."""
+        """Draw the map with the agent at the end of `path`."""
         picture = self._base.copy()
         draw = ImageDraw.Draw(picture)
         for piece in self._pieces(path):
@@ -86,7 +86,7 @@ def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
 
 
 def write(picture: Image.Image, at: Size, size: int, parts: Sequence[tuple[str, Colour]], right: int) -> None:
-    """One line of text in several colours, cut short at the column `right`."""
+    """Draw one line of text in several colours, truncated at the column `right`."""
     draw, left = ImageDraw.Draw(picture), float(at[0])
     for text, colour in parts:
         length = int(4 * max(0, right - left) / size)
@@ -102,7 +102,7 @@ def _cut_to(text: str, length: int) -> str:
 
 
 def shaded_depth(depth: np.ndarray) -> Image.Image:
-    """From 0 to 1. Near is light and far is dark blue. What the sensor did not measure is black."""
+    """Colour a depth image from 0 to 1. Near is light, far is dark blue, and missing readings are black."""
     grey = Image.fromarray((depth * 255).astype(np.uint8))
     shaded = ImageOps.colorize(grey, black=(255, 244, 214), mid=(64, 160, 170), white=(28, 44, 104))
     shaded.paste((0, 0, 0), mask=Image.fromarray(depth == 0))

@@ -59,7 +59,7 @@ class Box:
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """A picture, and where on the ground it lies."""
+    """A picture, and its position on the ground."""
 
     picture: Image.Image
     box: Box
@@ -72,10 +72,10 @@ class Layer:
 
 
 class Floors:
-    """The floors of one scene, from the lowest up. Each is drawn once, when it is first asked for."""
+    """The floors of one scene, from the lowest up. Each is drawn once, on first use."""
 
     def __init__(self, triangles: np.ndarray, islands: np.ndarray) -> None:
-        """A navmesh's walkable triangles, and the island of each."""
+        """Take a navmesh's walkable triangles, and the island number of each."""
         self._triangles = triangles.astype(float)
         a, b, c = self._triangles.transpose(1, 0, 2)
         areas = np.abs(np.cross(b - a, c - a)[:, 1]) / 2
@@ -112,7 +112,7 @@ class Floors:
 
 
 def region(points: np.ndarray, radius: float) -> Layer:
-    """The ground within `radius` of any of the (N, 2) points, tinted, and clear elsewhere."""
+    """Draw the ground within `radius` of any of the (N, 2) points as a tint. The rest is transparent."""
     box, scale, size = _canvas(points, radius + 0.05)
     picture = Image.new("P", size)
     picture.putpalette([*GOAL, 0, *GOAL, 96], "RGBA")
@@ -123,7 +123,7 @@ def region(points: np.ndarray, radius: float) -> Layer:
 
 
 def _canvas(points: np.ndarray, margin: float) -> tuple[Box, float, tuple[int, int]]:
-    """A box of whole pixels around the points, its pixels per metre, and its size."""
+    """Return a box of whole pixels around the points, its pixels per metre, and its size."""
     box = Box.around(points, margin)
     scale = min(_PIXELS_PER_METRE, _MAX_PIXELS / max(box.width, box.depth))
     width, depth = math.ceil(box.width * scale), math.ceil(box.depth * scale)
@@ -139,7 +139,7 @@ def _filled(triangles: np.ndarray, size: tuple[int, int]) -> Image.Image:
 
 
 def _levels(heights: np.ndarray, areas: np.ndarray) -> np.ndarray:
-    """The heights that hold the most area, a storey apart."""
+    """Find the floors' heights: those with the most walkable area, at least a storey apart."""
     order = np.argsort(heights)
     heights, below = heights[order], np.concatenate([[0], areas[order].cumsum()])
     low, high = (np.searchsorted(heights, heights + reach) for reach in (-_LEVEL_BAND, _LEVEL_BAND))

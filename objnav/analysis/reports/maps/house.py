@@ -53,7 +53,7 @@ class WalkableHouse(House):
         return as_array(points)
 
     def _guess(self, start: Vec3, goal: Target) -> list[Vec3]:
-        """Usually the shortest path, at a fraction of the cost of trying thousands of viewpoints."""
+        """Find a path that is usually the shortest, much faster than by trying thousands of viewpoints."""
         if goal.points not in self._thinned_points:
             points = as_array(goal.points)
             _, kept = np.unique(points // _CELL, axis=0, return_index=True)

@@ -35,14 +35,14 @@ def page_data(scores: Scores, atlas: RunMaps | None) -> Json:
 
 
 def map_data(episode_map: EpisodeMap, heading: float, task: Task) -> Json:
-    """One map, with all that it takes to draw it."""
+    """One map, with everything that is needed to draw it."""
     pictures = _Pictures()
     drawing = _drawing(episode_map, heading, pictures)
     return {**drawing, "pictures": pictures.encoded, "region": _region(task)}
 
 
 def track_data(episode_map: EpisodeMap, poses: Sequence[Pose]) -> list[list[int]]:
-    """For each: x and z in centimetres, the heading in degrees, and the floor's number."""
+    """Encode each pose as x and z in centimetres, the heading in degrees, and the floor's number."""
     floors = episode_map.floor_of(np.array([pose.position for pose in poses])).tolist()
     return [
         [round(100 * x), round(100 * z), round(math.degrees(heading)), floor + 1]
@@ -60,14 +60,14 @@ def _region(task: Task) -> str:
 
 
 class _Pictures:
-    """Each layer goes into the page once, however many episodes lie on it."""
+    """Collects the maps' layers, so that the page holds each one once, however many episodes use it."""
 
     def __init__(self) -> None:
         self.encoded: list[str] = []
         self._numbers: WeakKeyDictionary[Layer, int] = WeakKeyDictionary()
 
     def placed(self, layer: Layer) -> list[float]:
-        """The picture's number, then its box."""
+        """Return the picture's number, followed by its box."""
         if layer not in self._numbers:
             self._numbers[layer] = len(self.encoded)
             self.encoded.append(layer.base64_png)
@@ -94,7 +94,7 @@ def _facts(result: ScoredEpisode, scores: Scores) -> Json:
 
 
 def _legs(record: EpisodeRecord) -> list[Json]:
-    """Empty where the goal's text says it all."""
+    """Describe the goals, or return nothing if the goal's text is enough."""
     if len(record.legs) == 1 and record.legs[0].text is not None:
         return []
     return [
@@ -142,7 +142,10 @@ def _lines(episode_map: EpisodeMap, floor: int) -> dict[str, list[list[int]]]:
 
 
 def _steps(points: np.ndarray) -> list[int]:
-    """Centimetres: the first point, then each move. An SVG path takes them as they are."""
+    """Encode a line in centimetres, as the first point and then each move.
+
+    An SVG path uses this form directly.
+    """
     return list(np.diff((points * 100).round().astype(int), axis=0, prepend=0).ravel().tolist())
 
 

@@ -29,17 +29,17 @@ log = logging.getLogger(__name__)
 
 
 def score_table(runs: Sequence[Run]) -> str:
-    """The runs' scores side by side, for a terminal."""
+    """Format the runs' scores side by side, for a terminal."""
     return formats.as_text(scores_table(scores_of(runs)))
 
 
 def write_report(run: Run, data_root: str | Path | None = None) -> Path:
-    """Write report.html into the run's folder. Where the data is not found, maps lack their floors."""
+    """Write report.html into the run's folder. If the data is not found, maps are drawn without floors."""
     return write_page(Scores(run), run.folder / REPORT_FILE, RunMaps(run, data_root))
 
 
 def write_page(scores: Scores, file: Path, atlas: RunMaps | None) -> Path:
-    """Without an atlas, the page holds nothing that is derived from the scenes' shapes."""
+    """Write the page. Without an atlas, it contains nothing that is derived from the scenes' geometry."""
     data = page_data(scores, atlas)
     gaps = atlas.gaps if atlas else {}
     for reason, scenes in gaps.items():
@@ -88,6 +88,6 @@ def environment(*more_templates: Path) -> jinja2.Environment:
 
 
 def _inlined(*names: str) -> Markup:
-    """Assets, one after another. Modules then share one scope, and have nothing to import."""
+    """Concatenate assets. JavaScript modules then share one scope, so their imports are removed."""
     text = "\n".join((ASSETS / name).read_text("utf-8") for name in names)
     return Markup(re.sub(r"^import .*\n", "", text, flags=re.MULTILINE))

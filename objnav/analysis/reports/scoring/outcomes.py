@@ -1,4 +1,4 @@
-"""How an episode ended, judged from its record alone. docs/reports.md lists the rules."""
+"""Classifies how an episode ended, from its record alone. docs/reference/reports.md lists the rules."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ CLIMB = 1.0  # metres up or down from the start that count as leaving its floor
 
 
 class Outcome(enum.Enum):
-    """Each value is the label that readers see."""
+    """How an episode ended. Each value is the text that readers see."""
 
     SUCCESS = "success"
     UNSCORED = "goal withheld"
@@ -38,7 +38,7 @@ class Outcome(enum.Enum):
 
     @property
     def kind(self) -> str:
-        """success, unscored, failure (of navigation) or error."""
+        """One of "success", "unscored", "failure" (of navigation) and "error"."""
         if self in (Outcome.SUCCESS, Outcome.UNSCORED):
             return self.name.lower()
         return "error" if self.name.lower() in get_args(Status) else "failure"

@@ -1,4 +1,4 @@
-"""What reports keep of each episode's record, and the groups that it falls in."""
+"""The part of each episode's record that reports keep, and the ways to group episodes."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _MAX_ERROR_LENGTH = 1500
 
 @dataclass(frozen=True, eq=False)
 class ScoredEpisode:
-    """Small enough to hold for every episode of a split."""
+    """An episode's record without its bulky fields, so that a whole split fits in memory."""
 
     record: EpisodeRecord  # without its bulky parts, which the rest stand for
     outcome: Outcome
@@ -58,7 +58,7 @@ class ScoredEpisode:
         return describe_goals(self.record.goals)
 
     def rescored(self, radius: float) -> Metrics:
-        """Success and SPL, had the same stop been judged at another radius. Only for a single goal."""
+        """Return success and SPL for the same stop at another radius. The episode must have a single goal."""
         distance = self.record.metrics.get("distance_to_goal")
         was_judged = self.record.terminated and self.record.legs[0].closed
         if not was_judged or distance is None or distance >= radius:
@@ -70,7 +70,10 @@ class ScoredEpisode:
         return {"success": 1.0, "spl": shortest / max(shortest, walked)}
 
     def at_radius(self, radius: float, task: Task) -> ScoredEpisode:
-        """Judged again, without the metrics that cannot be. `task` is the one that it was played under."""
+        """Re-score the episode at another radius, leaving out the metrics that cannot be re-scored.
+
+        `task` is the task that the episode was played under.
+        """
         record = self.record
         if record.status != "ok" or self.outcome is Outcome.UNSCORED:
             return self
@@ -88,7 +91,7 @@ class Grouping(NamedTuple):
     order: tuple[str, ...] = ()  # by default, the alphabet's
 
     def members(self, results: Iterable[ScoredEpisode]) -> dict[str, list[ScoredEpisode]]:
-        """By group, in order."""
+        """Return the episodes of each group, with the groups in order."""
         found = defaultdict(list)
         for result in results:
             name = self.group_of(result)

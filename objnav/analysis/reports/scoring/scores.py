@@ -1,4 +1,4 @@
-"""A run's scores: in all, by group, by outcome and at other radii, with what must be said beside them."""
+"""A run's scores: overall, by group, by outcome and at other radii, together with their labels."""
 
 from __future__ import annotations
 
@@ -37,7 +37,10 @@ class Group(NamedTuple):
 
 
 class Scores:
-    """Reads the records once, so everything here agrees even while the run goes on."""
+    """The scores of one run.
+
+    The records are read once, so all values agree even if the run is in progress.
+    """
 
     def __init__(self, run: Run) -> None:
         self.run = run
@@ -74,7 +77,7 @@ class Scores:
         return [self._group(name, members) for name, members in grouping.members(self.results).items()]
 
     def at_radii(self) -> dict[float, Estimates]:
-        """Stops at viewpoints judged again, at the radii of published methods and the run's own."""
+        """Re-score the stops at the success radii of published methods, and at the run's own radius."""
         if (
             not self.run.task.definition.has_viewpoints
             or SUCCESS not in self.metrics
@@ -115,18 +118,24 @@ class Scores:
         return f"{self.name} ({', '.join(self.marks)})" if self.marks else self.name
 
     @property
-    def conditions(self) -> str:
-        """The caveats in full."""
+    def title(self) -> str:
+        return f"{self.name}: {self.run.task.definition.title} on {self.data}"
+
+    @property
+    def conditions(self) -> list[str]:
+        """Everything that a reader should know about the scores, one fact at a time."""
         header = self.run.header
-        facts = [
-            f"{self.run.task.definition.title} on {self.data}",
-            f"{header['backend']} backend",
-            f"fingerprint {header['task_fingerprint']}",
+        return [
+            f"{header['backend']} backend, fingerprint {header['task_fingerprint']}",
             *self.summary["labels"],
             f"privileged aids: {self.aids}",
             f"errors: {self.errors}",
         ]
-        return f"{self.name}: {'; '.join(facts)}."
+
+    @property
+    def conditions_line(self) -> str:
+        """The title and the conditions, for places that cannot hold a list."""
+        return f"{'; '.join([self.title, *self.conditions])}."
 
     def _label_disagreement(self, details: str, stored: StoredSummary) -> None:
         log.warning(
@@ -155,7 +164,7 @@ class Scores:
 
 
 def scores_of(runs: Sequence[Run]) -> list[Scores]:
-    """Runs of one agent are told apart by their folders."""
+    """Score several runs. Runs with the same name get their folder added to it."""
     scores = [Scores(run) for run in runs]
     names = Counter(each.name for each in scores)
     for each in scores:

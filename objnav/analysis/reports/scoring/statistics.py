@@ -37,7 +37,7 @@ class Estimate:
         return self.interval is not None and self.scenes < FEW_SCENES
 
     def brackets(self, metric: Metric, *, signed: bool = False) -> str:
-        """The interval in the metric's unit. Empty when there is none."""
+        """Format the interval in the metric's unit, or return "" if there is none."""
         if self.interval is None:
             return ""
         low, high = (metric.number(end, signed=signed) for end in self.interval)
@@ -45,7 +45,7 @@ class Estimate:
 
 
 class Sample:
-    """One value for each episode, and the scene that it belongs to. It holds at least one."""
+    """One value for each episode, with the scene that it belongs to. A sample is never empty."""
 
     def __init__(self, values: Sequence[float], scenes: Sequence[str]) -> None:
         self._values = np.asarray(values, dtype=float)
@@ -54,7 +54,7 @@ class Sample:
         self._mean = math.fsum(values) / len(values)
 
     def mean(self, low: float | None = None, high: float | None = None) -> Estimate:
-        """Student's interval, cut to the range that the mean can have: by default, that of the values."""
+        """Estimate the mean with Student's interval, clipped to a range (by default, the values')."""
         if len(self._sizes) < 2 or np.ptp(self._values) == 0:
             return self._estimate(None)
         margin = self._t() * math.sqrt(self._variance())
@@ -82,7 +82,7 @@ class Sample:
         return self._estimate((low, max(high, most)) if mean < 0.5 else (min(low, least), high), 1.0)
 
     def sign_flip_p(self) -> float:
-        """For paired differences: how often swapping the runs in whole scenes gives as large a gap."""
+        """Return the p-value: how often swapping the runs in whole scenes gives as large a difference."""
         count = len(self._totals)
         is_exact = 2**count <= SIGN_FLIPS
         if is_exact:
@@ -98,14 +98,17 @@ class Sample:
         return Estimate(self._mean, interval if is_of_use else None, len(self._values), len(self._sizes))
 
     def _variance(self) -> float:
-        """Of the mean. A few scenes can agree by chance, so independent episodes set a floor."""
+        """The variance of the mean.
+
+        A few scenes can agree by chance, so it is at least that of independent episodes.
+        """
         episodes, scenes = len(self._values), len(self._sizes)
         without = (self._totals.sum() - self._totals) / (episodes - self._sizes)
         jackknife = (scenes - 1) / scenes * np.sum((without - self._mean) ** 2)
         return float(max(jackknife, self._values.var(ddof=1) / episodes))
 
     def _t(self) -> float:
-        """Equal scenes have one degree of freedom fewer than there are scenes; unequal ones have less."""
+        """The t quantile. Its degrees of freedom are one fewer than the scenes, or less if sizes differ."""
         shares = self._sizes / self._sizes.sum()
         leverage = shares**2 / (1 - shares)
         spread = np.sum(shares**2) + leverage.sum() ** 2 - np.sum(leverage**2)

@@ -11,7 +11,7 @@ from objnav.runs.reader import SUMMARY_FILE
 
 
 class StoredSummary:
-    """Create it before reading the records, so that in a run that is going on it is never ahead of them."""
+    """A run's summary.json. Create it before reading the records, so that it is never newer than they are."""
 
     def __init__(self, run: Run) -> None:
         self._run = run
@@ -22,7 +22,10 @@ class StoredSummary:
         return any(label.startswith(beginning) for label in labels)
 
     def disagreements(self, from_records: Summary) -> list[str]:
-        """A phrase for each score or count that differs. A summary that merely lags behind has none."""
+        """Describe each score or count that differs.
+
+        A summary that only lags behind the records has no difference.
+        """
         stored = self._summary
         if stored is None:
             is_damaged = (self._run.folder / SUMMARY_FILE).exists() and self._read() is None

@@ -6,7 +6,7 @@ import math
 from typing import Any, Iterator
 
 from objnav.analysis.reports.scoring import Outcome, Sample, ScoredEpisode, Scores
-from objnav.analysis.reports.tables.table import Cell, Column, Table, Value
+from objnav.analysis.reports.tables.table import Cell, Column, Note, Table, Value
 from objnav.benchmarks.tasks import SETTINGS, SPL, SUCCESS, Metric
 from objnav.core.errors import InputError
 from objnav.core.text import pluralize
@@ -19,10 +19,13 @@ _CONDITIONS = [Column(name) for name in ("run_a", "run_b", "conditions_a", "cond
 
 
 class Comparison:
-    """Differences are B minus A. The runs' settings may differ, and the notes then say how."""
+    """Compares two runs. Differences are B minus A. If the runs' settings differ, the notes say how."""
 
     def __init__(self, a: Scores, b: Scores, radius: float | None = None) -> None:
-        """Both are scored again at `radius`. If only their radii differ, it defaults to one of those."""
+        """Both runs are re-scored at `radius`.
+
+        If they differ only in their radii, one of those is the default.
+        """
         if found := list(_differences(a, b)):
             raise InputError(
                 f"A ({a.run.folder}) and B ({b.run.folder}) differ:\n{format_list(found)}\n"
@@ -59,7 +62,7 @@ class Comparison:
 
     @property
     def caution(self) -> str:
-        """What a reader must know before taking a difference for the agents'."""
+        """The warnings that a reader needs before attributing a difference to the agents."""
         said = []
         if self.a.episode_set != self.b.episode_set:
             said.append(
@@ -76,8 +79,8 @@ class Comparison:
             said.append(f"The settings differ: {'; '.join(self._settings_apart)}.")
         if self._radius:
             said.append(
-                f"Success and SPL are re-scored at {self._radius:g} m for both. An agent stops for its own "
-                "radius, so this may be unfair to it."
+                f"Success and SPL are re-scored at {self._radius:g} m for both runs. An agent is tuned for "
+                "its own radius, so this may be unfair to one of them."
             )
         return " ".join(said)
 
@@ -93,13 +96,13 @@ class Comparison:
             Column("p", "p"),
         ]
         scenes = len({a.record.scene for a, _ in self.pairs})
-        note = "p is from a paired, two-sided test that swaps the runs in whole scenes."
+        note = "p is from a paired, two-sided permutation test that swaps the runs in whole scenes."
         if 2 / 2**scenes > _LEVEL:
-            note += f" With {pluralize(scenes, 'scene')} it cannot be below {2 / 2**scenes:g}."
+            note += f" With {pluralize(scenes, 'scene')}, p cannot be below {2 / 2**scenes:g}."
         return self._table(columns, rows, note)
 
     def wins(self) -> Table:
-        """The episodes in which just one run succeeded, A's first."""
+        """List the episodes in which only one run succeeded, starting with A's."""
         rows: list[list[Cell]] = [
             [winner, *a.record.key, a.outcome.value, b.outcome.value, a.goal]
             for winner in "AB"
@@ -141,8 +144,14 @@ class Comparison:
         return [metric, len(known), *means, Value(metric, gap, signed=True), gaps.sign_flip_p()]
 
     def _table(self, columns: list[Column], rows: list[list[Cell]], note: str) -> Table:
-        facts = [self.a.marked_name, self.b.marked_name, self.a.conditions, self.b.conditions, self.caution]
-        notes = [self.caution, f"A is {self.a.conditions}", f"B is {self.b.conditions}", note]
+        a, b = self.a, self.b
+        facts = [a.marked_name, b.marked_name, a.conditions_line, b.conditions_line, self.caution]
+        notes = [
+            Note(self.caution),
+            Note(f"A is {a.title}", a.conditions),
+            Note(f"B is {b.title}", b.conditions),
+            Note(note),
+        ]
         return Table([*columns, *_CONDITIONS], [[*row, *facts] for row in rows], notes)
 
 
@@ -153,7 +162,7 @@ def _winner(a: ScoredEpisode, b: ScoredEpisode) -> str | None:
 
 
 def _settings(a: Scores, b: Scores) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Of each, with what its agent changed."""
+    """Return each run's settings, including any that its agent changed."""
     in_a, in_b = (
         {**{name: getattr(each.run.task, name) for name in SETTINGS}, **each.summary["deviations"]}
         for each in (a, b)

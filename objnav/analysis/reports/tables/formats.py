@@ -1,4 +1,4 @@
-"""One table as terminal text, Markdown, CSV or LaTeX. In each, what users wrote stays text."""
+"""Formats a table as terminal text, Markdown, CSV or LaTeX. Users' text is escaped in each format."""
 
 from __future__ import annotations
 
@@ -30,12 +30,10 @@ def as_text(table: Table) -> str:
         "   ".join(f"{cell:{'>' if flush else '<'}{width}}" for cell, width, flush in zip(row, widths, right))
         for row in grid
     ]
-    notes = [
-        textwrap.fill(
-            note, _TEXT_WIDTH, subsequent_indent="  ", break_on_hyphens=False, break_long_words=False
-        )
-        for note in table.footnotes()
-    ]
+    notes = []
+    for note in table.footnotes():
+        notes.append(_wrapped(note.text, "", "  "))
+        notes += [_wrapped(point, "  - ", "    ") for point in note.points]
     return "\n".join([*map(str.rstrip, lines), "", *notes]).rstrip()
 
 
@@ -50,11 +48,16 @@ def as_markdown(table: Table) -> str:
         *([cell if flush else _markdown(cell) for cell, flush in zip(row, right)] for row in body),
     ]
     lines = "\n".join(f"| {' | '.join(row)} |" for row in rows)
-    return "\n\n".join([lines, *map(_markdown, table.footnotes())])
+    paragraphs = [lines]
+    for note in table.footnotes():
+        paragraphs.append(_markdown(note.text))
+        if note.points:
+            paragraphs.append("\n".join(f"- {_markdown(point)}" for point in note.points))
+    return "\n\n".join(paragraphs)
 
 
 def as_csv(table: Table) -> str:
-    """Scores are unrounded fractions, each followed by the ends of its interval."""
+    """Format a table as CSV. Scores are unrounded fractions, each followed by the ends of its interval."""
     estimated = [any(estimate_in(row[index]) for row in table.rows) for index in range(len(table.columns))]
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
@@ -78,6 +81,17 @@ FORMATS: dict[str, Callable[[Table], str]] = {
 }
 
 
+def _wrapped(text: str, first_indent: str, later_indent: str) -> str:
+    return textwrap.fill(
+        text,
+        _TEXT_WIDTH,
+        initial_indent=first_indent,
+        subsequent_indent=later_indent,
+        break_on_hyphens=False,
+        break_long_words=False,
+    )
+
+
 def _fields(cell: Cell, has_interval: bool) -> tuple[object, ...]:
     if estimate := estimate_in(cell):
         return (estimate.mean, *(estimate.interval or (None, None)))
@@ -89,7 +103,7 @@ def _fields(cell: Cell, has_interval: bool) -> tuple[object, ...]:
 
 
 def _inert(text: str) -> str:
-    """Spreadsheets run a cell that starts like a formula."""
+    """Escape text that starts like a formula, which a spreadsheet would otherwise execute."""
     return re.sub(r"^(?=[=+\-@])", "'", one_line(text))
 
 

@@ -44,7 +44,10 @@ def as_latex(table: Table) -> str:
     head, *body = (" & ".join(row) + r" \\" for row in table.grid(_cell, r"\textsuperscript{{{}}}"))
     number = "c" if table.groups() else "r"
     alignment = "".join(number if flush else "l" for flush in table.numeric())
-    notes = "".join(f"{note}\\par\n" for note in table.footnotes(_escaped, r"\textsuperscript{{{}}}"))
+    notes = ""
+    for note in table.footnotes(_escaped, r"\textsuperscript{{{}}}"):
+        notes += f"{note.text}\\par\n"
+        notes += "".join(f"\\quad -- {point}\\par\n" for point in note.points)
     pages = ["\n".join(body[at : at + ROWS_ON_A_PAGE]) for at in range(0, len(body) or 1, ROWS_ON_A_PAGE)]
     floats = (
         rf"""\begin{{table}}
@@ -79,6 +82,9 @@ def _cell(text: str) -> str:
 
 
 def _escaped(text: str) -> str:
-    """Empty braces keep dashes apart, and keep a leading [ or * from being an option of the line break."""
+    """Escape text for LaTeX.
+
+    Empty braces keep dashes apart, and stop a leading [ or * from becoming an option of the line break.
+    """
     typesettable = _UNTYPESETTABLE.sub(lambda found: f"[U+{ord(found[0]):04X}]", text)
     return re.sub(r"(?<=-)(?=-)|^(?=[\[*])", "{}", typesettable.translate(_ESCAPES))

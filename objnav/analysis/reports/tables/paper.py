@@ -8,7 +8,7 @@ from collections import defaultdict
 from typing import Any, Mapping, Sequence
 
 from objnav.analysis.reports.scoring import Scores
-from objnav.analysis.reports.tables.table import Cell, Column, Table, Value
+from objnav.analysis.reports.tables.table import Cell, Column, Note, Table, Value
 from objnav.benchmarks.tasks.metrics import SPL, SUCCESS, Metric
 from objnav.core.errors import InputError, unknown_name
 from objnav.core.text import pluralize
@@ -19,7 +19,7 @@ _AGAINST = "{} is {}, against {}"
 
 
 def paper_table(runs: Sequence[Scores], metric_names: Sequence[str] = ()) -> Table:
-    """By default with success and SPL."""
+    """Build the table. The default columns are success and SPL."""
     known = {metric.name: metric for scores in runs for metric in scores.run.metrics}
     unknown = set(metric_names) - known.keys()
     if unknown:
@@ -55,11 +55,11 @@ def paper_table(runs: Sequence[Scores], metric_names: Sequence[str] = ()) -> Tab
                 row += [value, Value(metric, value.deviation)]
             row.append(" ".join([*caveats, *said]))
         rows.append(row)
-    return Table(columns, rows, [" ".join(shared)])
+    return Table(columns, rows, [Note(" ".join(shared))])
 
 
 def _method(scores: Scores, runs: Sequence[Scores]) -> str:
-    """Its name, with those of its agent's settings that tell it from its namesakes."""
+    """Return the run's name, with the agent's settings that distinguish it from other runs of that name."""
     name, own = scores.run.name, _settings(scores)
     namesakes = [_settings(each) for each in runs if each.run.name == name and "name" not in each.run.header]
     apart = [f"{key}={json.dumps(v)}" for key, v in own.items() if any(o.get(key) != v for o in namesakes)]
@@ -90,7 +90,7 @@ def _require_seeds_of_one_experiment(seeds: Sequence[Scores], place: str) -> Non
 
 
 def _different_episodes(cells: Mapping[tuple[str, str], Sequence[Scores]]) -> dict[tuple[str, str], str]:
-    """A footnote for each method and corpus, where the methods on a corpus have different episodes."""
+    """Return a footnote for each method and corpus, if the methods on that corpus have different episodes."""
     sets = {place: frozenset(each.episode_set for each in seeds) for place, seeds in cells.items()}
     notes = {}
     for (method, corpus), own in sets.items():
@@ -110,7 +110,7 @@ def _value(metric: Metric, seeds: Sequence[Scores], footnotes: Sequence[str]) ->
 
 
 def _facts(seeds: Sequence[Scores]) -> list[str]:
-    """What is said of every score, caveat or not."""
+    """Return the notes that every score gets: its seeds and its backend."""
     numbers = ", ".join(str(each.run.header["seed"]) for each in seeds)
     spread = f"Mean ± standard deviation over seeds {numbers}." if len(seeds) > 1 else "One seed."
     return [spread, f"On the {seeds[0].run.header['backend']} backend."]

@@ -6,14 +6,14 @@ from functools import partial
 from typing import Callable, Hashable, Iterable, Sequence
 
 from objnav.analysis.reports.scoring import GROUPINGS, Group, Outcome, Scores
-from objnav.analysis.reports.tables.table import Cell, Column, Table, Value
+from objnav.analysis.reports.tables.table import Cell, Column, Note, Table, Value
 from objnav.benchmarks.tasks.metrics import SPL, SUCCESS, Metric, scores_first
 from objnav.core.errors import InputError
 from objnav.core.text import pluralize
 
 RADII_NOTE = (
-    "The recorded stops, judged again at each radius. Only the run's own radius is its score. "
-    "SPL keeps the shortest path to the goal's viewpoints."
+    "The recorded stops are scored again at each radius. The run's score is the row with its own radius. "
+    "SPL still uses the shortest path to the goal's viewpoints."
 )
 
 _SHARE = SUCCESS._replace(name="share", title="Share")  # of the episodes, written as success is
@@ -93,19 +93,22 @@ def _table(
     note: str = "",
     is_wide: bool = False,
 ) -> Table:
-    """Every row starts with its run's name and marks, so no score can be copied without them."""
+    """Build a table.
+
+    Each row starts with its run's name and labels, so a score is not copied without them.
+    """
     caution = _different_episodes(runs)
     rows = []
     for scores in runs:
         header, labels = scores.run.header, "; ".join(scores.summary["labels"])
         facts = [scores.run.task.name, scores.data, header["backend"], header["task_fingerprint"]]
         rows += [[scores.marked_name, *row, *facts, labels, scores.aids, caution] for row in rows_of(scores)]
-    notes = [caution, *(scores.conditions for scores in runs), note]
+    notes = [Note(caution), *(Note(scores.title, scores.conditions) for scores in runs), Note(note)]
     return Table([Column("run", "Run"), *columns, *_CONDITIONS], rows, notes, is_wide)
 
 
 def _different_episodes(runs: Sequence[Scores]) -> str:
-    """Empty if all the runs were scored on the same episodes."""
+    """Describe which runs share their episodes, or return "" if they all do."""
     groups: dict[Hashable, list[Scores]] = {}
     for scores in runs:
         groups.setdefault(scores.episode_set, []).append(scores)

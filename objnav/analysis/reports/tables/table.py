@@ -1,4 +1,4 @@
-"""A table, before it has a format."""
+"""A table's content, independent of its output format."""
 
 from __future__ import annotations
 
@@ -13,8 +13,10 @@ from objnav.benchmarks.tasks import Metric
 from objnav.core.text import one_line
 
 INTERVAL_NOTE = "Brackets are 95% intervals, clustered by scene."
-ROUGH_NOTE = f"{ROUGH_MARK} From fewer than {FEW_SCENES} scenes, so only a rough guide."
-NO_INTERVAL_NOTE = "There is none for a single scene, an unvarying value, or where it would say nothing."
+ROUGH_NOTE = (
+    f"{ROUGH_MARK} The interval comes from fewer than {FEW_SCENES} scenes, so it is only a rough guide."
+)
+NO_INTERVAL_NOTE = "A single scene, a constant value or a very wide spread gives no interval."
 
 
 class Column(NamedTuple):
@@ -40,15 +42,25 @@ class Value(NamedTuple):
 Cell = Union[str, int, float, Metric, Value]
 
 
+class Note(NamedTuple):
+    """Text under a table, which may introduce a list."""
+
+    text: str
+    points: Sequence[str] = ()
+
+
 @dataclass(frozen=True)
 class Table:
     columns: list[Column]
     rows: list[list[Cell]]
-    notes: list[str]  # CSV has no place for them or for footnotes, so what it needs must also be in a column
+    notes: list[Note]  # CSV has no notes or footnotes, so anything that it needs must also be in a column
     is_wide: bool = False  # few rows of many columns: a terminal shows it on its side
 
     def grid(self, text: Callable[[str], str] = str, marks: str = " ({})") -> list[list[str]]:
-        """The headings, then the rows. `text` escapes, and `marks` sets the letters of a cell's footnotes."""
+        """Return the headings and then the rows.
+
+        `text` escapes a string, and `marks` formats footnote letters.
+        """
 
         def shown(cell: Cell) -> str:
             letters = sorted((self._letters[note] for note in _footnotes_of(cell)), key=lambda x: (len(x), x))
@@ -58,7 +70,7 @@ class Table:
         return [[text(one_line(self.columns[index].label or "")) for index in self._shown], *body]
 
     def groups(self) -> list[tuple[str, int]]:
-        """Each heading, with how many columns it spans. Empty if there is none."""
+        """Return each group heading with the number of columns that it spans, if there are groups."""
         names = (one_line(self.columns[index].group) for index in self._shown)
         spans = [(name, len(list(same))) for name, same in itertools.groupby(names)]
         return spans if any(name for name, _ in spans) else []
@@ -66,15 +78,21 @@ class Table:
     def numeric(self) -> list[bool]:
         return [not any(isinstance(row[index], (str, Metric)) for row in self.rows) for index in self._shown]
 
-    def footnotes(self, text: Callable[[str], str] = str, mark: str = "({}) ") -> list[str]:
+    def footnotes(self, text: Callable[[str], str] = str, mark: str = "({}) ") -> list[Note]:
+        """Return everything under the table. `text` escapes a string, and `mark` formats a letter."""
+
+        def escaped(line: str) -> str:
+            return text(one_line(line))
+
         estimates = [estimate for row in self.rows for cell in row if (estimate := estimate_in(cell))]
         about = [INTERVAL_NOTE] if estimates else []
         if any(estimate.interval is None for estimate in estimates):
             about.append(NO_INTERVAL_NOTE)
         if any(estimate.is_rough for estimate in estimates):
             about.append(ROUGH_NOTE)
-        lettered = [mark.format(letter) + text(one_line(note)) for note, letter in self._letters.items()]
-        return [*lettered, *(text(one_line(note)) for note in (*self.notes, " ".join(about)) if note)]
+        lettered = [Note(mark.format(letter) + escaped(note)) for note, letter in self._letters.items()]
+        notes = [note for note in (*self.notes, *map(Note, about)) if note.text]
+        return [*lettered, *(Note(escaped(note.text), list(map(escaped, note.points))) for note in notes)]
 
     @cached_property
     def _shown(self) -> list[int]:

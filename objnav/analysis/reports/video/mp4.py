@@ -34,7 +34,7 @@ _DRIFT = 0.01  # metres between the recorded end and the replayed one
 
 
 def choose(run: Run, names: Sequence[str], *, failures: bool) -> set[str]:
-    """The named episodes, and with `failures` every navigation failure too, each as SCENE/ID."""
+    """Select the episodes that are named as SCENE/ID, and with `failures` also every navigation failure."""
     records = {
         str(record.key): (outcome_of(record, run.task), bool(record.path)) for record in run.episodes()
     }
@@ -52,7 +52,7 @@ def choose(run: Run, names: Sequence[str], *, failures: bool) -> set[str]:
 def write_videos(
     run: Run, chosen: set[str], to: Path, backend: str = "auto", gpu: Gpu = None, fps: int = 8, **where: Any
 ) -> Iterator[Path]:
-    """Yield each file once it is whole. `where` is for `RunData`."""
+    """Write the videos, and yield each file when it is complete. `where` holds arguments for `RunData`."""
     try:
         import imageio_ffmpeg  # noqa: F401
     except ImportError as error:

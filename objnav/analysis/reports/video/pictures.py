@@ -27,7 +27,7 @@ _MAP_WIDTH = 600
 
 
 def episode_picture(run: Run, record: EpisodeRecord, file: Path) -> None:
-    """Write a PNG of the map of each floor used, beside the last view as the embedded backend draws it."""
+    """Write a PNG with the map of each floor used, and the last view as the embedded backend renders it."""
     result = ScoredEpisode.of(record, run)
     episode_map = RunMaps(run).map_of(result)
     if episode_map is None:
@@ -48,7 +48,7 @@ def episode_picture(run: Run, record: EpisodeRecord, file: Path) -> None:
 
 
 def fitted(view: Image.Image) -> Image.Image:
-    """At the panels' height, and of even width, which video needs."""
+    """Resize a picture to the panels' height, and to an even width, which video encoders need."""
     width = min(2 * PANEL_HEIGHT, max(1, round(view.width * PANEL_HEIGHT / view.height / 2))) * 2
     return view.resize((width, PANEL_HEIGHT), Image.Resampling.BICUBIC)
 
@@ -78,7 +78,7 @@ class Sheet:
             ImageDraw.Draw(mask).rounded_rectangle((0, 0, mask.width - 1, mask.height - 1), 6, 255)
 
     def filled(self, panels: Sequence[tuple[Image.Image, str]]) -> Image.Image:
-        """Each panel comes with its caption."""
+        """Lay out the panels. Each is given together with its caption."""
         sheet = self._blank.copy()
         for (panel, caption), left, corners in zip(panels, self._lefts, self._corners):
             sheet.paste(panel, (left, _HEADER), corners)

@@ -34,6 +34,7 @@ SOFT_SPL = Metric(
     "Soft SPL",
     "%",
     lambda state: max(0.0, 1 - state.leg.distance / state.leg.start_distance) * state.leg.efficiency,
+    definition="SPL with progress in place of success: `max(0, 1 − d / d0) × d0 / max(d0, walked)`",
 )
 
 
@@ -48,7 +49,10 @@ class ObjectNav(TaskDefinition):
     habitat_sensors = ("objectgoal", "gps", "compass")
 
     def recognises(self, entry: Json) -> bool:
-        """Other benchmarks have each of its fields, so it takes the episodes that are left."""
+        """Recognise nothing.
+
+        Other benchmarks share all its fields, so ObjectNav gets the episodes that are left.
+        """
         return False
 
     def read_episode(self, entry: Json, document: Json) -> EpisodeInfo:
@@ -65,7 +69,7 @@ class ObjectNav(TaskDefinition):
         return [Target(positions, objects=tuple(number for number, _ in views))]
 
     def objects(self, entry: Json, document: Json) -> list[Json]:
-        """The instances that count as the goal."""
+        """Return the object instances that count as the goal."""
         objects: list[Json] | None = _shared_objects(entry, document) or entry.get("goals")
         if not objects:
             raise ValueError(f"it has no goals, and goals_by_category has none under {_key(entry)!r}")

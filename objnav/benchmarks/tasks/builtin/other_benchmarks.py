@@ -14,7 +14,7 @@ _TELLING_FIELDS = {
 
 
 def other_benchmark(entry: dict[str, Any], document: dict[str, Any]) -> str | None:
-    """For an episode that no task recognises: the benchmark that it is from, unless that may be ObjectNav."""
+    """Name the benchmark of an episode that no task recognises, or return None if it may be ObjectNav."""
     if name := next((name for field, name in _TELLING_FIELDS.items() if field in entry), None):
         return name
     goals, scene = entry.get("goals"), PurePosixPath(str(entry.get("scene_id", "?.glb"))).name

@@ -41,7 +41,10 @@ class Ovon(ObjectNav):
         return super().read_episode(entry, document)._replace(episode_id=read_id(entry))
 
     def objects(self, entry: Json, document: Json) -> list[Json]:
-        """The category's own, and then its children's. A child that has none is passed over."""
+        """Return the instances of the category and then of its children.
+
+        A child with no instances is skipped.
+        """
         known = document.get("goals_by_category") or {}
         children = (
             known.get(f"{scene_file_name(entry)}_{child}", []) for child in entry.get(_CHILDREN) or []

@@ -72,11 +72,33 @@ def _raw_obs(now: SensorInput) -> dict[str, Any]:
 
 _effort = partial(Metric, better=LOWER, needs_goal=False)
 _METRICS = (
-    Metric("ndtw", "nDTW", "%", _ndtw, uses_radius=True),
-    Metric("sdtw", "SDTW", "%", _sdtw, needs_success=True, uses_radius=True),
-    Metric("oracle_success", "Oracle success", "%", _was_near, tolerance=0, uses_radius=True),
-    _effort("path_length", "Path length", "m", lambda state: state.length),
-    _effort("steps_taken", "Steps", "", lambda state: len(state.actions), tolerance=0),
+    Metric(
+        "ndtw",
+        "nDTW",
+        "%",
+        _ndtw,
+        uses_radius=True,
+        definition="Similarity to the ground-truth path: `exp(−DTW / (radius × ground-truth points))`",
+    ),
+    Metric("sdtw", "SDTW", "%", _sdtw, needs_success=True, uses_radius=True, definition="`success × ndtw`"),
+    Metric(
+        "oracle_success",
+        "Oracle success",
+        "%",
+        _was_near,
+        tolerance=0,
+        uses_radius=True,
+        definition="1 if `d` was ever under the success radius, and otherwise 0",
+    ),
+    _effort("path_length", "Path length", "m", lambda state: state.length, definition="`walked`"),
+    _effort(
+        "steps_taken",
+        "Steps",
+        "",
+        lambda state: len(state.actions),
+        tolerance=0,
+        definition="The number of primitive actions",
+    ),
 )
 _SENSORS = (
     Sensor("raw_obs", "Habitat's stock rgb, and its normalised (H, W, 1) depth", _raw_obs, renders=True),
@@ -138,7 +160,10 @@ class VlnCe(TaskDefinition):
             doubt = f"it is named like {other}'s files, but its instructions have {language}"
         else:
             task = self.name
-            return f"{file} is taken to be {task}, as its instructions have {language}. --task decides."
+            return (
+                f"{file} is taken to be {task}, as its instructions have {language}. To choose the task, "
+                "give --task."
+            )
         raise InputError(
             f"{file} may be R2R-CE or RxR-CE, which have different bodies and turns: {doubt}. "
             "Pass --task r2r or --task rxr."

@@ -17,7 +17,7 @@ Cell = Tuple[int, int]  # an index into each path
 
 @lru_cache(maxsize=1)  # metrics are read several times over one path, and this is their only slow part
 def ndtw(path: Sequence[Point], reference: Sequence[Point], success_radius: float) -> float:
-    """Published scores use fastdtw's approximation, so this does."""
+    """Compute nDTW with fastdtw's approximation, as published scores do."""
     from fastdtw import fastdtw
 
     cost, _ = fastdtw(path, reference, dist=math.dist)
@@ -25,7 +25,7 @@ def ndtw(path: Sequence[Point], reference: Sequence[Point], success_radius: floa
 
 
 def ndtw_of_each_build(path: Sequence[Point], reference: Sequence[Point], radius: float) -> list[float]:
-    """With the pure build, and with the compiled one. `path` is unrounded, and may repeat its points."""
+    """Compute nDTW as the pure and the compiled builds would. `path` is unrounded, and may repeat points."""
     path = [position for position, _ in itertools.groupby(path)]
     costs = (warping_cost(path, reference, compiled=compiled) for compiled in (False, True))
     return [math.exp(-cost / (radius * len(reference))) for cost in costs]

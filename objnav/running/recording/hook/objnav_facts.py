@@ -1,6 +1,7 @@
-"""Reading a live `habitat.Env` into the plain values of a journal. ../journal.py types them.
+"""Reads a live `habitat.Env` into the plain values of a journal. ../journal.py defines their types.
 
-Where it can, this asks the simulator and not the config, since that is the same in every version.
+Where possible it asks the simulator instead of the config, because the simulator is the same in every
+version.
 """
 
 import os
@@ -56,7 +57,7 @@ def episode(env: Any) -> Facts:
 
 
 def pose(agent: Any) -> List[float]:
-    """Taken at every step, so by the cheapest calls."""
+    """Read the agent's pose. This runs at every step, so it uses the cheapest calls."""
     node = agent.scene_node
     position, rotation = node.absolute_translation, node.rotation
     axis = rotation.vector
@@ -126,7 +127,7 @@ def _camera(spec: Any, sensor: Any) -> Facts:
 
 
 def _setting(config: Any, name: str, default: Any = None) -> Any:
-    """habitat-lab's keys were in upper case before 0.2.3."""
+    """Read a config key in either case. habitat-lab's keys were upper case before 0.2.3."""
     return getattr(config, name, getattr(config, name.upper(), default))
 
 

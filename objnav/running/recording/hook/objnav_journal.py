@@ -1,4 +1,4 @@
-"""Writing what happens in one `Env` to a journal, at once, so that a kill loses none of it."""
+"""Writes the events of one `Env` to a journal immediately, so that a kill loses nothing."""
 
 import contextlib
 import fcntl
@@ -17,7 +17,7 @@ FORMAT_VERSION = 1
 
 
 class Watcher:
-    """Inside its `with` block habitat itself is at work, and what that reads is no aid."""
+    """Watches one `Env`. Inside its `with` block habitat itself is running, and its reads are not aids."""
 
     def __init__(self, env: Any, folder: str) -> None:
         self._env = weakref.ref(env)  # which is then freed as soon as it would have been
@@ -45,7 +45,7 @@ class Watcher:
         return self._env()
 
     def tell(self, event: Callable[..., None], *arguments: Any) -> None:
-        """Nothing that goes wrong in the event reaches the user's code."""
+        """Handle an event. Errors here never reach the user's code."""
         if self._has_failed:
             return
         try:
@@ -55,7 +55,7 @@ class Watcher:
             self._lose_episode(error)
 
     def after_reset(self) -> None:
-        """A fault costs one episode. The next gets a new journal, since the disk may have room again."""
+        """Start an episode. After a fault it opens a new journal, because the disk may have space again."""
         self._has_failed, self._episode = False, ""
         self.tell(Watcher._name_episode)
 
@@ -82,7 +82,7 @@ class Watcher:
         self._write()
 
     def catch_up(self) -> None:
-        """Note any change of pose that no action made."""
+        """Record any change of pose that no action caused."""
         if not self._has_acted:  # and not at the reset, after which some methods build another navmesh
             self._has_acted = True
             self._describe()
@@ -115,7 +115,7 @@ class Watcher:
         self._episode = f"{os.path.basename(current.scene_id).partition('.')[0]}/{current.episode_id}"
 
     def _lose_episode(self, error: Exception) -> None:
-        """Tells the recorder through a pipe, which needs no room on the disk."""
+        """Report a lost episode to the recorder through a pipe, which needs no disk space."""
         message = json.dumps({"journal": self._path, "episode": self._episode, "reason": str(error)[:200]})
         with contextlib.suppress(OSError, KeyError):
             pipe = os.open(os.environ["OBJNAV_LOSSES"], os.O_WRONLY | os.O_NONBLOCK)
@@ -124,7 +124,9 @@ class Watcher:
         with contextlib.suppress(OSError):  # standard error may be a file on that disk
             if not self._has_warned:
                 self._has_warned = True
-                warning = f"objnav record: stopped watching {self._episode} ({error!r}). Its run goes on."
+                warning = (
+                    f"objnav record: stopped watching {self._episode} ({error!r}). Your command continues."
+                )
                 print(warning, file=sys.stderr)
         with contextlib.suppress(OSError):
             if self._journal:
@@ -134,7 +136,7 @@ class Watcher:
         self._unwritten, self._navmeshes, self._modules = [], {}, set()
 
     def _note_modules(self) -> None:
-        """In the last event, which is a Reset or a Step."""
+        """Add the newly imported modules to the last event, which is a Reset or a Step."""
         self._unwritten[-1]["modules"] = facts.new_modules(self._modules)
 
     def _describe(self) -> None:

@@ -1,4 +1,4 @@
-"""Wrapping habitat's methods, so that each `Env` has a `Watcher` which is told what happens in it."""
+"""Wraps habitat's methods, so that each `Env` reports its events to a `Watcher`."""
 
 import functools
 import sys
@@ -59,7 +59,10 @@ def _playing(holder: Any) -> Any:
 
 
 def _attach(watcher: Watcher) -> None:
-    """A change of scene makes a new agent, and the simulator's class may be the user's own."""
+    """Wrap the simulator and its agent.
+
+    A new scene creates a new agent, and the class may be the user's own.
+    """
     sim = watcher.env.sim
     follower = sys.modules["habitat_sim"].nav.GreedyGeodesicFollower
     for kind, wrap in (
@@ -75,7 +78,7 @@ def _attach(watcher: Watcher) -> None:
 
 
 def _wrap_agent(kind: Any) -> None:
-    """Every move that is not a jump passes through here, inside `Env.step` or not."""
+    """Wrap the agent's `act`. Every move except a teleport passes through it, even outside `Env.step`."""
     act = kind.act
 
     @functools.wraps(act)

@@ -16,7 +16,7 @@ _JOURNAL = os.environ.get("OBJNAV_JOURNAL")
 
 
 class _EnvFinder:
-    """Finds nothing itself, but has `habitat.Env` watched as soon as it is defined."""
+    """An import hook that finds no modules. It only wraps `habitat.Env` as soon as that is defined."""
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         spec: Any = name == "habitat.core.env" and importlib.machinery.PathFinder.find_spec(name, path)
@@ -39,7 +39,7 @@ class _EnvFinder:
 
 
 def _make_way() -> None:
-    """Leave the path as it would have been, and run the sitecustomize that this one hides."""
+    """Restore the import path, and run the sitecustomize module that this one hides."""
     sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != _FOLDER]
     own = sys.modules.pop(__name__)
     try:

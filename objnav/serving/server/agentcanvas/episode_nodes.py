@@ -43,7 +43,7 @@ def reset_node(nodes: NodesetSpec) -> Node:
         ConfigField(name, "text", f"{spec[0]} (blank: default)", "") for name, spec in _OVERRIDES.items()
     )
     description = (
-        "Say what the episode asks for. A live episode is left as it is; a finished one starts again."
+        "Return the episode's goal. An episode in progress is left as it is, and a finished one starts again."
     )
     return Node(
         "reset", description, run, outputs, config=tuple(fields) if nodes.resizable else (), resets=True

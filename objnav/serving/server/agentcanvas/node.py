@@ -31,7 +31,7 @@ class Node:
         return moves_agent(self.outputs)
 
     def settled(self, config: Values) -> Values:
-        """Config that is missing or blank takes its default, and unknown keys are ignored."""
+        """Return the config with defaults for missing or blank values. Unknown keys are ignored."""
         settled = {}
         for field in self.config:
             given = config.get(field.name)
@@ -41,6 +41,6 @@ class Node:
 
 
 def select_field(name: str, label: str, *values: str) -> ConfigField:
-    """A choice whose default is its first value."""
+    """Declare a config field with fixed choices. The first is the default."""
     options = tuple({"value": value, "label": value} for value in values)
     return ConfigField(name, "select", label, values[0], options=options)

@@ -1,4 +1,7 @@
-"""The nodes that read the agent's senses. They move nothing, and work after the end too."""
+"""The nodes that read the agent's sensors.
+
+They never move the agent, and also work after the episode ends.
+"""
 
 from __future__ import annotations
 
@@ -130,7 +133,7 @@ def observe_egocentric_node(definition: TaskDefinition) -> Node:
 
 
 def on_request_nodes(definition: TaskDefinition) -> Iterator[Node]:
-    """For the sensors that have nodes of their own."""
+    """Build the nodes of the sensors that are read only on request."""
     for name in dict.fromkeys(sensor.node for sensor in definition.sensors if sensor.node != EGOCENTRIC):
         sensors = _sensors_of(definition, name)
         description = f"Read {' and '.join(sensor.name for sensor in sensors)}."
@@ -142,7 +145,7 @@ def on_request_nodes(definition: TaskDefinition) -> Iterator[Node]:
 def _read(sensors: list[Sensor], simulator: Simulator, _inputs: Values, _config: Values) -> Outputs:
     frame = simulator.live.frame() if any(sensor.renders for sensor in sensors) else None
     now = _sensor_input(simulator, frame, simulator.task.definition.depth_units)
-    now = now._replace(semantics=functools.lru_cache(now.semantics))  # one drawing serves all its sensors
+    now = now._replace(semantics=functools.lru_cache(now.semantics))  # render once for all its sensors
     readings = {sensor.name: sensor.read(now) for sensor in sensors}
     simulator.live.aids.update(sensor.aid for sensor in sensors if sensor.aid)
     return readings
@@ -177,7 +180,7 @@ OBSERVE_CAMERA_POSE = Node(
 def observe_panorama_node(definition: TaskDefinition) -> Node:
     return Node(
         "observe_panorama",
-        "Look all around at no step. View i is turned i × 360/n degrees to the left.",
+        "Look all around without using a step. View i is turned i × 360/n degrees to the left.",
         _observe_panorama,
         outputs=(
             Port("views", "ANY", "Each view's dir_id and heading_deg, with its images unless composite"),

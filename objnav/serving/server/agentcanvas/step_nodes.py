@@ -28,7 +28,10 @@ _OUTPUTS = (
 
 
 def _run_step(live: LiveEpisode, move: Callable[[], dict[str, Any]]) -> Outputs:
-    """Make `move` unless the episode is over. Graphs that wire only `terminated` rely on it then."""
+    """Make `move`, unless the episode is over.
+
+    It then reports `terminated`, which some graphs rely on to stop.
+    """
     was_over = live.done
     info: dict[str, Any] = {"already_over": True} if was_over else move()
     info.update(pose_to_json(live.pose), step_count=live.progress.steps)
@@ -110,7 +113,7 @@ _ACTION = Port("action", "ACTION", "0 STOP, 1 FORWARD, 2 LEFT, 3 RIGHT; 4 LOOK_U
 STEP_DISCRETE = Node("step_discrete", "Take one primitive action.", _step_discrete, _OUTPUTS, (_ACTION,))
 STEP_HIGHTOLOW = Node(
     "step_hightolow",
-    "Turn freely, then walk forward by whole primitives, at least one. Both inputs zero means STOP.",
+    "Turn by any angle, then walk forward by at least one whole step. Two zero inputs mean STOP.",
     _step_hightolow,
     _OUTPUTS,
     inputs=(Port("angle", "ANY", "Radians, left positive"), Port("distance", "ANY", "Metres")),
@@ -124,7 +127,7 @@ STEP_FREE = Node(
 )
 STEP_PATH = Node(
     "step_path",
-    "Walk to each of some points in turn, with whole turns and steps, each counted. No point means STOP.",
+    "Walk to each point in order, with turns and steps that all count. An empty list means STOP.",
     _step_path,
     _OUTPUTS,
     inputs=(
@@ -138,7 +141,7 @@ STEP_PATH = Node(
 def step_pose_node(goal_radius: float) -> Node:
     return Node(
         "step_pose",
-        "Walk the shortest path to a point with real primitives, each counted. Never sends STOP.",
+        "Walk the shortest path to a point, with primitive actions that all count. Never sends STOP.",
         _step_pose,
         _OUTPUTS,
         inputs=(Port("target", "POSE", '[x, y, z] in the world, or {"position": [x, y, z]}'),),

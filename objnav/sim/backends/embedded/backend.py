@@ -1,4 +1,4 @@
-"""Habitat's moves and measures over its navmesh files, with a CPU renderer that loads on first use."""
+"""Reproduces habitat's moves and measures on its navmesh files. The CPU renderer loads on first use."""
 
 from __future__ import annotations
 
@@ -76,7 +76,7 @@ class EmbeddedBackend(Backend):
         return self.render_from(pose._replace(heading=pose.heading + turn))
 
     def render_from(self, pose: Pose) -> Frame:
-        """What the agent's cameras would see if its body had this pose."""
+        """Render what the agent's cameras would see from this pose."""
         eye = pose.raised(self.task.camera_height)
         rgb, depth = self._scene_renderer().render(eye, self.task.rgb_camera, self.task.depth_camera)
         return Frame(rgb, sensed_depth(depth, self.task))

@@ -1,7 +1,7 @@
-"""The agent's body, moved in float32 as habitat's scene graph moves it.
+"""The agent's body, moved in float32 exactly as habitat's scene graph moves it.
 
-Whether a body that touches a wall counts as inside the navmesh can turn on the last bit of its position,
-so rounding as habitat does is what lets a run made on one backend replay on the other.
+Whether a body that touches a wall is inside the navmesh can depend on the last bit of its position. Rounding
+as habitat does therefore lets a run from one backend replay on the other.
 """
 
 from __future__ import annotations
@@ -37,7 +37,7 @@ class EmbeddedBody:
         self._sin, self._cos = y / length, w / length
 
     def advance(self, metres: float) -> bool:
-        """Walk forward as far as the navmesh allows, and say whether it cut the move short."""
+        """Move forward as far as the navmesh allows, and return whether the move was cut short."""
         start, back = self.position, float32(-metres)
         x = float32(start[0]) + _TWO * self._sin * self._cos * back
         z = float32(start[2]) + (_ONE - _TWO * (self._sin * self._sin)) * back

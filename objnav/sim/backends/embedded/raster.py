@@ -33,9 +33,10 @@ def project(view: np.ndarray, corners: np.ndarray, triangle: int, corner: int) -
 
 @helper
 def edge(a: Vec3, b: Vec3) -> Vec3:
-    """The coefficients of column, row and 1 in a function that is positive inside a front face's edge.
+    """Return the coefficients of column, row and 1 in a function that is positive inside a front face's edge.
 
-    A triangle's three, divided by their sum, are the perspective-correct weights of the opposite corners.
+    A triangle's three functions, divided by their sum, are the perspective-correct weights of the opposite
+    corners.
     """
     return (b[1] * a[2] - b[2] * a[1], b[2] * a[0] - b[0] * a[2], b[0] * a[1] - b[1] * a[0])
 

@@ -1,4 +1,4 @@
-"""RGB-D frames of a glTF scene, drawn on the CPU as habitat draws them: unlit, with back faces culled."""
+"""Renders RGB-D frames of a glTF scene on the CPU as habitat does: unlit, with back faces culled."""
 
 from __future__ import annotations
 
@@ -46,9 +46,9 @@ class Renderer:
         self._chunk_centres, self._chunk_extents = (high + low) / 2, (high - low) / 2
 
     def render(self, eye: Pose, rgb_camera: Camera, depth_camera: Camera) -> tuple[np.ndarray, np.ndarray]:
-        """New arrays: uint8 (H, W, 3) colours, and float32 (H, W) metres along the camera's axis.
+        """Return new arrays: uint8 (H, W, 3) colours, and float32 (H, W) metres along the camera's axis.
 
-        Both are 0 where nothing is seen.
+        Both are 0 where no surface is visible.
         """
         return self._render(eye.position, _axes_of_pose(eye), rgb_camera, depth_camera)
 
@@ -73,7 +73,7 @@ class Renderer:
         return nearness, seen
 
     def _chunks_in_view(self, view: np.ndarray, camera: Camera) -> np.ndarray:
-        """Nearest first, so that fewer pixels are written twice."""
+        """Return the visible chunks, nearest first, so that fewer pixels are written twice."""
         x, y, depth = view
         sides = (x + depth, camera.width * depth - x, y + depth, camera.height * depth - y)
         planes = np.array([depth - (0, 0, 0, NEAR), *sides])

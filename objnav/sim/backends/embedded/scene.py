@@ -42,7 +42,10 @@ class Triangles(NamedTuple):
 def load_scene(
     path: Path, rotation: np.ndarray = Z_UP, habitat: HabitatRelease = HABITAT_024, *, labels: bool = False
 ) -> tuple[Triangles, TextureAtlas]:
-    """Colours are those that `habitat` gives. With `labels`, they stand for instances, and are left exact."""
+    """Read a scene with the colours that `habitat` gives it.
+
+    With `labels`, colours identify instances and stay exact.
+    """
     stage = Stage(path, rotation, habitat)
     with reading_scene(path):
         check_textures(path, stage.document, stage.binary, habitat)

@@ -1,6 +1,6 @@
-"""Colours each pixel from the triangle seen there: unlit, and filtered as OpenGL filters textures.
+"""Colours each pixel from its visible triangle, without lighting, and filters textures as OpenGL does.
 
-Colours travel as one integer with a 16-bit lane for each of red, blue and green, so one product blends all.
+A colour is one integer with a 16-bit lane for each of red, blue and green, so one product blends all three.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ _Codebooks = Tuple[int, int, int, int]  # where Basis's palettes and patterns st
 
 @helper
 def _blend(a: int, b: int, weight: int) -> int:
-    """`weight` is b's share, out of 256."""
+    """Blend two colours. `weight` is b's share, out of 256."""
     return (((a << 8) + (b - a) * weight + _HALVES) >> 8) & _LANES
 
 
@@ -35,7 +35,7 @@ def _texel(texels: np.ndarray, index: int) -> int:
 
 @helper
 def _wrap(coordinate: float, mode: int) -> int:
-    """A place within the texture whatever comes in, because texels are read without a bounds check."""
+    """Map any coordinate into the texture, because texels are read without a bounds check."""
     if mode == gl.REPEAT:
         coordinate -= np.floor(coordinate)
     elif mode == gl.MIRRORED_REPEAT:
@@ -46,7 +46,7 @@ def _wrap(coordinate: float, mode: int) -> int:
 
 @helper
 def _basis_texel(texels: np.ndarray, codebooks: _Codebooks, first_block: int, x: int, y: int) -> int:
-    """`first_block` is that of the texel's row."""
+    """Read a texel. `first_block` is the first block of the texel's row."""
     block = texels[np.uint64(first_block + (x >> 2))]
     pattern = texels[np.uint64(codebooks[1] + (block >> 16))]
     shade = pattern >> (8 * (y & 3) + 2 * (x & 3)) & 3
@@ -55,7 +55,7 @@ def _basis_texel(texels: np.ndarray, codebooks: _Codebooks, first_block: int, x:
 
 @helper
 def _either_side(place: int, size: int, mode: int) -> tuple[int, int]:
-    """The texels before and after a place from 0 to `size`, for a texture without a border."""
+    """Return the texels on either side of a coordinate from 0 to `size`, for a texture without a border."""
     before_first, after_last = (size - 1, 0) if mode == gl.REPEAT else (0, size - 1)
     return place - 1 if place else before_first, place if place < size else after_last
 
@@ -127,7 +127,10 @@ def shade(
     places: np.ndarray,
     rgb: np.ndarray,
 ) -> None:
-    """Fills `rgb` wherever `seen` holds a triangle. `places` is int32 (2, width), as room to work in."""
+    """Fill `rgb` wherever `seen` holds a triangle.
+
+    `places` is scratch space, as int32 of shape (2, width).
+    """
     height, width = seen.shape
     for row in range(height):
         end = 0

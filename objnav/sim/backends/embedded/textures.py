@@ -24,7 +24,7 @@ _PNG_GREY_WITH_ALPHA = 4
 
 
 class UnsupportedImageError(Exception):
-    """Its text names a kind of image that habitat decodes, and that is not read here."""
+    """Habitat decodes this kind of image, but objnav does not. The message names the kind."""
 
 
 class Level(NamedTuple):
@@ -48,7 +48,7 @@ class TextureAtlas(NamedTuple):
 def decode_texture(
     encoded: bytes, sampler: Mapping[str, int], habitat: HabitatRelease = HABITAT_024
 ) -> Texture:
-    """Raises ValueError for anything but a sound PNG, JPEG or Basis file. Its text begins with a verb."""
+    """Decode a PNG, JPEG or Basis file. Otherwise raises ValueError, whose text begins with a verb."""
     defaults = {"wrapS": REPEAT, "wrapT": REPEAT, "magFilter": LINEAR, "minFilter": LINEAR_MIPMAP_LINEAR}
     wrap_s, wrap_t, mag_filter, min_filter = (int(sampler.get(*default)) for default in defaults.items())
     _check_sampler(wrap_s, wrap_t, mag_filter, min_filter)
@@ -67,7 +67,7 @@ def decode_texture(
             _check_size(opened.size)
             image = _as_habitat_shows(opened, encoded)
     except (OSError, SyntaxError, Image.DecompressionBombError) as error:
-        raise ValueError("is not a sound PNG or JPEG image") from error
+        raise ValueError("is not a valid PNG or JPEG image") from error
     levels = [_bordered(image, wrap_s, wrap_t)]
     while has_mipmaps and image.size != (1, 1):
         image = image.resize((max(image.width // 2, 1), max(image.height // 2, 1)), Image.Resampling.BOX)
@@ -127,7 +127,7 @@ def _check_size(size: tuple[int, int]) -> None:
 
 
 def _bordered(image: Image.Image, wrap_s: int, wrap_t: int) -> Level:
-    """The border holds what lies beyond each edge, so that filtering never has to wrap an index."""
+    """Add a border with the texels beyond each edge, so that filtering never has to wrap an index."""
     texels = np.frombuffer(image.tobytes("raw", "RGBX"), "<u4").reshape(image.height, image.width)
     rows = texels.take(np.arange(-1, image.height + 1), axis=0, mode="wrap" if wrap_t == REPEAT else "clip")
     columns = np.arange(-1, image.width + 1)

@@ -1,4 +1,4 @@
-"""What both generations of habitat-sim do alike."""
+"""The code that habitat-sim 0.2.4 and 0.1.7 share."""
 
 from __future__ import annotations
 
@@ -110,7 +110,10 @@ class HabitatBackend(Backend):
         return Frame(np.ascontiguousarray(rgba[..., :3]), depth)
 
     def load_semantics(self) -> bool:
-        """Habitat takes its sensors and its semantic mesh only as it starts, so this closes it."""
+        """Prepare the semantics.
+
+        Habitat loads sensors and semantic meshes only at start-up, so this closes it.
+        """
         if self._annotated or self._scene is None:
             return False
         if self.task.habitat == HABITAT_017:
@@ -158,7 +161,7 @@ class HabitatBackend(Backend):
             self._body.rotation = facing
 
     def _draw(self, *names: str) -> list[np.ndarray]:
-        """Views of habitat's own buffers, which hold until it draws again."""
+        """Render sensors, and return views of habitat's own buffers. They are valid until the next render."""
         sensors = [self._sim._sensors[name] for name in names]
         for sensor in sensors:
             sensor.draw_observation()
@@ -172,7 +175,7 @@ class HabitatBackend(Backend):
         if self._annotated and self._annotated.scene != scene:
             self.close()
         BuildingOnce.wanted = scene.read_for(self.task), self.task.body
-        # Read first, since habitat crashes on some damaged navmeshes and passes over others.
+        # Read first, since habitat crashes on some damaged navmeshes and ignores others.
         shipped = read_navmesh(shipped_file(scene.file)) if shipped_file(scene.file).is_file() else None
         log.info("Loading %s", scene.file)  # so that the log of a crash names it
         try:

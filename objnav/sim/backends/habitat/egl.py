@@ -66,7 +66,7 @@ _CAUSES = {
 
 
 def explain(output: str) -> str:
-    """The cause and remedy for what a failing habitat printed."""
+    """Return the cause and the remedy for the output of a habitat that failed."""
     for message, cause in _CAUSES.items():
         if message in output:
             return f'{cause} (habitat said: "{message}")'
@@ -74,7 +74,7 @@ def explain(output: str) -> str:
 
 
 def select_device(device: int) -> None:
-    """Set this process's environment for `device`. It must come before habitat is imported."""
+    """Set this process's environment for `device`. Call this before importing habitat."""
     for name, value in (("MAGNUM_LOG", "quiet"), ("HABITAT_SIM_LOG", "quiet"), ("GLOG_minloglevel", "2")):
         os.environ.setdefault(name, value)
     if device != CPU:
@@ -112,7 +112,7 @@ def probe(device: int) -> None:
 
 
 def _require_software(probe_output: str) -> None:
-    """A GPU's frames differ slightly from the CPU's, so a GPU must never be recorded as the CPU."""
+    """Refuse a GPU when the CPU was asked for. Their frames differ slightly, so the record must be right."""
     found = _PROBED_RENDERER.search(probe_output)
     renderer = found[1] if found else "an unknown renderer"
     if not _SOFTWARE_RENDERER.search(renderer):
@@ -120,7 +120,7 @@ def _require_software(probe_output: str) -> None:
 
 
 def current_renderer() -> dict[str, str | None]:
-    """What OpenGL says of the calling thread's context."""
+    """Return OpenGL's description of the calling thread's context."""
     get_string = ctypes.CDLL("libOpenGL.so.0").glGetString
     get_string.restype = ctypes.c_char_p
     names = {"renderer": 0x1F01, "driver": 0x1F02}  # GL_RENDERER and GL_VERSION

@@ -34,7 +34,7 @@ _UNRENDERED = {
 
 @habitat.registry.register_simulator(name="ObjnavSim-v0")
 class DeferredSim(HabitatSim, BuildingOnce):
-    """The stock simulator, but its steps draw nothing, and it loads no semantic mesh unasked."""
+    """The stock simulator, except that steps do not render and semantics load only on request."""
 
     measured_state: AgentState | None = None  # what the measures see, while they catch up with the body
 
@@ -130,7 +130,7 @@ class LabBackend(HabitatBackend):
 
 
 def _config(task: Task, device: int, has_semantics: bool) -> Any:
-    """The stock config. Of the task's settings, only those that are not ObjectNav's are written into it."""
+    """Load the stock config, overriding only the task's settings that differ from ObjectNav's."""
     changed = task.differences_from(OBJECTNAV).items()
     overrides = [
         f"habitat.{key.format(value, radians=math.radians(value))}"
@@ -153,7 +153,7 @@ def _config(task: Task, device: int, has_semantics: bool) -> Any:
 
 @functools.lru_cache(maxsize=6)  # as many as an HM3D scene has goals
 def _viewpoints(points: tuple[Vec3, ...]) -> list[ObjectViewLocation]:
-    """The measures read only their positions, pooled over all instances in this order."""
+    """Convert viewpoints. The measures read only their positions, pooled over all instances in this order."""
     return [ObjectViewLocation(AgentState(position=point), iou=None) for point in points]
 
 

@@ -77,7 +77,10 @@ def _load_or_build(
 def _build_floor(
     simulator: habitat_sim.Simulator, scene: Scene, body: Body, build: Callable[[], bool]
 ) -> None:
-    """Habitat's builder crashes on a scene with no width, and runs out of memory on a vast one."""
+    """Build the navmesh, after checks.
+
+    Habitat crashes on a scene with no width, and runs out of memory on a vast one.
+    """
     width, _, length = size = tuple(simulator.get_active_scene_graph().get_root_node().cumulative_bb.size())
     if width * length > MAX_CELLS * body.cell_size**2:
         raise unbuildable(

@@ -6,10 +6,11 @@ import numpy as np
 
 
 def without_alpha(rgba: np.ndarray) -> np.ndarray:
-    """Pixels are written whole, three bytes apart, so that each covers the alpha of the one before.
+    """Drop the alpha channel.
 
-    A copy of `rgba[..., :3]` takes longer than all the rest of a step on a GPU, and a kernel would
-    add numba's compiler to each server's memory.
+    Whole pixels are written three bytes apart, so that each covers the previous alpha. On a GPU, copying
+    `rgba[..., :3]` takes longer than the rest of a step. A numba kernel would add the compiler to each
+    server's memory.
     """
     height, width, _ = rgba.shape
     rgb = np.empty(height * width * 3 + 1, np.uint8)

@@ -36,7 +36,7 @@ def requiring_textures(scene: Path, harmless_failures: int) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _copying_stderr(file: str) -> Iterator[None]:
-    """Another process makes the copy, so that habitat's last words still reach the log if it crashes."""
+    """Copy stderr in another process, so that habitat's last messages still reach the log if it crashes."""
     sys.stderr.flush()
     original = os.dup(_STDERR)
     with subprocess.Popen(

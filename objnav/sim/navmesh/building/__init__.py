@@ -23,9 +23,9 @@ from objnav.sim.navmesh.writing import encode_navmesh
 
 
 def build_navmesh(triangles: np.ndarray, bounds: np.ndarray, body: Body) -> bytes:
-    """A `.navmesh` file, from float32 (N, 3, 3) triangles and their low and high corner, with Y up.
+    """Build a `.navmesh` file from float32 (N, 3, 3) triangles and their low and high corners, with Y up.
 
-    Raises `UnbuildableError` for a scene that has no floor, or is past a limit.
+    Raises `UnbuildableError` if the scene has no floor, or exceeds a limit.
     """
     grid = Grid.over(bounds, body)
     floor = find_floor(voxelise(triangles, grid), grid)

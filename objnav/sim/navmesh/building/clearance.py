@@ -18,7 +18,7 @@ def erode(floor: Floor, margin: int) -> np.ndarray:
 
 
 def depth_inside(floor: Floor, roomy: np.ndarray) -> tuple[np.ndarray, int]:
-    """Each spot's distance from the edge of the roomy floor, smoothed; and the greatest before that."""
+    """Return each spot's smoothed distance from the eroded floor's edge, and the unsmoothed maximum."""
     is_edge = ((floor.links == NOWHERE) | (roomy[floor.links] != roomy[:, None])).any(axis=1)
     sharp = _distances(floor, is_edge)
     smooth = sharp.copy()
@@ -35,7 +35,7 @@ def _distances(floor: Floor, is_edge: np.ndarray) -> np.ndarray:
 
 @entry_point
 def _sweep(links: np.ndarray, distances: np.ndarray) -> None:
-    """Forwards and then backwards, each spot looks at the four neighbours that the sweep has passed."""
+    """Sweep forwards and then backwards, updating each spot from its four visited neighbours."""
     for spot in range(len(links) - 1):
         distances[spot] = min(_by_way_of(links, distances, spot, 0), _by_way_of(links, distances, spot, 3))
     for spot in range(len(links) - 2, -1, -1):
@@ -50,7 +50,10 @@ def _by_way_of(links: np.ndarray, distances: np.ndarray, spot: int, side: int) -
 
 @entry_point
 def _smooth(links: np.ndarray, sharp: np.ndarray, smooth: np.ndarray) -> None:
-    """The mean of nine, away from the edge. A spot stands in for the neighbours that it lacks."""
+    """Average each spot away from the edge with its eight neighbours.
+
+    The spot itself replaces missing ones.
+    """
     for spot in range(len(links) - 1):
         if sharp[spot] > 2:
             total = np.int64(sharp[spot])

@@ -36,7 +36,7 @@ def _turn(points: np.ndarray, a: int, b: int, c: int) -> np.float32:
 
 @allocating_kernel
 def zip_up(points: np.ndarray, ring: np.ndarray, corners: int) -> np.ndarray:
-    """From the smallest ear at one of the first `corners` points, advancing on whichever side is shorter."""
+    """Triangulate from the smallest ear among the first `corners` points, advancing on the shorter side."""
     size, tip, least = len(ring), 0, INFINITY
     for place in range(size):
         before, here, after = ring[place - 1], ring[place], ring[(place + 1) % size]
@@ -60,7 +60,10 @@ def zip_up(points: np.ndarray, ring: np.ndarray, corners: int) -> np.ndarray:
 
 @allocating_kernel
 def delaunay(points: np.ndarray, ring: np.ndarray) -> np.ndarray:
-    """Through all the points. From the ring inwards, each open side of an edge gets its triangle."""
+    """Triangulate through all the points.
+
+    From the ring inwards, each open side of an edge gets a triangle.
+    """
     # A row holds an edge's two ends, and the triangle met when going from each.
     edges = np.empty((_EDGES_PER_POINT * len(points), 4), np.int64)
     count = faces = edge = 0
@@ -81,7 +84,7 @@ def delaunay(points: np.ndarray, ring: np.ndarray) -> np.ndarray:
 
 @kernel
 def _claim(edges: np.ndarray, count: int, start: int, end: int, face: int) -> int:
-    """Gives a side of an edge to `face` if it is open, adding the edge if it is new. Returns the count."""
+    """Assign an open side of an edge to `face`, adding the edge if it is new. Returns the number of edges."""
     for edge in range(count):
         for side in range(2):
             if edges[edge, side] == start and edges[edge, 1 - side] == end:
@@ -96,7 +99,7 @@ def _claim(edges: np.ndarray, count: int, start: int, end: int, face: int) -> in
 
 @kernel
 def _apex(points: np.ndarray, edges: np.ndarray, start: int, end: int) -> int:
-    """The point on this side whose circle through the edge holds no other, or -1."""
+    """Return the point on this side whose circle through the edge contains no other point, or -1."""
     best, centre, radius = -1, (ZERO, ZERO, ZERO), ZERO
     for point in range(len(points)):
         if point in (start, end) or not _turn(points, start, end, point) > _IN_LINE:
@@ -141,7 +144,7 @@ def _crosses(points: np.ndarray, edges: np.ndarray, start: int, end: int) -> boo
 
 @allocating_kernel
 def _assemble(edges: np.ndarray, faces: int) -> np.ndarray:
-    """A triangle begins with the first edge that names it. The last takes the place of an unfinished one."""
+    """Collect the triangles, in order of their first edges. The last triangle replaces any unfinished one."""
     triangles = np.full((faces, 3), -1, np.int64)
     for edge in range(len(edges)):
         for side in (1, 0):

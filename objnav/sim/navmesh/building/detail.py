@@ -1,4 +1,4 @@
-"""Stage 9: each polygon is draped over the floor, with more vertices wherever it is over a layer off."""
+"""Stage 9: fit each polygon to the floor's height, adding vertices where it is over one layer off."""
 
 from __future__ import annotations
 
@@ -79,7 +79,7 @@ def _off_line(point: Point, start: Point, end: Point) -> np.float32:
 
 @kernel
 def _off_edge(point: Point, corners: np.ndarray, end: int) -> np.float32:
-    """The same from above, for the edge that leads to corner `end`."""
+    """The squared top-down distance from the edge that leads to corner `end`."""
     start = _flattened(point_at(corners, end - 1))
     return _off_line(_flattened(point), start, _flattened(point_at(corners, end)))
 
@@ -97,7 +97,10 @@ def _least_width(corners: np.ndarray) -> np.float32:
 
 @allocating_kernel
 def _sample_edges(corners: np.ndarray, patch: Patch, points: np.ndarray) -> np.ndarray:
-    """Fills `points` with the corners and then the edges' further points. Gives their order as a ring."""
+    """Fill `points` with the corners and then the extra points on the edges.
+
+    Returns their order as a ring.
+    """
     ring, size, count = np.empty(_MAX_POINTS, np.int64), 0, len(corners)
     samples = np.empty((_MAX_EDGE_STEPS + 1, 3), np.float32)
     for corner in range(len(corners)):
@@ -126,7 +129,7 @@ def _sample_edges(corners: np.ndarray, patch: Patch, points: np.ndarray) -> np.n
 
 @kernel
 def _needed_samples(samples: np.ndarray, last: int, tolerance: np.float32) -> int:
-    """A bit for each sample that a line needs in order to pass near them all."""
+    """Return a bit mask of the samples that a line must keep in order to pass near all of them."""
     needed, start = 1 << last, 0
     while start < last:
         end = start + 1
@@ -194,7 +197,7 @@ def _is_well_inside(point: Point, corners: np.ndarray, margin: np.float32) -> bo
 def _worst_sample(
     samples: np.ndarray, points: np.ndarray, triangles: np.ndarray, tolerance: np.float32
 ) -> int:
-    """The one farthest above or below the triangles, or -1 if all are within the tolerance."""
+    """Return the sample farthest above or below the triangles, or -1 if all are within the tolerance."""
     worst, found = tolerance, -1
     for sample in range(len(samples)):
         least = INFINITY
@@ -207,7 +210,7 @@ def _worst_sample(
 
 @kernel
 def _height_error(sample: Point, points: np.ndarray, triangle: np.ndarray) -> np.float32:
-    """Infinite if the sample is beside the triangle."""
+    """Return a sample's vertical distance from a triangle, or infinity if it is outside the triangle."""
     a, b, c = point_at(points, triangle[0]), point_at(points, triangle[1]), point_at(points, triangle[2])
     bx, bz, cx, cz, x, z = (
         b[0] - a[0],

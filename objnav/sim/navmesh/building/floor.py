@@ -18,7 +18,10 @@ _MAX_ROOM, _MAX_STOREYS = 255, 63  # habitat sees no more layers above a spot, a
 
 
 class Floor(NamedTuple):
-    """Spots are in order of z, x and y. An array by spot has one more entry, which `NOWHERE` indexes."""
+    """The walkable spots, in order of z, x and y.
+
+    Per-spot arrays have an extra entry, which `NOWHERE` indexes.
+    """
 
     first: np.ndarray  # each column's first spot, as in `Solids`
     cells: np.ndarray  # (x, y, z) by spot
@@ -55,7 +58,7 @@ def _drop_ledges(
     ceilings: np.ndarray,
     stands: np.ndarray,
 ) -> None:
-    """A ledge is at the grid's rim, has a drop beside it, or lies on too steep a run of steps."""
+    """Remove ledges: spots at the grid's rim, beside a drop, or on steps that are too steep."""
     for column in range(len(first) - 1):
         z, x = divmod(column, grid.width)
         for span in range(first[column], first[column + 1]):

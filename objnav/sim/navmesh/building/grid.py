@@ -18,7 +18,7 @@ STEP_X, STEP_Z = (-1, 0, 1, 0), (0, 1, 0, -1)
 
 
 class UnbuildableError(ValueError):
-    """Its text says what is wrong with the scene, such as "it has no floor to walk on"."""
+    """No navmesh can be built. The message gives the reason, such as "it has no floor to walk on"."""
 
 
 class Grid(NamedTuple):

@@ -1,4 +1,7 @@
-"""The floor's height under one polygon. Where the polygon overhangs its region, the floor goes on from it."""
+"""The floor's height under one polygon.
+
+Where the polygon extends past its region, heights are extrapolated.
+"""
 
 from __future__ import annotations
 
@@ -79,7 +82,10 @@ def _is_on_border(links: np.ndarray, regions: np.ndarray, spot: int) -> bool:
 
 @kernel
 def height_at(patch: Patch, point: Point) -> np.float32:
-    """In a gap, the height nearest to the point's among the closest ring of cells that has any."""
+    """Look up a height.
+
+    In a gap, use the height nearest to the point's in the closest ring of cells that has any.
+    """
     layers, first_x, first_z, cell, layer = patch
     length, width = layers.shape
     x = min(max(math.floor(point[0] * (ONE / cell) + _NUDGE) - first_x, 0), width - 1)

@@ -13,7 +13,7 @@ _NO_CORNER = -1
 
 
 def bridge_holes(outlines: list[Outline]) -> list[Outline]:
-    """A hole to which no bridge leads stays as it is."""
+    """Join the holes to the outer ring. A hole that no bridge can reach is left as it is."""
     rings = {index: outline.corners for index, outline in enumerate(outlines)}
     outers, holes = {}, defaultdict(list)
     for index, (region, corners) in enumerate(outlines):
@@ -34,7 +34,7 @@ def bridge_holes(outlines: list[Outline]) -> list[Outline]:
 def _find_bridge(
     outer: np.ndarray, holes: list[np.ndarray], done: int, ranking: list[int]
 ) -> tuple[int, int] | None:
-    """A corner of `outer`, and one of the first hole: its leftmost that has a clear line, to the nearest."""
+    """Find a bridge from the hole's leftmost unblocked corner to the nearest corner of `outer`."""
     shores, corners = _flat(outer), _flat(holes[0])
     leftmost = corners.index(min(corners))
     for corner in (*range(leftmost, len(corners)), *range(leftmost)):
@@ -52,7 +52,7 @@ def _find_bridge(
 
 
 def _is_hole(ring: np.ndarray) -> bool:
-    """One of a single cell or less is taken for an outer ring."""
+    """Whether a ring is a hole. A ring of one cell or less counts as an outer ring."""
     corners = _flat(ring)
     return sum(x * z_was - x_was * z for (x_was, z_was), (x, z) in zip(corners[-1:] + corners, corners)) < -2
 

@@ -34,7 +34,10 @@ class Walls:
         self._trail = np.empty((2, _MAX_MOVES), np.int64)
 
     def follow(self, spot: int, *, removing: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """The spots and sides of a whole wall, from this spot's first. They last until the next call."""
+        """Trace a whole wall from this spot's first side.
+
+        The returned spots and sides are valid until the next call.
+        """
         count = _follow(self._links, self.sides, spot, removing, self._trail)
         return self._trail[0, :count], self._trail[1, :count]
 
@@ -58,7 +61,7 @@ def trace_outlines(floor: Floor, roomy: np.ndarray, regions: np.ndarray, grid: G
 
 @entry_point
 def _follow(links: np.ndarray, walls: np.ndarray, spot: int, removing: bool, trail: np.ndarray) -> int:
-    """With one hand on the wall: turn one way where it blocks, or else step on and turn the other."""
+    """Follow the wall: turn one way where it blocks, and otherwise step forward and turn the other way."""
     side = count = 0
     while not walls[spot] >> side & 1:
         side += 1
@@ -76,7 +79,7 @@ def _follow(links: np.ndarray, walls: np.ndarray, spot: int, removing: bool, tra
 
 
 def _wall_ends(floor: Floor, spots: np.ndarray, sides: np.ndarray) -> np.ndarray:
-    """Each is as high as the highest of the spots that meet there."""
+    """Return the wall's corners. Each has the height of the highest spot that touches it."""
     turned = (sides + 1) & 3
     ahead, beside = floor.links[spots, sides], floor.links[spots, turned]
     meeting = np.array([spots, ahead, beside, floor.links[ahead, turned], floor.links[beside, sides]])
@@ -86,7 +89,10 @@ def _wall_ends(floor: Floor, spots: np.ndarray, sides: np.ndarray) -> np.ndarray
 
 
 def _choose_corners(points: np.ndarray, faces: np.ndarray, longest: int) -> list[int]:
-    """An edge between two regions stays straight, so that both get the same. Only bare walls gain corners."""
+    """Simplify an outline. An edge between two regions stays straight, so that both agree on it.
+
+    Only edges along walls gain corners.
+    """
     flat = [(x, z) for x, _, z in points.tolist()]
     count, is_bare = len(flat), (faces <= 0).tolist()
     changes = [] if all(is_bare) else np.flatnonzero(faces != np.append(faces[1:], faces[0])).tolist()
@@ -122,7 +128,7 @@ def _refined(corners: list[int], split: Callable[[int, int], int]) -> list[int]:
 
 @entry_point
 def _farthest(points: np.ndarray, start: int, end: int, step: int, between: int) -> int:
-    """Of the points between two, the one farthest from their line, if that is beyond the tolerance."""
+    """Return the point between two others that is farthest from their line, if it exceeds the tolerance."""
     x, z = np.float32(points[start, 0]), np.float32(points[start, 2])
     run_x, run_z = np.float32(points[end, 0]) - x, np.float32(points[end, 2]) - z
     span = run_x * run_x + run_z * run_z
@@ -139,7 +145,7 @@ def _farthest(points: np.ndarray, start: int, end: int, step: int, between: int)
 
 
 def _distinct(corners: np.ndarray) -> np.ndarray:
-    """Drops a corner that is over or under the next. The one after it is then not looked at."""
+    """Drop each corner that is directly above or below the next. The corner after it is then skipped."""
     ring, index = corners.tolist(), 0
     while index < len(ring):
         if ring[index][::2] == ring[(index + 1) % len(ring)][::2]:

@@ -23,7 +23,10 @@ def _leftness(start: Flat, end: Flat, point: Flat) -> int:
 
 @kernel
 def _lies_on(start: Flat, end: Flat, point: Flat) -> bool:
-    """For a point on their line. As in habitat, an edge of no length is judged by z alone."""
+    """Whether a collinear point lies between two others.
+
+    As in habitat, a zero-length edge is tested by z only.
+    """
     if start[0] != end[0]:
         return (point[0] - start[0]) * (point[0] - end[0]) <= 0
     return (point[1] - start[1]) * (point[1] - end[1]) <= 0
@@ -31,7 +34,7 @@ def _lies_on(start: Flat, end: Flat, point: Flat) -> bool:
 
 @kernel
 def _meet(a: Flat, b: Flat, c: Flat, d: Flat, grazing: bool) -> bool:
-    """Whether ab crosses cd, or touches it without leave to."""
+    """Whether ab crosses cd, or touches it when touching is not allowed."""
     at_c, at_d, at_a, at_b = _leftness(a, b, c), _leftness(a, b, d), _leftness(c, d, a), _leftness(c, d, b)
     if at_a and at_b and at_c and at_d:
         return (at_c > 0) != (at_d > 0) and (at_a > 0) != (at_b > 0)
@@ -45,7 +48,7 @@ def _meet(a: Flat, b: Flat, c: Flat, d: Flat, grazing: bool) -> bool:
 
 @entry_point
 def looks_at(ring: np.ndarray, corner: int, target: Flat, grazing: bool) -> bool:
-    """Whether the line from a corner to `target` sets out into the ring's inside."""
+    """Whether the line from a corner to `target` starts inside the ring."""
     before, here, after = _flat(ring, corner - 1), _flat(ring, corner), _flat(ring, corner + 1)
     least = min(_leftness(before, here, target), _leftness(here, after, target))
     most = max(_leftness(before, here, target), _leftness(here, after, target))
@@ -56,7 +59,7 @@ def looks_at(ring: np.ndarray, corner: int, target: Flat, grazing: bool) -> bool
 
 @entry_point
 def is_blocked(ring: np.ndarray, start: Flat, end: Flat, grazing: bool, spared: int) -> bool:
-    """Whether a line meets an edge. Those at its own ends do not count, nor do those at corner `spared`."""
+    """Whether a line meets an edge. Edges at its own ends and at corner `spared` do not count."""
     for corner in range(len(ring)):
         here, after = _flat(ring, corner), _flat(ring, corner + 1)
         is_spared = spared in (corner, (corner + 1) % len(ring))

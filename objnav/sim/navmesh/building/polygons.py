@@ -1,4 +1,4 @@
-"""Stage 8: outlines are cut into triangles, which are merged into convex polygons that know each other."""
+"""Stage 8: cut the outlines into triangles, merge those into convex polygons, and link the neighbours."""
 
 from __future__ import annotations
 
@@ -55,7 +55,10 @@ def make_polygons(outlines: list[Outline]) -> PolygonMesh:
 
 
 def _clip_ears(ring: np.ndarray, names: list[int]) -> Iterator[Polygon]:
-    """The shortest cut first. What is left of a ring that has no ear at all is dropped."""
+    """Triangulate a ring, taking the shortest cut first.
+
+    If no ear remains, the rest of the ring is dropped.
+    """
 
     def cut(before: int, *, grazing: bool = False) -> int:
         if not is_ear(ring, before, grazing):
@@ -82,7 +85,7 @@ def _clip_ears(ring: np.ndarray, names: list[int]) -> Iterator[Polygon]:
 
 
 def _merged(polygons: list[Polygon], vertices: Sequence[Sequence[int]]) -> list[Polygon]:
-    """Removes the longest edge that leaves a convex polygon, for as long as there is one."""
+    """Repeatedly remove the longest edge whose removal leaves a convex polygon."""
 
     def turns_left(*corners: int) -> bool:
         (ax, _, az), (bx, _, bz), (cx, _, cz) = (vertices[corner] for corner in corners)
@@ -90,7 +93,7 @@ def _merged(polygons: list[Polygon], vertices: Sequence[Sequence[int]]) -> list[
 
     @functools.lru_cache(maxsize=None)
     def union(one: Polygon, other: Polygon) -> tuple[int, Polygon]:
-        """The squared length of the edge that goes, or 0 if they cannot merge; and what they become."""
+        """Return the shared edge's squared length (0 if they cannot merge), and the merged polygon."""
         ours, theirs = _undirected_edges(one), _undirected_edges(other)
         edge = max(index for index, ends in enumerate(ours) if ends in theirs)
         across = theirs.index(ours[edge])
@@ -126,7 +129,10 @@ def _undirected_edges(polygon: Polygon) -> list[tuple[int, int]]:
 
 
 def _neighbours(polygons: list[Polygon]) -> np.ndarray:
-    """An edge that runs to a lower vertex pairs with the last unpaired one that runs the other way."""
+    """Link neighbours.
+
+    An edge to a lower vertex is paired with the last unpaired edge in the other direction.
+    """
     edges = [
         (index, edge, start, end)
         for index, polygon in enumerate(polygons)

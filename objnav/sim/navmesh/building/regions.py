@@ -1,4 +1,4 @@
-"""Stage 5: basins become regions. Small islands go, and small or landlocked basins join a neighbour."""
+"""Stage 5: turn basins into regions. Small islands are removed, and small or enclosed basins are merged."""
 
 from __future__ import annotations
 
@@ -67,7 +67,7 @@ class _Regions(List[_Region]):
                     self[member].size = 0
 
     def join_a_neighbour(self, number: int) -> bool:
-        """It joins the smallest with which it shares one stretch of wall, and no column."""
+        """Merge a region into its smallest neighbour that shares one stretch of wall, and no column."""
         region = self[number]
         if not region.size or region.is_spiral or (region.size > _SMALL and 0 in region.around):
             return False

@@ -17,7 +17,7 @@ MAX_COVERED_CELLS = 1_000_000_000  # added up over the triangles, which bounds t
 # A span is gentle when its top is a slope that can be walked on.
 _SPAN = np.dtype([("bottom", "i2"), ("top", "i2"), ("above", "i4"), ("gentle", "?")], align=True)
 _STEEPEST = np.float32(math.cos(math.pi / 4))
-_MAX_CORNERS = 32  # of a cut triangle; seven, but for rounding
+_MAX_CORNERS = 32  # of a cut triangle; seven, unless rounding adds more
 
 
 class Solids(NamedTuple):
@@ -57,7 +57,7 @@ def _sides(corners: np.ndarray, axis: int) -> tuple[np.float32, np.float32]:
 
 @entry_point
 def _covered_area(triangles: np.ndarray, cell: np.float32) -> float:
-    """Seen from above, with each edge one cell thick."""
+    """Count the cells that the triangles cover from above, treating each edge as one cell thick."""
     area = 0.0
     for index in range(len(triangles)):
         (ax, bx), (az, bz) = _sides(triangles[index], 0), _sides(triangles[index], 2)
@@ -76,7 +76,7 @@ def _is_gentle(corners: np.ndarray) -> bool:
 def _add_triangles(
     triangles: np.ndarray, grid: Grid, lowest: np.ndarray, pool: np.ndarray, pieces: np.ndarray
 ) -> int:
-    """Slices each into rows, and each row into cells. Says how many were done when the pool ran out."""
+    """Slice each triangle into rows and cells. Returns how many were done when the pool of spans ran out."""
     uncut, row, piece, spare = pieces[0], pieces[1], pieces[2], pieces[3]
     per_layer = ONE / grid.layer
     for index in range(len(triangles)):
@@ -162,7 +162,7 @@ def _cut(
 def _add_span(
     lowest: np.ndarray, pool: np.ndarray, column: int, bottom: int, top: int, gentle: bool, climb: int
 ) -> bool:
-    """It swallows the spans that it touches. False if the pool has no room."""
+    """Add a span, merging the spans that it touches. Returns False if the pool is full."""
     unused = pool[0]
     below, above = 0, lowest[column]
     while above and pool[above].bottom <= top:

@@ -41,7 +41,7 @@ def flood_basins(floor: Floor, roomy: np.ndarray, depths: np.ndarray, deepest: i
 def _spread(
     links: np.ndarray, basins: np.ndarray, reach: np.ndarray, dry: np.ndarray, rounds: int, chosen: np.ndarray
 ) -> None:
-    """In each round, all dry spots at once join the basin beside them that has had to reach least far."""
+    """Grow the basins. In each round, every dry spot joins the adjacent basin that has spread the least."""
     for _ in range(rounds):
         for index, spot in enumerate(dry):
             chosen[index] = 0
@@ -69,7 +69,7 @@ def _start_basins(
     count: int,
     stack: np.ndarray,
 ) -> int:
-    """From each spot that is still dry, a new basin fills all that is deep enough and clear of the others."""
+    """Start a new basin at each dry spot. It fills all that is deep enough and not next to another basin."""
     for source in dry:
         if basins[source]:
             continue

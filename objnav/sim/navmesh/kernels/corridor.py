@@ -1,4 +1,4 @@
-"""A* over polygons, each standing at the middle of the edge by which it was first seen."""
+"""A* over polygons. Each polygon's position is the middle of the edge through which it was first reached."""
 
 from __future__ import annotations
 

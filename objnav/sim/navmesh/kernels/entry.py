@@ -17,7 +17,10 @@ from objnav.sim.navmesh.kernels.walk import step
 
 
 def _entry_points(sources: int) -> tuple[Callable, Callable, Callable]:
-    """Numba's cache watches this file alone, but keys on closures: `sources` stands for the other files."""
+    """Create the entry points.
+
+    Numba's cache checks only this file and closures, so `sources` covers the others.
+    """
 
     @entry_point
     def try_step(mesh: Mesh, scratch: Scratch, start: Vec3, end: Vec3, sliding: bool) -> Point:

@@ -24,7 +24,7 @@ _ON_PORTAL = np.float32(0.001) * np.float32(0.001)
 
 @kernel
 def confine(edges: np.ndarray, polygon: np.record, point: Point) -> Point:
-    """A point over the polygon as it is, height and all. Any other moves to the outline."""
+    """Return a point unchanged if it is over the polygon. Otherwise move it to the polygon's outline."""
     nearest, least = point, INFINITY
     if not encloses(edges, polygon, point):
         for index in range(polygon.first, polygon.end):

@@ -10,7 +10,7 @@ from objnav.sim.navmesh.kernels.jit import kernel
 
 @kernel
 def lift(heap: np.ndarray, hole: int, key: np.float32, item: int) -> None:
-    """Put an item at `hole` or above. Pushing is lifting from just past the end."""
+    """Move an item up from `hole` to its place. To push an item, start just past the end."""
     while hole > 0:
         above = (hole - 1) >> 1
         if heap[above].key <= key:
@@ -23,7 +23,7 @@ def lift(heap: np.ndarray, hole: int, key: np.float32, item: int) -> None:
 
 @kernel
 def pop(heap: np.ndarray, remaining: int) -> int:
-    """Take the least item, leaving `remaining` of them."""
+    """Remove and return the smallest item, leaving `remaining` items."""
     least, last = heap[0].item, heap[remaining]
     hole, child = intp(0), 1  # a plain 0 would have `lift` compiled again, for that literal
     while child < remaining:

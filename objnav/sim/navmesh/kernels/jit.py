@@ -12,12 +12,15 @@ _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
-    """A function that only other kernels can call. It makes no array, which spares it counting references."""
+    """Compile a function that only kernels call.
+
+    It allocates no arrays, so it needs no reference counting.
+    """
     return numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
 
 
 def entry_point(function: Function) -> Function:
-    """The same, for Python to call. It holds the GIL, so threads can share scratch space."""
+    """Compile such a function for Python to call. It holds the GIL, so threads can share scratch space."""
     return _cached(function, _nrt=False)
 
 
@@ -26,7 +29,7 @@ def allocating_kernel(function: Function) -> Function:
 
 
 def allocating(function: Function) -> Function:
-    """An entry point that may make arrays."""
+    """Compile an entry point that may allocate arrays."""
     return _cached(function, _nrt=True)
 
 

@@ -65,7 +65,10 @@ def _cells(
 
 @kernel
 def nearest_polygon(mesh: Mesh, point: Point) -> tuple[int, Point]:
-    """The polygon, or NONE, and its nearest point. Of equally near ones, the tree's first wins."""
+    """Return the nearest polygon, or NONE, and its nearest point.
+
+    Ties go to the first polygon in the tree.
+    """
     polygons, edges, boxes, frames = mesh
     frame = frames[0]
     x, y, z = point

@@ -1,4 +1,4 @@
-"""Points and edges. All but the lengths are seen from above, so they ignore height."""
+"""Geometry of points and edges. Everything except lengths is top-down, and ignores height."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def gap_squared(a: Point, b: Point) -> np.float32:
 
 @kernel
 def length(a: Point, b: Point) -> np.float32:
-    """Summed from the other end than `gap_squared`, as habitat does for the distances it reports."""
+    """The distance, summed in the opposite order to `gap_squared`, as habitat does for reported distances."""
     dx, dy, dz = b[0] - a[0], b[1] - a[1], b[2] - a[2]
     return np.float32(math.sqrt(dx * dx + (dy * dy + dz * dz)))
 

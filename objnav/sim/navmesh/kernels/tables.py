@@ -54,7 +54,10 @@ def mesh_tables(data: NavmeshData) -> Mesh:
 
 
 def scratch_tables(polygon_count: int) -> Scratch:
-    """One more node than there are polygons: the last one counts the searches."""
+    """Scratch space for searches.
+
+    It has one node for each polygon, and an extra one that counts the searches.
+    """
     nodes = np.zeros(polygon_count + 1, NODE)
     return nodes, np.zeros(polygon_count, SLOT), np.zeros(MAX_CORRIDOR, np.int32)
 
@@ -77,7 +80,7 @@ def _outline_edges(data: NavmeshData, walkable: np.ndarray) -> np.ndarray:
 
 
 def _detail_edges(data: NavmeshData) -> np.ndarray:
-    """Triangle (a, b, c) gives ca, ab, bc: habitat's order, which settles ties."""
+    """Return the edges of triangle (a, b, c) as ca, ab, bc. This is habitat's order, which decides ties."""
     surface, starts = data.surface, [2, 0, 1]
     edges = _edges(surface.triangles[:, starts].reshape(-1, 3), surface.triangles.reshape(-1, 3))
     inner_rank = np.where(surface.vertex_ids[:, starts] < surface.vertex_ids, REPEATED, INNER)

@@ -72,7 +72,7 @@ def _flood(
     end: Point,
     sliding: bool,
 ) -> tuple[int, Point]:
-    """Spread over the polygons around a move until one holds `end`. Failing that, stop at the best wall."""
+    """Search the polygons around a move until one contains `end`. If none does, stop at the best wall."""
     nodes, queue, _ = scratch
     counter = nodes[-1]
     counter.visit += 1

@@ -4,7 +4,7 @@ import { byId, setText } from "./assets/dom.js";
 
 const list = byId("episodes");
 let episodes = [];
-let seatedIndex = null;
+let loadedIndex = null;
 
 export function connectCascade(send) {
   for (const field of ["dataset", "split"]) {
@@ -39,7 +39,7 @@ export function showCatalogue(catalogue) {
 export function showSelection({ dataset, split, episode_index }) {
   byId("dataset").value = dataset;
   byId("split").value = split;
-  list.value = seatedIndex = episode_index;
+  list.value = loadedIndex = episode_index;
 }
 
 function showMatches() {
@@ -48,6 +48,6 @@ function showMatches() {
   const options = new DocumentFragment();
   for (const { index, label } of matches) options.append(Object.assign(new Option(label, index), { title: label }));
   list.replaceChildren(options);
-  list.value = seatedIndex;
+  list.value = loadedIndex;
   setText("matches", `${matches.length.toLocaleString("en")} of ${episodes.length.toLocaleString("en")}`);
 }

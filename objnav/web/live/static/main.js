@@ -110,7 +110,7 @@ async function followPanorama() {
   }
   const isStale = shown.panorama !== shown.moment;
   byId("panorama").classList.toggle("stale", isStale);
-  const wait = server.holder ? "off while watching, so as not to slow the run" : "drawn when the agent stands still";
+  const wait = server.holder ? "off while watching, so as not to slow the run" : "rendered when the agent stands still";
   setText("panorama-note", isStale ? wait : "");
 }
 

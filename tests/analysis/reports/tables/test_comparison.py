@@ -45,7 +45,7 @@ def test_differences_match_a_paired_t_interval_over_scenes(tmp_path, oracle_run)
     measured = [float(rows["spl"][name]) for name in ("difference", "difference_low", "difference_high", "p")]
     assert measured == pytest.approx([np.mean(of_b - of_a), low, high, 0.25])
     assert (rows["success"]["episodes"], rows["distance_to_goal"]["episodes"]) == ("30", "20")
-    assert "With 3 scenes it cannot be below 0.25" in " ".join(as_text(table).split())
+    assert "With 3 scenes, p cannot be below 0.25" in " ".join(as_text(table).split())
 
 
 def test_each_runs_wins_are_listed_with_the_others_cause(tmp_path, oracle_run, mixed_run):

@@ -41,7 +41,7 @@ def test_methods_are_rows_and_corpora_are_columns(table, mixed_run):
     assert head == ["Method", "Success (%)", "Success (%)", "nDTW (%)"]
     assert ours == ["Ours", f"{100 * mean:.1f} ± {100 * deviation:.1f} (a,b)", "-", "-"]
     assert (base[1], troubled[1:3]) == (f"{100 * scores[0]:.1f} (a,c)", ["-", "78.6 (a,c,d,e,f)"])
-    assert table.footnotes() == [
+    assert [note.text for note in table.footnotes()] == [
         "(a) Privileged aids: oracle.",
         "(b) Mean ± standard deviation over seeds 0, 1.",
         "(c) One seed.",
@@ -86,7 +86,7 @@ def test_a_papers_rows_with_different_episodes_say_so(subsets):
     notes = [row["sample val notes"] for row in csv.DictReader(io.StringIO(FORMATS["csv"](table)))]
     for note, number in zip(notes, (1, 2, 1)):
         assert f"different episodes of sample val: this score is on set {number} of 2" in note
-    assert sum("different episodes" in footnote for footnote in table.footnotes()) == 2
+    assert sum("different episodes" in note.text for note in table.footnotes()) == 2
     assert "different episodes" not in FORMATS["text"](paper_table(subsets[::2]))
 
 

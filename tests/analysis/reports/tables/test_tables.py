@@ -13,7 +13,7 @@ from objnav.analysis.reports.scoring.scores import scores_of
 from objnav.analysis.reports.tables.formats import FORMATS, as_csv, as_markdown, as_text
 from objnav.analysis.reports.tables.latex import as_latex
 from objnav.analysis.reports.tables.run_tables import TABLES
-from objnav.analysis.reports.tables.table import Column, Table
+from objnav.analysis.reports.tables.table import Column, Note, Table
 from objnav.cli.report import command
 from objnav.core.text import one_line
 from tests.analysis.reports.helpers import MARKUP, give_up, lines, play, save, without_goals
@@ -22,7 +22,7 @@ ANY_TEXT = st.text(st.characters() | st.sampled_from('\\{}[]*|<>&%$#_^~=+-@,"\n\
 
 
 def table_of(text):
-    return Table([Column("a", text), Column("b", "B")], [[text, text]], [text])
+    return Table([Column("a", text), Column("b", "B")], [[text, text]], [Note(text, [text])])
 
 
 def rows_of(name, *runs):
@@ -125,6 +125,14 @@ def test_csv_gives_text_back_and_never_a_formula(text):
 def test_markdown_keeps_its_columns_and_has_no_markup(text):
     row = re.sub(r"\\.", "x", as_markdown(table_of(text)).split("\n")[2])
     assert re.fullmatch(r"(\| [^|<>\[\]*_`\\]* ){2}\|", row)
+
+
+def test_the_conditions_of_a_score_are_a_list(troubled_run):
+    (scores,) = scores_of([troubled_run])
+    table = TABLES["scores"]([scores])
+    assert "\n  - privileged aids: oracle in " in as_text(table)
+    assert "\n- privileged aids: oracle in " in as_markdown(table)
+    assert as_latex(table).count("\\quad -- ") == len(scores.conditions) >= 3
 
 
 @given(ANY_TEXT)

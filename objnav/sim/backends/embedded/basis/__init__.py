@@ -29,7 +29,7 @@ _SHADES = np.hstack([-_CONTRASTS[:, ::-1], _CONTRASTS])
 
 
 class UnsupportedBasisError(Exception):
-    """Its text names a kind of Basis file that is sound, but not read here."""
+    """The Basis file is valid, but of a kind that objnav does not read. The message names the kind."""
 
 
 class BasisFile:
@@ -60,7 +60,10 @@ class BasisFile:
         self._codes = _decoded(etc1s.read_block_codes, self._part(*parts[6:]))
 
     def blocks(self, level: int) -> np.ndarray:
-        """uint32 by row and column: the palette's index, with the pattern's in the upper half."""
+        """Decode a level's blocks, as uint32 by row and column.
+
+        The lower half of each is the palette's index, and the upper half is the pattern's.
+        """
         width, height = self.sizes[level]
         blocks = np.empty(((height + 3) // 4, (width + 3) // 4), np.uint32)
         counts = self._palette_count, self._pattern_count
@@ -68,7 +71,10 @@ class BasisFile:
         return blocks
 
     def palettes(self, *, follow_srgb: bool = True) -> np.ndarray:
-        """(N, 4) colours as 0x..BBGGRR. habitat-sim 0.2.4 draws an sRGB file's as linear light, so darker."""
+        """Return (N, 4) colours as 0x..BBGGRR.
+
+        habitat-sim 0.2.4 renders an sRGB file as linear light, which is darker.
+        """
         bases = _decoded(etc1s.read_palettes, self._palettes, self._palette_count)
         colours = (bases << 3 | bases >> 2)[:, None] + _SHADES[bases[:, 3], :, None]
         levels = np.arange(256) / 255
@@ -77,7 +83,7 @@ class BasisFile:
         return np.rint(255 * levels).astype(np.uint8)[colours.clip(0, 255)].view("<u4")[..., 0]
 
     def patterns(self) -> np.ndarray:
-        """uint32, with two bits for each texel, in reading order from the lowest."""
+        """Return the patterns as uint32, with two bits for each texel, starting at the lowest bit."""
         return _decoded(etc1s.read_patterns, self._patterns, self._pattern_count).view("<u4")
 
     def _read_slices(self, table: bytes) -> None:

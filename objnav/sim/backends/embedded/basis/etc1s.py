@@ -27,7 +27,10 @@ _SHORTEST_RUN = 3
 
 @allocating
 def read_palettes(stream: Stream, count: int) -> np.ndarray:
-    """A row each: five bits of red, green and blue, and three of contrast. Each steps from the last."""
+    """Decode the palettes.
+
+    Each row has five bits of red, green and blue and three of contrast, stored as deltas.
+    """
     dark, middling, bright, contrast = (
         read_code(stream),
         read_code(stream),
@@ -51,7 +54,10 @@ def read_palettes(stream: Stream, count: int) -> np.ndarray:
 
 @allocating
 def read_patterns(stream: Stream, count: int) -> np.ndarray:
-    """Four bytes each, one for a row. Unless they are raw, each is a change from the last pattern's."""
+    """Decode the patterns.
+
+    Each has one byte for each row, stored raw or as a change from the previous pattern.
+    """
     is_raw = read_bits(stream, 3) >> 2
     code = np.zeros(1, np.int32) if is_raw else read_code(stream)
     rows = np.empty(4 * count, np.uint8)
@@ -73,10 +79,10 @@ def read_block_codes(stream: Stream) -> BlockCodes:
 
 @allocating
 def read_blocks(stream: Stream, codes: BlockCodes, palettes: int, patterns: int, blocks: np.ndarray) -> None:
-    """Fills `blocks`, with every index in range.
+    """Fill `blocks`, with every index in range.
 
-    One symbol says where the palettes of a square of four blocks come from. A pattern is named outright, or
-    by its place in a list of recent ones, or is part of a run of the first of those.
+    One symbol says where the palettes of a square of four blocks come from. A pattern is given directly, or
+    by its position in a list of recent patterns, or as part of a run of the first one in that list.
     """
     source_code, step_code, pattern_code, run_code, recent_size = codes
     rows, columns = blocks.shape

@@ -1,4 +1,7 @@
-"""Bits, lowest first, and the Huffman codes that Basis stores in them. No read leaves its stream."""
+"""Reads bits, lowest first, and the Huffman codes that Basis stores.
+
+Reads never go past the end of a stream.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +26,7 @@ _FIRST_REPEAT = 19  # from here a run is of the last length, not of zeros
 
 @kernel
 def _peek(stream: Stream) -> int:
-    """The next 17 bits at least."""
+    """Return at least the next 17 bits, without consuming them."""
     content, cursor = stream
     at = min(cursor[0] >> 3, len(content) - PADDING)
     return (content[at] + 0x100 * content[at + 1] + 0x10000 * content[at + 2]) >> (cursor[0] & 7)
@@ -45,7 +48,7 @@ def read_symbol(stream: Stream, code: Code) -> int:
 
 @kernel
 def read_count(stream: Stream, chunk_bits: int) -> int:
-    """In chunks, each followed by a bit that says whether another comes."""
+    """Read a number stored in chunks. Each chunk is followed by a bit that says whether another follows."""
     count = 0
     for shift in range(0, 32, chunk_bits):
         count |= read_bits(stream, chunk_bits) << shift
@@ -80,7 +83,7 @@ def read_code(stream: Stream) -> Code:
 
 @allocating_kernel
 def _canonical(lengths: np.ndarray) -> Code:
-    """Words are dealt out in order of length, and then of symbol."""
+    """Build a decoding table. Code words are assigned in order of length, and then of symbol."""
     longest = 0
     for length in lengths:
         longest = max(longest, length)
