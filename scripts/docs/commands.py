@@ -64,7 +64,7 @@ def _option_groups(command: click.Command) -> dict[str, list[list[str]]]:
     else:
         groups = {"Option": [each for each in command.params if isinstance(each, click.Option)]}
     rows = {
-        heading: [_row(option) for option in options if option.name not in ("help", "version")]
+        heading: [_row(option) for option in options if option.opts[0] not in ("--help", "--version")]
         for heading, options in groups.items()
     }
     return {heading: found for heading, found in rows.items() if found}
