@@ -53,16 +53,16 @@ class EpisodeDriver:
         self.observation = Observation(self._episode, self._readings, step_count, collided)
 
     def _turn_and_walk(self, move: TurnAndWalk, observe: Wanted) -> Step:
-        definition = self._episode.task.definition
-        if definition.has_free_moves and move.angle == move.distance == 0:
+        task = self._episode.task
+        if task.free_moves and move.angle == move.distance == 0:
             return self._client.step(Action.STOP, observe=observe)
-        if definition.has_free_moves:
+        if task.free_moves:
             return self._client.step_free(move.angle, move.distance, observe=observe)
-        if definition.has_free_turns:
+        if task.definition.has_free_turns:
             return self._client.step_hightolow(move.angle, move.distance, observe=observe)
         raise InputError(
             "TurnAndWalk is for VLN-CE. In this task the agent cannot turn by a free angle, so return an "
-            "Action or a Waypoint."
+            "Action or a Waypoint, or add --set free_moves=true."
         )
 
     def _step(self, decision: Decision, *, observe: Wanted) -> Step:

@@ -60,8 +60,8 @@ class Waypoint:
 class TurnAndWalk:
     """A decision to turn by any angle, and then walk. If both values are zero, it means STOP.
 
-    In VLN-CE the turn uses no step, and the walk is at least one whole FORWARD. In a task with free moves,
-    the turn and the exact distance use one step together. Other tasks refuse it.
+    In VLN-CE the turn uses no step, and the walk is at least one whole FORWARD. With the setting
+    `free_moves`, in any task, the turn and the exact distance use one step together. Otherwise it is refused.
 
     Attributes:
         angle: The turn, in radians. Left is positive.

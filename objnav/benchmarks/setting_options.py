@@ -15,22 +15,28 @@ Command = Callable[..., Any]
 _SIDES = ("rgb_width", "rgb_height", "depth_width", "depth_height")
 
 
+def assignment_options(command: Command) -> Command:
+    """Add --preset and --set, which reach the command as `preset` and `assigned`."""
+    preset = click.option(
+        "--preset",
+        metavar="NAME",
+        help="Use a published method's settings. `objnav tasks` lists the presets.",
+    )
+    assignments = click.option(
+        "--set",
+        "assigned",
+        multiple=True,
+        metavar="NAME=VALUE",
+        callback=_assignments,
+        help="Change any task setting. `objnav tasks` lists the settings. Can be repeated.",
+    )
+    return preset(assignments(command))
+
+
 def setting_options(command: Command) -> Command:
     """Add the options to a command, which should pass its arguments to `overrides_among`."""
-    options = [
-        click.option(
-            "--preset",
-            metavar="NAME",
-            help="Use a published method's settings. `objnav tasks` lists the presets.",
-        ),
-        click.option(
-            "--set",
-            "assigned",
-            multiple=True,
-            metavar="NAME=VALUE",
-            callback=_assignments,
-            help="Change any task setting. `objnav tasks` lists the settings. Can be repeated.",
-        ),
+    options: list[Callable[[Command], Command]] = [
+        assignment_options,
         click.option(
             "--resolution",
             metavar="WxH",

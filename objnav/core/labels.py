@@ -15,7 +15,7 @@ class Aid(str, enum.Enum):
 
     Attributes:
         ORACLE: Asking for the oracle's action.
-        FOLLOWER: Walking to a waypoint on the navmesh.
+        FOLLOWER: Walking to a waypoint on the navmesh, or jumping around an obstacle.
         PANORAMA: Looking around without using a step.
         EARLY_METRICS: Reading the metrics before the episode's end.
         WORLD_POSE: Reading the true pose in the world.
@@ -60,6 +60,7 @@ class LabelKind(str, enum.Enum):
     GOALS_LOST = "goals lost"
     OUT_OF_REACH = "goals out of reach"
     OFF_NAVMESH = "viewpoints off the navmesh"
+    NO_STOP = "at the goal without STOP"
     REBUILT_NAVMESH = "not the shipped navmesh"
     UNFINISHED = "unfinished episodes"
     SEVERAL_SCRIPTS = "several scripts"
@@ -70,6 +71,7 @@ class LabelKind(str, enum.Enum):
     OUTSIDE_MOVES = "moves outside step"
     UNREPLAYABLE = "not replayable"
     OWN_MEASURES = "its own measures differ"
+    OWN_SCORE = "its own score may differ"
 
     @classmethod
     def _missing_(cls, value: object) -> NoReturn:

@@ -18,7 +18,13 @@ from objnav.runs.schema import RunHeader, Summary
 _VERSION_1_MARKS = (LabelKind.PARTIAL, LabelKind.SHARD, LabelKind.SUBSET, LabelKind.NON_STANDARD)
 _VERSION_1_METRICS = "distance_to_goal success spl soft_spl ndtw sdtw oracle_success path_length steps_taken"
 # Version 2 gave these labels by other rules, or not at all.
-_MARKS_OF_VERSION_3 = (LabelKind.RETRIED, LabelKind.REPEATED, LabelKind.SEVERAL_SCRIPTS)
+_MARKS_OF_VERSION_3 = (
+    LabelKind.RETRIED,
+    LabelKind.REPEATED,
+    LabelKind.SEVERAL_SCRIPTS,
+    LabelKind.NO_STOP,
+    LabelKind.OWN_SCORE,
+)
 # How version 2 worded these labels, and how they are worded now.
 _REWORDED_LABELS = {
     r"^(preset \S+) but for ": r"\1 except for ",
@@ -75,6 +81,7 @@ def upgrade_record(record: dict[str, Any]) -> None:
     record.setdefault("dropped_viewpoints", {})
     record.setdefault("navmesh_builder", None)
     record.setdefault("lengths", [])
+    record.setdefault("destinations", [])
     if "legs" not in record:
         record["legs"] = [_only_leg(record)]
     watched = record.setdefault("watched", None)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 from dataclasses import dataclass, field
 from typing import Any, Literal, Sequence, TypedDict, Union
 
-from objnav.benchmarks.tasks import Goal, Task, on_error
+from objnav.benchmarks.tasks import LEAST_START_DISTANCE, Goal, Task, on_error
 from objnav.benchmarks.tasks.goals import goals_in, single_goal_fields
 from objnav.sim.trajectory import Leg, Trajectory
 
@@ -15,12 +16,17 @@ TASK_OVERRIDES = "task_overrides"  # in `deviations`: the task settings that the
 Evaluated = Literal["ok", "agent_error", "timeout", "infrastructure_error"]
 Status = Literal[Evaluated, "skipped", "abandoned", "interrupted", "unreplayable"]
 
-# How the user's own loop can leave an episode, each with the record's `error`.
+# How the user's own loop can leave an episode, each with the record's `error`. Only runs of format 2 have
+# abandoned episodes: giving up is a failure, and its status is ok.
 UNFINISHED = {
     "skipped": "The episode was started, and left without a step.",
     "abandoned": "The episode was left before STOP or the end of the step budget.",
     "interrupted": "The command failed or was killed during the episode.",
 }
+
+
+# Something in a recorded episode that can make the script's own score differ from objnav's.
+Discrepancy = Literal["no_env", "over_budget", "free_move", "detour", "bent_path"]
 
 
 @dataclass
@@ -32,6 +38,8 @@ class RecordingDetails:
     metrics: dict[str, float] = field(default_factory=dict)  # by the watched habitat's own measures
     outside_moves: int = 0  # that were not made by one of `Env.step`'s stock actions
     offered: list[str] = field(default_factory=list)  # its sensors and maps that the benchmark lacks
+    extra_actions: int = 0  # how many more actions than steps its custom actions came to; may be negative
+    discrepancies: list[Discrepancy] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -51,7 +59,7 @@ class AttemptResult:
 class EpisodeRecord(Trajectory):
     """One line of episodes.jsonl. After an error, it holds as much of the episode as could be read."""
 
-    status: Status = "ok"  # it ran to its end, successful or not
+    status: Status = "ok"  # it was scored, successful or not
     error: str | None = None  # what went wrong, with the agent's traceback if there is one
     object_category: str | None = None  # these two repeat the goal, if there is only one
     instruction: str | None = None
@@ -101,7 +109,15 @@ class EpisodeRecord(Trajectory):
         Raises `InputError` if they are invalid.
         """
         overrides = self.deviations.get(TASK_OVERRIDES)
-        return run_task.with_overrides(overrides) if isinstance(overrides, dict) else run_task
+        task = run_task.with_overrides(overrides) if isinstance(overrides, dict) else run_task
+        if self.watched and self.watched.extra_actions:
+            return dataclasses.replace(task, max_steps=max(1, task.max_steps + self.watched.extra_actions))
+        return task
+
+    def spl_if_won(self) -> float:
+        """Return the SPL that the path would have as a success. The episode must have a single goal."""
+        shortest = max(self.start_distance or 0.0, LEAST_START_DISTANCE)
+        return shortest / max(shortest, math.fsum(map(math.dist, self.path, self.path[1:])))
 
 
 class Note(TypedDict):

@@ -7,14 +7,23 @@ import math
 from collections import Counter, defaultdict
 from typing import Iterator, Sequence
 
-from objnav.benchmarks.tasks import Metric
+from objnav.benchmarks.tasks import Metric, Task
 from objnav.core.labels import Label, LabelKind
 from objnav.core.text import pluralize
-from objnav.runs.record import UNFINISHED, EpisodeRecord, RecordingDetails
+from objnav.runs.record import UNFINISHED, Discrepancy, EpisodeRecord, RecordingDetails
 
 RECORDED = "recorded"  # the kind of agent that `objnav record` watches
 
 _STANDING = {"interrupted": 1, "skipped": 2}  # these hold a place until the episode is played
+_DISCREPANCIES: dict[Discrepancy, str] = {
+    "no_env": "the code judged {episodes} without a habitat.Env, so its success radius may not be objnav's "
+    "{radius:g} m (--set success_radius=...)",
+    "over_budget": "the code went on after objnav's budget of {budget} steps in {episodes} "
+    "(--set max_steps=...)",
+    "free_move": "the code made a free move in {episodes}, which needs --set free_moves=true",
+    "detour": "in {episodes} the code jumped around an obstacle, and objnav counts the walk around it",
+    "bent_path": "in {episodes} a move slid around a corner, and objnav counts more than the straight line",
+}
 
 
 def choose_play(plays: Sequence[EpisodeRecord]) -> EpisodeRecord:
@@ -33,8 +42,10 @@ def choose_play(plays: Sequence[EpisodeRecord]) -> EpisodeRecord:
 class RecordedTally:
     """Collects the labels of a run that `objnav record` made."""
 
-    def __init__(self, metrics: Sequence[Metric]) -> None:
-        self._metrics = metrics
+    def __init__(self, task: Task, metrics: Sequence[Metric]) -> None:
+        self._task, self._metrics = task, metrics
+        self._discrepancies: Counter[Discrepancy] = Counter()
+        self._extra_actions = 0
         self._pairs: dict[str, list[tuple[float, float]]] = defaultdict(list)  # its own measure, and ours
         self._offered: set[str] = set()
         self._counts: Counter[LabelKind] = Counter()
@@ -44,6 +55,8 @@ class RecordedTally:
         if not watched:
             return
         self._offered.update(watched.offered)
+        self._discrepancies.update(watched.discrepancies)
+        self._extra_actions += max(0, watched.extra_actions)
         self._counts[LabelKind.REPEATED] += any(began > watched.began for began in watched.others)
         self._counts[LabelKind.OUTSIDE_MOVES] += bool(watched.outside_moves)
         for name, theirs in watched.metrics.items():
@@ -70,6 +83,17 @@ class RecordedTally:
             )
         if gaps := list(self._gaps()):
             yield Label(LabelKind.OWN_MEASURES, "; ".join(gaps))
+        if reasons := list(self._reasons()):
+            yield Label(LabelKind.OWN_SCORE, "; ".join(reasons))
+
+    def _reasons(self) -> Iterator[str]:
+        task = self._task
+        for discrepancy, text in _DISCREPANCIES.items():
+            if count := self._discrepancies[discrepancy]:
+                episodes = pluralize(count, "episode")
+                yield text.format(episodes=episodes, radius=task.success_radius, budget=task.max_steps)
+        if self._extra_actions and any(metric.name == "steps_taken" for metric in self._metrics):
+            yield "steps_taken counts each move of a custom action, though the action uses one step"
 
     def _gaps(self) -> Iterator[str]:
         for metric in self._metrics:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections import Counter, defaultdict
 from fractions import Fraction
 from typing import Iterable, Mapping, get_args
@@ -30,7 +31,6 @@ class Tally:
         self._metrics = metrics_of(header)
         self._expected = len(planned_keys(header["selection"]))
         self._statuses: dict[str, int] = dict.fromkeys(get_args(Evaluated), 0)
-        self._watched = RecordedTally(self._metrics)
         self._sums: dict[str, Fraction] = defaultdict(Fraction)
         self._counters: dict[str, Fraction] = defaultdict(Fraction)
         self._rescored: dict[str, Fraction] = defaultdict(Fraction)
@@ -39,8 +39,10 @@ class Tally:
         self._aids: Counter[str] = Counter()
         self._flags: Counter[str] = Counter()
         self._task = Task.from_json(header["task"])
+        self._watched = RecordedTally(self._task, self._metrics)
         self._deviations = self._task.deviations
         self._rebuilt_scenes: set[str] = set()
+        self._missed_stops: list[float] = []  # the SPL of each episode that lacked only its STOP
         self._retried = 0
         self._retry_gains: dict[str, Fraction] = defaultdict(Fraction)  # over the first attempts' scores
         for record in records:
@@ -64,6 +66,8 @@ class Tally:
                 self._values[name] += 1
         for name, value in record.dropped_viewpoints.items():
             self._rescored[name] += Fraction(value or 0)
+        if self._lacks_only_stop(record):
+            self._missed_stops.append(record.spl_if_won())
         if first := record.first_attempt:
             last = AttemptResult.of(record)
             self._retried += 1
@@ -158,6 +162,8 @@ class Tally:
                 f"in {lost} of {self._episodes} episodes the stated geodesic distance is shorter than the "
                 "straight line to every goal, so the episode file lacks their nearest goal"
             )
+        if self._missed_stops:
+            found[LabelKind.NO_STOP] = self._describe_missed_stops()
         absent = self._expected - self._episodes
         if self._is_recorded and absent > 0 and self._values["success"]:
             least = self._sums["success"] / (self._scored + absent)
@@ -177,6 +183,25 @@ class Tally:
                 f"{spl:.1%}"
             )
         return list(map(Label._make, found.items()))
+
+    def _lacks_only_stop(self, record: EpisodeRecord) -> bool:
+        distance = record.metrics.get("distance_to_goal")
+        if record.status != "ok" or len(record.legs) != 1 or distance is None:
+            return False
+        return (
+            not (record.legs[0].closed or record.metrics.get("success"))
+            and distance < self._task.success_radius
+        )
+
+    def _describe_missed_stops(self) -> str:
+        count = len(self._missed_stops)
+        success, spl = (float(self._sums[name]) / self._scored for name in ("success", "spl"))
+        other_success = success + count / self._scored
+        other_spl = spl + math.fsum(self._missed_stops) / self._scored
+        return (
+            f"{count} of {self._scored} episodes ended there, so success is {success:.1%} and SPL {spl:.1%}. "
+            f"With stop_required=false, success would be {other_success:.1%} and SPL {other_spl:.1%}"
+        )
 
     def _describe_retries(self) -> str:
         parts = []

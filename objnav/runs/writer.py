@@ -25,7 +25,8 @@ from objnav.runs.recorded import RECORDED, choose_play
 from objnav.runs.schema import FORMAT_VERSION, Host, RunHeader, SceneHashes, Summary, keep_declared
 from objnav.runs.summary import Tally
 
-_BULKY = ("actions", "turns", "lengths", "collisions", "path")  # last in a line, for whoever reads the file
+# These come last in a line, for whoever reads the file.
+_BULKY = ("actions", "turns", "lengths", "destinations", "collisions", "path")
 _SUMMARY_SECONDS = 2  # between two rewrites of summary.json
 
 

@@ -14,9 +14,11 @@ from objnav.benchmarks.episodes import Episode
 from objnav.benchmarks.tasks import Action, Goal, Metrics, Move, Target
 from objnav.benchmarks.tasks.metrics import finite_distance, measure_all, measure_leg
 from objnav.benchmarks.tasks.state import EpisodeState, LegState, Progress
+from objnav.core.errors import InputError
 from objnav.core.geometry import Pose, Vec3, pose_to_json
 from objnav.core.labels import Aid
 from objnav.sim.backends.interface import Backend, Frame
+from objnav.sim.free_moves import Route, divide, shortest_route, standing_point
 from objnav.sim.navmesh.oracle import Oracle
 from objnav.sim.navmesh.planner import plan
 from objnav.sim.navmesh.store import geometry_sha256
@@ -37,7 +39,7 @@ class WalkResult(NamedTuple):
 class _UnmeasuredStep(NamedTuple):
     action: int
     collided: bool
-    position: Vec3
+    way: list[Vec3]  # the corners of a free move, and the position after the step
     measures: bool  # if not, the distance to the goal stays as it was
     closes_goal: bool
     goal_index: int  # of the goal that is current after the step
@@ -78,32 +80,73 @@ class LiveEpisode:
     # Moving
 
     def step(
-        self, action: int, turn: float = 0.0, length: float | None = None, *, measures: bool = True
+        self,
+        action: int,
+        turn: float = 0.0,
+        length: float | None = None,
+        destination: Vec3 | None = None,
+        *,
+        measures: bool = True,
     ) -> bool:
         """Take one step, as `Move` describes it, and return whether it collided.
 
         Measuring can cost more than rendering, so it is deferred until the server is idle or `state` is read.
+        Raises `InputError`, and changes nothing, if no walk leads to the destination.
         """
+        collided = False
+        corners = self._jump(destination) if destination else []
         if turn:
             self.backend.turn(turn)
-        if length is not None:
-            collided = self.backend.advance(length)
-        elif action in _STOCK_ACTIONS:
+        if length:
+            collided, corners = self._walk(length)
+        elif length is None and destination is None and action in _STOCK_ACTIONS:
             collided = self.backend.act(_STOCK_ACTIONS[action])
-        else:
-            collided = False
         self.pose = self.backend.pose()
-        self.moves.append(Move(action, turn, length))
+        self.moves.append(Move(action, turn, length, destination))
 
         goals_closed = self.progress.goals_closed
         self.progress = self._rules.advance(self.progress, action)
         closes_goal = self.progress.goals_closed > goals_closed
         if closes_goal and not self.done:
             self.goal_index += 1
+        way = [*corners, self.pose.position]
         self._unmeasured.append(
-            _UnmeasuredStep(action, collided, self.pose.position, measures, closes_goal, self.goal_index)
+            _UnmeasuredStep(action, collided, way, measures, closes_goal, self.goal_index)
         )
         return collided
+
+    def extend_budget(self, steps: int) -> None:
+        """Allow more actions, or fewer, because a recorded custom action is one step however it moves."""
+        settings = self.progress.settings
+        extended = dataclasses.replace(settings, max_steps=settings.max_steps + steps)
+        self.progress = self.progress._replace(settings=extended)
+
+    def _walk(self, length: float) -> tuple[bool, list[Vec3]]:
+        """Move forward by any length. Returns whether the body collided, and the corners of its way."""
+        collided = False
+        for part in divide(length):
+            collided |= self.backend.advance(part)
+        if not collided:
+            return False, []
+        route = self._route_to(self.backend.pose().position)  # sliding may have led around a corner
+        return True, route.corners if route else []
+
+    def _jump(self, destination: Vec3) -> list[Vec3]:
+        """Put the body at a point, and return the corners of the shortest walk to that point."""
+        floor = standing_point(self.backend.pathfinder, destination)
+        route = self._route_to(floor) if floor else None
+        if floor is None or route is None:
+            raise InputError(
+                f"No walk on the navmesh leads to {list(_to_millimetres(destination))}. "
+                "Choose a point where the agent can stand."
+            )
+        if route.is_detour:
+            self.aids.add(Aid.FOLLOWER)
+        self.backend.put(floor)
+        return route.corners
+
+    def _route_to(self, end: Vec3) -> Route | None:
+        return shortest_route(self.backend.pathfinder, self.pose.position, end)
 
     def walk_to(self, point: Vec3, radius: float, max_steps: int) -> WalkResult:
         self.aids.add(Aid.FOLLOWER)
@@ -170,12 +213,12 @@ class LiveEpisode:
     def measure_next(self) -> None:
         step, state = self._unmeasured.popleft(), self._state
         if step.measures:
-            self.backend.measure(step.position)
-        state.add_step(step.action, step.collided, step.position, self.backend.distance_to_goal())
+            self.backend.measure(step.way[-1])
+        state.add_step(step.action, step.collided, step.way, self.backend.distance_to_goal())
         if step.closes_goal:
             state.leg.closed = True
         if step.goal_index != state.leg.goal.index:
-            self.backend.measure_to(self.targets[step.goal_index], step.position)
+            self.backend.measure_to(self.targets[step.goal_index], step.way[-1])
             state.open_leg(step.goal_index, self.backend.distance_to_goal())
 
     def metrics(self) -> Metrics:
@@ -209,6 +252,7 @@ class LiveEpisode:
             actions=[int(move.action) for move in self.moves],
             turns=[(i, move.turn) for i, move in enumerate(self.moves) if move.turn],
             lengths=[(i, move.length) for i, move in enumerate(self.moves) if move.length is not None],
+            destinations=[(i, move.destination) for i, move in enumerate(self.moves) if move.destination],
             collisions=list(state.collisions),
             path=[_to_millimetres(position) for position in state.path],
         )

@@ -42,7 +42,7 @@ class Reachability:
 
     def _dropped_spl(self, leg: LegState) -> float | None:
         """Re-score one goal, or return None if it would not have been won."""
-        if not leg.closed or leg.start_position is None or leg.end_position is None:
+        if not leg.is_judged or leg.start_position is None or leg.end_position is None:
             return None
         viewpoints = self.viewpoints(leg.target)
         if not viewpoints.is_won_at(leg.end_position, dropped=True):

@@ -18,7 +18,7 @@ class Leg:
     text: str | None
     first_action: int | None = None  # the index of its first action
     steps: int = 0  # how many actions it has
-    closed: bool = False  # the goal was judged; if not, the episode ended first
+    closed: bool = False  # by the task's rules, as with STOP; if not, the episode ended first
     start_position: Vec3 | None = None  # to the millimetre
     start_distance: float | None = None  # geodesic, to the goal; None when there is no path
     closest_distance: float | None = None  # the least distance to the goal at any of its steps
@@ -47,6 +47,7 @@ class Trajectory:
     actions: list[int] = field(default_factory=list)  # one for each step
     turns: list[tuple[int, float]] = field(default_factory=list)  # an action's index, and `Move.turn`
     lengths: list[tuple[int, float]] = field(default_factory=list)  # an action's index, and `Move.length`
+    destinations: list[tuple[int, Vec3]] = field(default_factory=list)  # likewise, `Move.destination`
     collisions: list[int] = field(default_factory=list)  # indices of the actions that collided
     path: list[Vec3] = field(default_factory=list)  # the start and the end of each move, to the millimetre
 
@@ -58,6 +59,14 @@ class Trajectory:
     def is_on_own_navmesh(self) -> bool:
         return (self.navmesh_builder or "").startswith(OWN_BUILDER)
 
+    @property
+    def is_over(self) -> bool:
+        """Whether the episode was played to its end. If not, the agent gave up or failed."""
+        return self.terminated or self.truncated
+
     def moves(self) -> list[Move]:
-        turns, lengths = dict(self.turns), dict(self.lengths)
-        return [Move(action, turns.get(i, 0.0), lengths.get(i)) for i, action in enumerate(self.actions)]
+        turns, lengths, destinations = dict(self.turns), dict(self.lengths), dict(self.destinations)
+        return [
+            Move(action, turns.get(index, 0.0), lengths.get(index), destinations.get(index))
+            for index, action in enumerate(self.actions)
+        ]

@@ -33,6 +33,7 @@ class Tour(TaskDefinition):
         name="tour",
         success_radius=0.5,
         max_steps=400,
+        free_moves=True,
         rgb_width=64,
         rgb_height=48,
         depth_width=64,
@@ -41,7 +42,6 @@ class Tour(TaskDefinition):
     nodes = NodesetSpec("env_tour", "Tour")
     actions = (*Action, TourAction.NEXT_GOAL)
     closing_action = TourAction.NEXT_GOAL
-    has_free_moves = True
     metrics = (*COMMON_METRICS, Metric("share_won", "Goals won", "%", share_won))
 
     def recognises(self, entry):

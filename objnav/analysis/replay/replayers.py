@@ -71,7 +71,9 @@ class Replayer(ABC):
         yield ReplayStep(0, None, False, self._start(record, task))
         headroom = 0.0  # metres that need no measuring
         for step, move in enumerate(record.moves(), 1):
-            if move.action == Action.FORWARD:
+            if move.destination:
+                headroom = 0.0
+            elif move.action == Action.FORWARD:
                 headroom -= task.forward_step if move.length is None else move.length
             measures = headroom <= 0 or step == len(record.actions)
             collided, pose, distance = self._step(move, measures)
@@ -238,7 +240,9 @@ class HabitatReplayer(Replayer):
         return pose_from_json(self._client.record()["final_pose"])
 
     def _step(self, move: Move, measures: bool) -> tuple[bool, Pose, float]:
-        if move.length is not None:
+        if move.destination:
+            step = self._client.jump(move.destination, move.turn)
+        elif move.length is not None:
             step = self._client.step_free(move.turn, move.length)
         elif move.turn:  # which comes with the step forward that follows it
             step = self._client.step_hightolow(move.turn, 0)

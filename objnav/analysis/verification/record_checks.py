@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Iterator
+from typing import Iterator, TypeVar
 
 from objnav.analysis.verification.leg_checks import leg_faults
 from objnav.benchmarks.episodes import Episode
@@ -19,6 +19,9 @@ from objnav.runs.record import EpisodeRecord
 from objnav.runs.recorded import RECORDED
 from objnav.runs.schema import RunHeader, metrics_of
 from objnav.sim.trajectory import Trajectory
+
+_Amount = TypeVar("_Amount")
+_KINDS_THAT_MAY_GIVE_UP = (RECORDED, "loop")
 
 
 def faults_within(record: EpisodeRecord, episode: Episode, task: Task, header: RunHeader) -> list[str]:
@@ -74,18 +77,25 @@ def _action_faults(record: EpisodeRecord, task: Task, end: Progress) -> Iterator
     if end.steps < len(actions):
         last = end.steps - 1
         yield f"it goes on after the {task.action_name(actions[last])} at action {last}"
+    if record.watched and record.watched.extra_actions and not record.deviations.get("custom_actions"):
+        yield "it has extra_actions, but its deviations name no custom action"
 
-    free_moves = dict(record.lengths) if definition.has_free_moves else {}
+    is_allowed = definition.has_free_turns or task.free_moves
     for index, radians, is_in_place in _with_places(record.turns, actions):
-        is_allowed = definition.has_free_turns or index in free_moves
         if not (is_allowed and is_in_place and 0 < abs(radians) <= MAX_TURN):
             yield f"the task allows no free turn of {radians} before action {index}"
     for index, metres, is_in_place in _with_places(record.lengths, actions):
-        if not (definition.has_free_moves and is_in_place and 0 <= metres <= MAX_LENGTH):
+        if not (task.free_moves and is_in_place and 0 <= metres <= MAX_LENGTH):
             yield f"the task allows no move of {metres} m at action {index}"
+    lengths = dict(record.lengths)
+    for index, point, is_in_place in _with_places(record.destinations, actions):
+        if not (task.free_moves and is_in_place and index not in lengths):
+            yield f"the task allows no jump to {list(point)} at action {index}"
 
 
-def _with_places(amounts: list[tuple[int, float]], actions: list[int]) -> Iterator[tuple[int, float, bool]]:
+def _with_places(
+    amounts: list[tuple[int, _Amount]], actions: list[int]
+) -> Iterator[tuple[int, _Amount, bool]]:
     """Pair each amount with whether it belongs to a FORWARD and comes after the previous amount."""
     previous = -1
     for index, amount in amounts:
@@ -94,7 +104,7 @@ def _with_places(amounts: list[tuple[int, float]], actions: list[int]) -> Iterat
 
 
 def _status_faults(record: EpisodeRecord, header: RunHeader) -> Iterator[str]:
-    status, is_over = record.status, record.terminated or record.truncated
+    status, is_over = record.status, record.is_over
     if status != "ok" and record.error is None:
         yield f"its status is {status}, but it has no error"
     if status == "unreplayable":
@@ -106,7 +116,7 @@ def _status_faults(record: EpisodeRecord, header: RunHeader) -> Iterator[str]:
     may_fail_late = (
         status in ("timeout", "infrastructure_error") and Legacy.of(header).may_fail_after_last_step
     )
-    if status == "ok" and not is_over:
+    if status == "ok" and not is_over and header["agent"]["kind"] not in _KINDS_THAT_MAY_GIVE_UP:
         yield "its status is ok, but its actions end neither in STOP nor at the step budget"
     elif status != "ok" and is_over and not may_fail_late:
         yield f"its status is {status}, but its actions play the episode to its end"
@@ -158,7 +168,8 @@ def _metric_faults(record: EpisodeRecord, episode: Episode, task: Task, header: 
     if not episode.has_goal or len(episode.goals) > 1:  # whose legs are judged one by one
         return
     distance, success = metrics.get("distance_to_goal"), metrics.get("success")
-    if success != (record.legs[0].closed and distance is not None and distance < task.success_radius):
+    is_judged = record.legs[0].closed or not task.stop_required
+    if success != (is_judged and distance is not None and distance < task.success_radius):
         yield f"success is {success}, which does not follow from its last action and its distance"
     for name, metric in declared.items():
         if metric.needs_success and not success and (metrics.get(name) or 0) > 0:

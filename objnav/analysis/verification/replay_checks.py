@@ -7,6 +7,7 @@ from typing import Callable, Iterator, Sequence
 
 from objnav.benchmarks.tasks import TOLERANCE, Metric, Metrics
 from objnav.core.geometry import JsonPose, heading_of, wrap_angle
+from objnav.core.labels import Aid
 from objnav.runs import Run, differences
 from objnav.runs.record import EpisodeRecord
 from objnav.sim.trajectory import Trajectory
@@ -35,6 +36,8 @@ def faults_against(record: EpisodeRecord, replayed: Trajectory, run: Run) -> Ite
         yield f"its path leaves the replay's at point {stray}"
     if odd := set(record.collisions) ^ set(replayed.collisions):
         yield f"its collisions differ from the replay's at action {min(odd)}"
+    if record.destinations and Aid.FOLLOWER in replayed.aids and Aid.FOLLOWER not in record.aids:
+        yield f"it jumps around an obstacle, but its aids lack {Aid.FOLLOWER.value}"
     unrecorded = {flag.value for flag in run.legacy.unrecorded_flags} - set(record.flags)
     flags = [flag for flag in replayed.flags if flag not in unrecorded]
     yield from differences({"flags": record.flags}, {"flags": flags}, "{} are {}, but the replay gives {}")

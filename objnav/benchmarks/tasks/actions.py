@@ -5,6 +5,8 @@ from __future__ import annotations
 import enum
 from typing import NamedTuple
 
+from objnav.core.geometry import Vec3
+
 MAX_TURN = 1000  # radians, of a free turn
 MAX_LENGTH = 1000  # metres, of a free move
 
@@ -51,3 +53,4 @@ class Move(NamedTuple):
     action: int
     turn: float = 0.0  # radians to the left, before the action
     length: float | None = None  # metres, in the place of the task's forward_step
+    destination: Vec3 | None = None  # in the place of a length: the body goes there by the shortest walk

@@ -56,7 +56,6 @@ class TaskDefinition(ABC):
         closing_action: The action that closes the current goal. If it is not STOP, STOP ends the episode at
             once.
         has_free_turns: Whether the agent may turn by any angle before a FORWARD, without using a step.
-        has_free_moves: Whether the agent may also give a FORWARD any length.
         sensors: `COMMON_SENSORS`, and any of your own.
         depth_units: The default units of depth.
         metrics: `COMMON_METRICS`, and any of your own.
@@ -84,7 +83,6 @@ class TaskDefinition(ABC):
     actions: tuple[TaskAction, ...] = tuple(Action)
     closing_action: TaskAction = Action.STOP
     has_free_turns = False
-    has_free_moves = False
 
     # What the agent senses, and what is measured
     sensors: tuple[Sensor, ...] = COMMON_SENSORS

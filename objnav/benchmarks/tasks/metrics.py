@@ -87,7 +87,8 @@ SUCCESS = Metric(
     "%",
     lambda state: state.success,
     tolerance=0,
-    definition="1 if the last action was STOP and `d` is under the success radius, and otherwise 0",
+    definition="1 if the last action was STOP and `d` is under the success radius, and otherwise 0. With "
+    "`stop_required=false`, only `d` counts.",
 )
 SPL = Metric(
     "spl",

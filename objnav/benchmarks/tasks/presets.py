@@ -30,10 +30,26 @@ _VIDEO = {**_cameras(640, 480, 79), "simulator": "0.2.4"}
 _NAVID = {"turn_angle": 30, "tilt_angle": 0, "rgb_width": 640, "rgb_height": 480, "hfov": 90}
 # These two ask habitat-sim 0.3.1 for no navmesh, so whatever their body, they walk on the shipped one.
 _FREE_MOVING = {"body_height": 1.5, "body_radius": 0.1, "sliding": True, "min_depth": 0, "max_depth": 1000}
-_OWN_ACTIONS = (
-    "The method takes up to 40 actions, each a turn by any angle and a move of up to 1.7 m. It can succeed "
-    "without STOP after the last action, and it uses habitat-sim 0.3.1. It builds no navmesh, so the "
-    "preset uses the one that ships with the scene."
+_OWN_MOVES = {"free_moves": True, "stop_required": False, "max_steps": 40}
+_VLMNAV = {
+    **_FREE_MOVING,
+    **_cameras(1920, 1080, 131),
+    **{"camera_height": 1.5, "camera_pitch": -25.783, "success_radius": 0.3},
+}
+_WMNAV = {**_FREE_MOVING, "camera_pitch": -14.324, "success_radius": 1}
+_VLMNAV_SOURCE = (
+    "Jirl-upenn/VLMnav",
+    "0e13f76e7fa9f90ee734fef9d6e63f0ecafd1da8",
+    ("config/ObjectNav.yaml", "src/simWrapper.py", "parallel.sh"),
+)
+_WMNAV_SOURCE = (
+    "B0B8K1ng/WMNavigation",
+    "57b74cee7a00b669733e8ca917f34a8aadfd6fd0",
+    ("config/WMNav.yaml", "src/simWrapper.py", "parallel.sh"),
+)
+_OWN_LOOP = (
+    "The method moves up to 1.7 m in a step, and judges an episode before it carries out the 40th move. It "
+    "uses habitat-sim 0.3.1. It builds no navmesh, so the preset uses the one that ships with the scene."
 )
 _SG_NAV = ("bagh2178/SG-Nav", "d56863c96dea311aaa67fb0d39a1a8ccc3f0487f")
 _DOUBLE_TURN = "The method has a seventh action, which turns 60 degrees to the right in one step."
@@ -79,26 +95,25 @@ PRESETS = {
         "navmesh, as a Waypoint does here. Its version of habitat is not pinned.",
     ),
     "vlmnav": Preset(
-        "VLMnav",
-        {
-            "objectnav": {
-                **_FREE_MOVING,
-                **_cameras(1920, 1080, 131),
-                **{"camera_height": 1.5, "camera_pitch": -25.783, "success_radius": 0.3},
-            }
-        },
-        "Jirl-upenn/VLMnav",
-        "0e13f76e7fa9f90ee734fef9d6e63f0ecafd1da8",
-        ("config/ObjectNav.yaml", "src/simWrapper.py", "parallel.sh"),
-        _OWN_ACTIONS,
+        "VLMnav's body and cameras",
+        {"objectnav": _VLMNAV},
+        *_VLMNAV_SOURCE,
+        "This preset keeps the benchmark's actions. `vlmnav-moves` has the method's own.",
+    ),
+    "vlmnav-moves": Preset(
+        "VLMnav, with its free moves", {"objectnav": {**_VLMNAV, **_OWN_MOVES}}, *_VLMNAV_SOURCE, _OWN_LOOP
     ),
     "wmnav": Preset(
-        "WMNav",
-        {"objectnav": {**_FREE_MOVING, "camera_pitch": -14.324, "success_radius": 1}},
-        "B0B8K1ng/WMNavigation",
-        "57b74cee7a00b669733e8ca917f34a8aadfd6fd0",
-        ("config/WMNav.yaml", "src/simWrapper.py", "parallel.sh"),
-        f"{_OWN_ACTIONS} It takes a panorama at every step, which objnav records as an aid.",
+        "WMNav's body and cameras",
+        {"objectnav": _WMNAV},
+        *_WMNAV_SOURCE,
+        "This preset keeps the benchmark's actions. `wmnav-moves` has the method's own.",
+    ),
+    "wmnav-moves": Preset(
+        "WMNav, with its free moves",
+        {"objectnav": {**_WMNAV, **_OWN_MOVES}},
+        *_WMNAV_SOURCE,
+        f"{_OWN_LOOP} It takes a panorama at every step, which objnav records as an aid.",
     ),
     "challenge-2023": Preset(
         "HM3D v2's own body and navmesh",

@@ -66,6 +66,7 @@ def setting(
     return dataclasses.field(metadata=declared, default=dataclasses.MISSING if default is None else default)
 
 
+COLLISION_RULE_034 = "0.3.4"
 PRESET = "preset"  # among overrides, it names settings that the others are laid over
 
 _AGENT = "simulator.agents.main_agent"
@@ -161,6 +162,18 @@ class TaskSettings:
     simulator: str = setting(
         "The version of habitat-sim. Blank means the benchmark's version.", str, default=""
     )
+    stop_required: bool = setting(
+        "Whether success needs STOP. If not, an episode is judged where it ended.", bool, default=True
+    )
+    free_moves: bool = setting(
+        "Whether one step may turn by any angle and move by any distance.", bool, default=False
+    )
+    collision_rule: str = setting(
+        'Where a collision ends without sliding: "0.3.4" for the rule of that habitat-sim, or blank for the '
+        "rule of all earlier releases.",
+        str,
+        default="",
+    )
     preset: str = ""  # that the settings began from; it decides nothing
 
     @property
@@ -197,6 +210,8 @@ class TaskSettings:
         """For objnav's own use: raise `InputError` for settings that conflict."""
         if self.min_depth >= self.max_depth:
             raise InputError(f"min_depth ({self.min_depth}) must be less than max_depth ({self.max_depth}).")
+        if self.collision_rule not in ("", COLLISION_RULE_034):
+            raise unknown_name("collision_rule", self.collision_rule, [COLLISION_RULE_034])
         for cell, least in (
             ("navmesh_cell_height", self.body_height / _MAX_HEADROOM),
             ("navmesh_cell_size", self.body_radius / _MAX_MARGIN),

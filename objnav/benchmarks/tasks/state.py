@@ -53,14 +53,14 @@ class LegState:
         end_position: Where the agent stands now, or stood when the goal closed.
         steps: The number of steps in the leg.
         length: The distance walked in the leg, in metres.
-        closed: Whether the goal has been judged.
+        closed: Whether the task's rules have closed the goal, as STOP does.
         start_distance: The distance to the goal when it opened.
         closest_distance: The smallest distance to the goal so far.
         distance: The distance to the goal now, or when it closed.
     """
 
-    def __init__(self, goal: Goal, target: Target, success_radius: float) -> None:
-        self.goal, self.target, self._success_radius = goal, target, success_radius
+    def __init__(self, goal: Goal, target: Target, settings: TaskSettings) -> None:
+        self.goal, self.target, self._settings = goal, target, settings
         self.first_action: int | None = None
         self.start_position: Vec3 | None = None
         self.end_position: Vec3 | None = None
@@ -70,9 +70,14 @@ class LegState:
         self.start_distance = self.closest_distance = self.distance = math.inf
 
     @property
+    def is_judged(self) -> bool:
+        """Whether the goal can count as reached: it has closed, or the settings do not require STOP."""
+        return self.closed or not self._settings.stop_required
+
+    @property
     def success(self) -> bool:
-        """Whether the goal closed within the success radius."""
-        return self.closed and self.distance < self._success_radius
+        """Whether the goal is judged, and is within the success radius."""
+        return self.is_judged and self.distance < self._settings.success_radius
 
     @property
     def efficiency(self) -> float:
@@ -94,7 +99,7 @@ class EpisodeState:
         leg: The leg that opened most recently.
         actions: The actions taken.
         collisions: The indices of the actions that collided.
-        path: The start position, and the position after each move.
+        path: The start position, the position after each move, and the corners within a free move.
         length: The distance walked, in metres.
     """
 
@@ -102,7 +107,7 @@ class EpisodeState:
         self, settings: TaskSettings, goals: Sequence[Goal], targets: Sequence[Target], start: Vec3
     ) -> None:
         self.settings = settings
-        self.legs = [LegState(goal, target, settings.success_radius) for goal, target in zip(goals, targets)]
+        self.legs = [LegState(goal, target, settings) for goal, target in zip(goals, targets)]
         self.leg = self.legs[0]
         self.actions: list[int] = []
         self.collisions: list[int] = []
@@ -121,18 +126,19 @@ class EpisodeState:
         leg.start_position = leg.end_position = self.path[-1]
         leg.start_distance = leg.closest_distance = leg.distance = distance
 
-    def add_step(self, action: int, collided: bool, position: Vec3, distance: float) -> None:
-        """For objnav's own use: add a step to the current leg."""
+    def add_step(self, action: int, collided: bool, way: Sequence[Vec3], distance: float) -> None:
+        """For objnav's own use: add a step to the current leg. `way` ends at the agent's new position."""
         leg = self.leg
         if collided:
             self.collisions.append(len(self.actions))
         self.actions.append(action)
-        if position != self.path[-1]:
-            moved = math.dist(position, self.path[-1])
-            self.length += moved
-            leg.length += moved
-            leg.end_position = position
-            self.path.append(position)
+        for position in way:
+            if position != self.path[-1]:
+                moved = math.dist(position, self.path[-1])
+                self.length += moved
+                leg.length += moved
+                leg.end_position = position
+                self.path.append(position)
         leg.steps += 1
         leg.distance = distance
         leg.closest_distance = min(leg.closest_distance, distance)

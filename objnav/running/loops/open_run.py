@@ -219,8 +219,8 @@ class OpenEpisode:
 class OpenRun:
     """A run whose loop you control, as `open_run` returns it.
 
-    If the loop moves on before an episode is done, that episode scores 0. If an exception ends the loop, the
-    episode is played again when the run is continued.
+    If the loop moves on before an episode is done, it gives that episode up. If an exception ends the loop,
+    the episode is played again when the run is continued.
 
     Attributes:
         folder: The run folder.
@@ -300,7 +300,7 @@ class OpenRun:
         return self._writer.tally.summary()
 
     def begin(self, key: Sequence[str | int] | None = None) -> OpenEpisode:
-        """Start an episode. Any episode that is still in progress scores 0.
+        """Start an episode. Any episode that is still in progress is given up.
 
         Args:
             key: The (scene, episode_id) of a remaining episode. By default, the next one.
@@ -331,9 +331,9 @@ class OpenRun:
         return self.current
 
     def give_up(self) -> None:
-        """End the episode in progress, with a score of 0."""
+        """End the episode in progress. It is a failure, unless the setting `stop_required` is false."""
         if self.current:
-            self._record("abandoned" if self.current.observation.step_count else "skipped")
+            self._record("ok" if self.current.observation.step_count else "skipped")
 
     def postpone(self, status: Status) -> None:
         """For objnav's own use: leave the episode in progress for the next command, with this status."""

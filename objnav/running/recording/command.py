@@ -7,7 +7,7 @@ import os
 import signal
 import subprocess
 from pathlib import Path
-from typing import NamedTuple, NoReturn, Sequence
+from typing import Any, Callable, Iterable, Mapping, NamedTuple, NoReturn, Sequence
 
 from objnav.core.errors import InputError
 
@@ -33,13 +33,16 @@ def watching_environment(journal_folder: Path) -> dict[str, str]:
     return {**os.environ, "PYTHONPATH": path, "OBJNAV_JOURNAL": str(journal_folder)}
 
 
-def run_watched(command: Sequence[str], journal_folder: Path, loss_pipe: Path) -> Ending:
-    environment = {**watching_environment(journal_folder), "OBJNAV_LOSSES": str(loss_pipe)}
+def start(command: Sequence[str], environment: Mapping[str, str], **options: Any) -> subprocess.Popen[Any]:
     try:
-        child = subprocess.Popen(command, env=environment, close_fds=False)
+        return subprocess.Popen(command, env=environment, **options)
     except OSError as error:
         raise InputError(f"Cannot run {command[0]}: {error.strerror}. Give the command after --.") from error
-    with contextlib.closing(_Relay(child)) as relay:
+
+
+def run_in_foreground(command: Sequence[str], environment: Mapping[str, str]) -> Ending:
+    child = start(command, environment, close_fds=False)
+    with contextlib.closing(Relay(lambda: [child])) as relay:
         return Ending(child.wait(), relay.has_heard_signal)
 
 
@@ -51,7 +54,7 @@ def exit_as(status: int) -> NoReturn:
     raise SystemExit(status)
 
 
-class _Relay:
+class Relay:
     """Forwards the signals that were sent only to this process.
 
     A terminal or a scheduler signals the whole process group, so the command has already received that
@@ -59,8 +62,8 @@ class _Relay:
     it dies only from a signal to the group.
     """
 
-    def __init__(self, child: subprocess.Popen[bytes]) -> None:
-        self._child, self._witness = child, _idle_process()
+    def __init__(self, children: Callable[[], Iterable[subprocess.Popen[Any]]]) -> None:
+        self._children, self._witness = children, _idle_process()
         self.has_heard_signal = False
         heeded = (number for number in _RELAYED if signal.getsignal(number) != signal.SIG_IGN)
         self._handlers = {number: signal.signal(number, self._relay) for number in heeded}
@@ -75,7 +78,8 @@ class _Relay:
         try:
             self._witness.wait(_WITNESS_SECONDS)
         except subprocess.TimeoutExpired:
-            self._child.send_signal(number)
+            for child in self._children():
+                child.send_signal(number)
         else:
             self._witness = _idle_process()
 

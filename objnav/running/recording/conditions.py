@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+import re
+from typing import Any, Mapping, NamedTuple
 
-from objnav.benchmarks.tasks import Action, Task
-from objnav.benchmarks.tasks.settings import STEP_BUDGETS
+from objnav.benchmarks.tasks import PRESET, Action, Task
+from objnav.benchmarks.tasks.presets import preset_settings
+from objnav.benchmarks.tasks.settings import COLLISION_RULE_034, STEP_BUDGETS
 from objnav.core.errors import InputError
-from objnav.running.recording.journal import Conditions, JournalCamera, JournalHeader
+from objnav.running.recording.events import Conditions, JournalCamera, JournalHeader
 from objnav.sim.navmesh.files import NavmeshData
 
 STOCK_ACTIONS = {
     f"habitat.tasks.nav.nav.{name}Action": action
     for name, action in zip(("Stop", "MoveForward", "TurnLeft", "TurnRight", "LookUp", "LookDown"), Action)
 }
+
+# The user may choose these, because they only decide how moves are judged. The simulator decides the rest.
+RULES = ("stop_required", "free_moves", "success_radius", "max_steps")
+NEWEST_KNOWN_SIMULATOR = "0.3.4"
 
 
 class Setup(NamedTuple):
@@ -23,14 +29,30 @@ class Setup(NamedTuple):
     offered: list[str]  # sensors and maps that the benchmark's agents lack
 
 
-def setup_of(standard: Task, opening: JournalHeader, conditions: Conditions, navmesh: NavmeshData) -> Setup:
+def release_of(version: str) -> tuple[int, ...]:
+    return tuple(int(number) for number in re.findall(r"\d+", version)[:3])
+
+
+def setup_of(
+    standard: Task,
+    overrides: Mapping[str, Any],
+    opening: JournalHeader,
+    conditions: Conditions,
+    navmesh: NavmeshData,
+) -> Setup:
     """Read the conditions. A missing camera or action is not a deviation, because any agent may ignore it."""
     rgb, depth = (_main_camera(conditions, kind) for kind in ("COLOR", "DEPTH"))
-    settings = {**_motion(conditions), **_body(conditions, navmesh), **_view(rgb, depth)}
+    task = standard.with_overrides(overrides)
+    settings = {**_motion(conditions, opening), **_body(conditions, navmesh), **_view(rgb, depth)}
+    if task.free_moves and not opening.has_env:  # such code rarely uses its simulator's default actions
+        del settings["forward_step"], settings["turn_angle"]
+    chosen = {**(preset_settings(task.preset, task.name) if PRESET in overrides else {}), **overrides}
+    for name in chosen.keys() & set(RULES):
+        settings.pop(name, None)
     settings = {
         name: round(v, 5) if isinstance(v, float) else v for name, v in settings.items() if v is not None
     }
-    task, deviations = standard, {}
+    deviations = {}
     for name, value in {**settings, "simulator": opening.habitat_sim}.items():
         try:
             task = task.with_overrides({name: value})
@@ -51,15 +73,19 @@ def setup_of(standard: Task, opening: JournalHeader, conditions: Conditions, nav
     return Setup(task, {**deviations, **{name: value for name, value in unusual.items() if value}}, offered)
 
 
-def _motion(conditions: Conditions) -> dict[str, Any]:
+def _motion(conditions: Conditions, opening: JournalHeader) -> dict[str, Any]:
     amounts = dict(reversed(conditions.moves))  # a user's further moves come after the stock ones
     can_look = Action.LOOK_UP in map(STOCK_ACTIONS.get, conditions.actions.values())
+    if not opening.has_env:
+        can_look = "look_up" in amounts
+    has_new_rule = release_of(opening.habitat_sim) >= release_of(COLLISION_RULE_034)
     return {
         "forward_step": amounts.get("move_forward"),
         "turn_angle": amounts.get("turn_left"),
         "tilt_angle": amounts.get("look_up", conditions.tilt) if can_look else None,
         "sliding": conditions.sliding,
-        "max_steps": conditions.max_steps or STEP_BUDGETS.high,
+        "max_steps": STEP_BUDGETS.high if conditions.max_steps == 0 else conditions.max_steps,
+        "collision_rule": COLLISION_RULE_034 if has_new_rule and not conditions.sliding else "",
         "success_radius": conditions.success_radius,
     }
 

@@ -9,7 +9,7 @@ from typing import Sequence
 from objnav.benchmarks.episodes import CORPORA, Episode, Split, SplitSource, resolve_source
 from objnav.core.errors import DataError
 from objnav.core.geometry import wrap_angle
-from objnav.running.recording.journal import JournalHeader, Reset
+from objnav.running.recording.events import JournalHeader, Reset
 from objnav.serving.plan import ServerOptions
 
 _REMEDY = "Name the episodes with --dataset."
@@ -17,6 +17,11 @@ _REMEDY = "Name the episodes with --dataset."
 
 def source_of(opening: JournalHeader, given: ServerOptions) -> SplitSource:
     """Choose the data. The options of `objnav record` override habitat's config."""
+    if not opening.has_env and not given.dataset:
+        raise DataError(
+            "The code uses habitat-sim without a habitat.Env, so objnav does not know its episodes. "
+            "Name them with --dataset."
+        )
     index_file, scenes = Path(opening.index_file), Path(opening.scenes_folder)
     root = given.data_root or (scenes.parent if scenes.name == "scene_datasets" else None)
     if given.dataset:
@@ -41,10 +46,10 @@ class Matcher:
         self._episodes = defaultdict(list)
         for each in split.episodes:
             goal = each.goals[0].text
-            self._episodes[_content(each.scene_id, each.start_position, goal)].append(each)
+            self._episodes[content_of(each.scene_id, each.start_position, goal)].append(each)
 
     def episode_of(self, reset: Reset) -> Episode:
-        alike = self._episodes.get(_content(reset.scene_file, reset.start_position, reset.goal))
+        alike = self._episodes.get(content_of(reset.scene_file, reset.start_position, reset.goal))
         if not alike:
             raise DataError(f"No episode of {self._source} has the same scene, start and goal. {_REMEDY}")
 
@@ -55,5 +60,5 @@ class Matcher:
         return min(alike, key=unlikeness)
 
 
-def _content(scene_file: str, position: Sequence[float], goal: str | None) -> tuple[object, ...]:
+def content_of(scene_file: str, position: Sequence[float], goal: str | None) -> tuple[object, ...]:
     return (PurePath(scene_file).name.partition(".")[0], *(round(metres, 3) for metres in position), goal)

@@ -3,21 +3,29 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import logging
-import shlex
+import shutil
+import tempfile
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Iterator, NamedTuple, Sequence
+from typing import Callable, Iterator, NamedTuple, Sequence
 
+from objnav.analysis.replay.run_data import RunData, find_source
+from objnav.benchmarks.episodes import EpisodeKey, Split
+from objnav.benchmarks.tasks import PRESET, standard_task
+from objnav.benchmarks.tasks.presets import PRESETS
 from objnav.core.errors import InputError, ObjnavError
 from objnav.core.text import pluralize
-from objnav.running.recording.command import Ending, run_watched
-from objnav.running.recording.journal import Journal, JournalEpisode
+from objnav.running.recording.command import Ending, run_in_foreground, watching_environment
+from objnav.running.recording.conditions import RULES
+from objnav.running.recording.journals import JOURNAL_FOLDER, POLL_SECONDS, SCORED_FOLDER, Journals
 from objnav.running.recording.losses import LossPipe
+from objnav.running.recording.shares import Plan, Share, describe_episodes
+from objnav.running.recording.workers import LOG_FOLDER, Workers
 from objnav.running.recording.writer import RecordedRunWriter
-from objnav.runs import AgentIdentity, Redactor, agent_differences
+from objnav.runs import AgentIdentity, Redactor, Run, agent_differences, load_run
 from objnav.runs.header import command_line, new_launch, note_script
 from objnav.runs.identity.commands import method_arguments, script_in
 from objnav.runs.identity.files import NamedFiles
@@ -29,56 +37,104 @@ from objnav.serving.plan import ServerOptions
 
 log = logging.getLogger(__name__)
 
-JOURNAL_FOLDER = "journal"
-
-_POLL_SECONDS = 0.2
-_STRAGGLER_SECONDS = 5  # a VectorEnv's workers outlive their parent by a moment
+_MOST_INTERRUPTIONS = 2  # of one episode in one command; after that, a restarted copy skips the episode
 _NOTHING = (
-    "No episode was played, as far as objnav could see. objnav watches `habitat.Env`, so it cannot record "
-    "code that uses habitat-sim alone. It also cannot record inside a container, under `python -I`, `-E` "
-    "or `-S`, or after a line that replaces PYTHONPATH. Write such a line as PYTHONPATH=$PYTHONPATH:... "
-    "instead."
+    "No episode was played, as far as objnav could see. objnav cannot record inside a container, under "
+    "`python -I`, `-E` or `-S`, or after a line that replaces PYTHONPATH. Write such a line as "
+    "PYTHONPATH=$PYTHONPATH:... instead."
 )
+
+
+class Skipping(NamedTuple):
+    """Asks that the script skip the finished episodes, and perhaps that several copies divide the rest."""
+
+    workers: int | None = None  # None runs the command once, in the foreground
+    limit: int | None = None
 
 
 class RecordingResult(NamedTuple):
     status: int  # the command's
-    has_records: bool  # that were added just now
-    lost: str | None  # which episodes were played but could not be recorded, in words
+    has_records: bool  # that were added just now, or that made the command unnecessary
+    notes: list[str]  # for the user to read last
 
 
-def record(folder: Path, command: Sequence[str], name: str | None, given: ServerOptions) -> RecordingResult:
+def record(
+    folder: Path,
+    command: Sequence[str],
+    name: str | None,
+    given: ServerOptions,
+    skipping: Skipping | None = None,
+) -> RecordingResult:
     """Record a command, or with none, score the journals that remain.
 
     Raises only before the command starts.
     """
-    if given.dataset:
-        given.source()  # a wrong name is told now, and not after the run
-    with lock_folder(folder), contextlib.closing(LossPipe()) as losses:
-        recorder = _Recorder(folder, command, name, given, losses)
-        with ThreadPoolExecutor(1) as thread:
-            following = thread.submit(recorder.follow)
-            try:
-                ending = run_watched(command, folder / JOURNAL_FOLDER, losses.path) if command else Ending(0)
-            finally:
-                recorder.has_ended.set()
-        try:
-            following.result()
-            recorder.finish(ending)
-        except Exception as error:
-            log.error("Scoring stopped: %s", error, exc_info=not isinstance(error, (ObjnavError, OSError)))
-        recorder.tell_what_is_left()
-        return RecordingResult(
-            ending.status, recorder.recorded_run.writer is not None, recorder.describe_losses()
+    _check(given)
+    with lock_folder(folder), contextlib.closing(
+        LossPipe()
+    ) as losses, tempfile.TemporaryDirectory() as plans:
+        earlier = run_in(folder)
+        if earlier and (skipping or not command):
+            given = _continuing(earlier, given)
+        recorder = _Recorder(folder, earlier, command, name, given, losses)
+        if skipping:
+            return recorder.record_shares(skipping, Path(plans))
+        return recorder.conclude(recorder.run_once(None))
+
+
+def rescore(original: Path, folder: Path, name: str | None, given: ServerOptions) -> RecordingResult:
+    """Score the moves of a recorded run again, into a new run with other settings."""
+    run = load_run(original)
+    if not (original / SCORED_FOLDER).is_dir():
+        raise InputError(
+            f"{original} has no {SCORED_FOLDER} folder. objnav keeps it only if stop_required or free_moves "
+            "would change the score. Record the command again."
         )
+    if folder.exists() and any(folder.iterdir()):
+        raise InputError(f"{folder} is not empty. Choose a new folder as --out.")
+    _check(given)
+    given = _continuing(run, given)
+    with explain_write_errors(folder):
+        shutil.copytree(original / SCORED_FOLDER, folder / JOURNAL_FOLDER)
+    return record(folder, [], name or run.header["agent"]["name"], given)
+
+
+def _check(given: ServerOptions) -> None:
+    """Refuse a wrong name or value now, and not after the run."""
+    if given.dataset:
+        given.source()
+    preset = PRESETS.get(given.overrides.get(PRESET, ""))
+    # The task is not known yet. R2R accepts every setting that another task does.
+    standard_task(next(iter(preset.settings)) if preset else "r2r").with_overrides(given.overrides)
+
+
+def _continuing(earlier: Run, given: ServerOptions) -> ServerOptions:
+    """Take the run's own rules and data for whatever the user does not give again."""
+    if earlier.header["agent"]["kind"] != RECORDED:
+        return given  # and `_Recorder` refuses it
+    task = earlier.task
+    if PRESET not in given.overrides:
+        own = {name: getattr(task, name) for name in RULES}
+        if task.preset:
+            own[PRESET] = task.preset
+        given = dataclasses.replace(given, overrides={**own, **given.overrides})
+    hosts = [host for launch in earlier.header["launches"] for host in launch["servers"]]
+    if given.dataset or any(host["simulator"].get("task_layer") for host in hosts):
+        return given  # an Env's config names the data
+    return given.with_source(find_source(earlier, given.data_root))
 
 
 class _Recorder:
     def __init__(
-        self, folder: Path, command: Sequence[str], name: str | None, given: ServerOptions, losses: LossPipe
+        self,
+        folder: Path,
+        earlier: Run | None,
+        command: Sequence[str],
+        name: str | None,
+        given: ServerOptions,
+        losses: LossPipe,
     ) -> None:
-        self._folder, self._journals_folder, self._losses = folder, folder / JOURNAL_FOLDER, losses
-        earlier = run_in(folder)
+        self._folder, self._command, self._given = folder, command, given
         name = name or (earlier.header["agent"]["name"] if earlier else _name_in(command))
         agent = AgentIdentity(name=name, kind=RECORDED, details={}, settings={}, digests={})
         if earlier and agent_differences(earlier.header["agent"], agent):
@@ -91,80 +147,127 @@ class _Recorder:
             launch.update({"arguments": arguments, "digests": files.digests()})
         if script := script_in(command):
             note_script(launch, Path(script))
-        self.recorded_run = RecordedRunWriter(
+        self._run = RecordedRunWriter(
             folder, earlier.header if earlier else None, agent, launch, given, files
         )
-        self.has_ended = threading.Event()
-        self._leftovers = set(self._journals_folder.glob("*.jsonl"))
-        if not command and not self._leftovers:
+        self._journals = Journals(folder, self._run, losses)
+        if not command and not self._journals.leftovers:
             raise InputError(f"{folder} has no journal to score. Give the command to record, after --.")
-        self._journals: dict[Path, Journal] = {}
         with explain_write_errors(folder):
-            self._journals_folder.mkdir(exist_ok=True)
+            self._journals.folder.mkdir(exist_ok=True)
+        self._environment = {**watching_environment(self._journals.folder), "OBJNAV_LOSSES": str(losses.path)}
+        self._has_failed = False  # the scoring, which never stops a command in the foreground
+        self._notes: list[str] = []
+        self._shares: list[Share] = []  # of every launch
 
-    def follow(self) -> None:
-        while not self.has_ended.wait(_POLL_SECONDS):
-            self._losses.read()  # so that the pipe never fills
-            self.recorded_run.enter(self._ended_episodes())
+    def run_once(self, share: Share | None) -> Ending:
+        has_ended = threading.Event()
 
-    def finish(self, ending: Ending) -> None:
-        deadline = time.monotonic() + _STRAGGLER_SECONDS
-        while any(journal.has_writer() for journal in self._found()) and time.monotonic() < deadline:
-            time.sleep(_POLL_SECONDS)
-        closed = [journal for journal in self._found() if not journal.has_writer()]
-        self.recorded_run.enter(self._ended_episodes())
-        cut_short = {Path(loss.journal) for loss in self._losses.read()}
-        last_episodes = (self._last_episode(each, ending) for each in closed if each.file not in cut_short)
-        self.recorded_run.enter(filter(None, last_episodes))
-        if self.recorded_run.writer:
-            self.recorded_run.writer.finish()
-        elif not self.recorded_run.left_out and not cut_short:
-            log.error("%s", "The command failed before it played an episode." if ending.status else _NOTHING)
-        for journal in closed:
-            if not journal.is_needed:
-                journal.remove()
+        def follow() -> None:
+            while not has_ended.wait(POLL_SECONDS):
+                self._journals.score_new_plays()
 
-    def describe_losses(self) -> str | None:
-        recorded = set(map(str, self.recorded_run.writer.done)) if self.recorded_run.writer else set()
-        lost = [loss for loss in self._losses.read() if loss.episode not in recorded]
-        if not lost:
-            return None
-        episodes = list(dict.fromkeys(loss.episode for loss in lost))
-        count = pluralize(len(episodes), "episode")
-        return (
-            f"The run is partial: {count} could not be recorded ({lost[0].reason}). "
-            f"Fix that, then play these again into {self._folder}: {', '.join(episodes)}"
+        environment = {**self._environment, **(share.environment if share else {})}
+        with ThreadPoolExecutor(1) as thread:
+            following = thread.submit(follow)
+            try:
+                ending = run_in_foreground(self._command, environment) if self._command else Ending(0)
+            finally:
+                has_ended.set()
+        with self._surviving_errors():
+            following.result()
+        return Ending(0) if share and share.was_stopped else ending
+
+    def record_shares(self, skipping: Skipping, plans: Path) -> RecordingResult:
+        self._journals.close_leftovers()
+        split, finished = self._finished_so_far()
+        if split and len(finished) == len(split):
+            log.info("Every episode in %s is finished, so the command is not run.", self._folder)
+            return self.conclude(Ending(0), is_complete=True)
+        undivided = describe_episodes(split, finished)
+
+        def new_share(worker: int) -> Share:
+            hopeless = {key for key, count in self._run.interruptions.items() if count >= _MOST_INTERRUPTIONS}
+            plan = Plan(
+                worker=worker,
+                workers=skipping.workers or 1,
+                limit=skipping.limit,
+                filters_files=bool(self._given.dataset),
+                undivided=undivided,
+                finished=describe_episodes(self._run.split, self._run.finished | hopeless),
+            )
+            self._shares.append(Share(plans / str(len(self._shares)), plan))
+            return self._shares[-1]
+
+        self._run.expect_no_repeats(finished)
+        if finished:
+            log.info("Skipping %s.", pluralize(len(finished), "finished episode"))
+        if skipping.workers:
+            return self.conclude(self._run_workers(skipping.workers, new_share))
+        if finished:
+            self._notes.append(
+                "The totals that the script printed cover only the episodes that it played this time. "
+                "objnav's scores cover the whole run."
+            )
+        return self.conclude(self.run_once(new_share(0)))
+
+    def conclude(self, ending: Ending, *, is_complete: bool = False) -> RecordingResult:
+        run, journals = self._run, self._journals
+        if not self._has_failed:
+            with self._surviving_errors():
+                journals.close(ending)
+                if run.writer:
+                    run.writer.finish()
+                journals.clear()
+        problems = [f"Left out {pluralize(count, 'episode')}. {why}" for why, count in run.left_out.items()]
+        problems += journals.unread()
+        if doubts := journals.unidentified():
+            problems.append(
+                f"Left out at least {pluralize(len(doubts), 'episode')} that objnav could not identify. "
+                f"In the first, {doubts[0]}."
+            )
+        lost = journals.describe_losses()
+        if not (run.writer or problems or lost or is_complete or self._has_failed):
+            problems.append(self._explain_no_episodes(ending))
+        for problem in problems:
+            log.error("%s", problem)
+        notes = [*self._notes, *journals.advice(), *filter(None, [lost])]
+        return RecordingResult(ending.status, run.writer is not None or is_complete, notes)
+
+    def _explain_no_episodes(self, ending: Ending) -> str:
+        if any(share.was_empty for share in self._shares):
+            return "The script has no unfinished episode to play."
+        return "The command failed before it played an episode." if ending.status else _NOTHING
+
+    def _run_workers(self, count: int, new_share: Callable[[int], Share]) -> Ending:
+        logs = self._folder / LOG_FOLDER
+        with explain_write_errors(self._folder):
+            logs.mkdir(exist_ok=True)
+        log.info("Starting %s. Their output goes to %s.", pluralize(count, "worker"), logs)
+        self._notes.append(
+            f"Each worker's output is in {logs}. Any totals that the script printed or saved cover only that "
+            "worker's share. objnav's scores cover the whole run."
+        )
+        return Workers(self._command, self._environment, count, logs, new_share).run(
+            self._journals, self._run
         )
 
-    def tell_what_is_left(self) -> None:
-        for reason, count in self.recorded_run.left_out.items():
-            log.error("Left out %s. %s", pluralize(count, "episode"), reason)
-        with contextlib.suppress(OSError):
-            self._journals_folder.rmdir()
-        if self._journals_folder.exists():
-            log.warning(
-                "%s is kept, because part of it is not scored or is still being written. To score it, run "
-                "`objnav record --out %s` with no command, or move it into a new folder and give that "
-                "folder as --out.",
-                self._journals_folder,
-                shlex.quote(str(self._folder)),
-            )
+    def _finished_so_far(self) -> tuple[Split | None, set[EpisodeKey]]:
+        run = run_in(self._folder)
+        if run is None:
+            return None, set()
+        data = RunData(run, self._given.data_root, self._given.dataset).require_same_episodes()
+        return data.split, {
+            each.key for each in run.episodes() if each.status not in ("skipped", "interrupted")
+        }
 
-    def _found(self) -> list[Journal]:
-        for file in sorted(self._journals_folder.glob("*.jsonl")):
-            self._journals.setdefault(file, Journal(file))
-        return list(self._journals.values())
-
-    def _ended_episodes(self) -> Iterator[JournalEpisode]:
-        for journal in self._found():
-            yield from journal.ended_episodes()
-            if journal.file not in self._leftovers:  # whose code may have been edited since
-                self.recorded_run.note_modules(journal.modules)
-
-    def _last_episode(self, journal: Journal, ending: Ending) -> JournalEpisode | None:
-        if journal.file in self._leftovers:  # its reader was killed, and so, most likely, was its writer
-            return journal.last_episode(was_interrupted=True, has_crashed=False)
-        return journal.last_episode(was_interrupted=ending.status != 0, has_crashed=ending.is_crash)
+    @contextlib.contextmanager
+    def _surviving_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self._has_failed = True
+            log.error("Scoring stopped: %s", error, exc_info=not isinstance(error, (ObjnavError, OSError)))
 
 
 def _name_in(command: Sequence[str]) -> str:

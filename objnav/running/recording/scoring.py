@@ -1,18 +1,20 @@
-"""Turns one episode of a journal into a record, whose scores come from a replay."""
+"""Turns one play into a record, whose scores come from a replay."""
 
 from __future__ import annotations
 
 import contextlib
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, Mapping, NamedTuple, Sequence
 
 from objnav.benchmarks.episodes import Episode, Split
 from objnav.benchmarks.tasks import SHIPPED_BODY, Task, standard_task
 from objnav.core.errors import DataError
 from objnav.core.labels import Aid
 from objnav.running.recording.conditions import Setup, setup_of
-from objnav.running.recording.journal import Conditions, JournalEpisode, JournalStep
+from objnav.running.recording.events import Conditions, EpisodeEvent, JournalStep, Look, Use
+from objnav.running.recording.looking import without_looking
+from objnav.running.recording.plays import Play
 from objnav.running.recording.retracing import Retracer, UnreplayableError
 from objnav.runs import episode_seed
 from objnav.runs.record import UNFINISHED, EpisodeRecord, RecordingDetails, Status
@@ -36,21 +38,27 @@ class Scored(NamedTuple):
 
 
 class Scorer:
-    def __init__(self, split: Split) -> None:
-        self._split = split
+    def __init__(self, split: Split, overrides: Mapping[str, Any]) -> None:
+        self._split, self._overrides = split, overrides
+        self._standard = standard_task(split.task)
         self._stage = lru_cache(maxsize=16)(self._load_scene)
 
-    def score(self, played: JournalEpisode, episode: Episode) -> Scored:
-        watched = RecordingDetails(began=played.reset.time)
-        if played.conditions is None:
-            return Scored(self._record(episode, Trajectory(*episode.key), watched, "skipped"), None)
-        conditions, opening = played.conditions, played.journal.opening
-        theirs = _saved_navmesh(played.journal.file.with_name(conditions.navmesh))
-        setup = setup_of(standard_task(self._split.task), opening, conditions, theirs)
-        scene = Scene(Path(played.reset.scene_file), self._split.locate_config(episode))
+    def score(self, play: Play, episode: Episode) -> Scored:
+        if play.conditions is None:
+            return Scored(self._skipped(play, episode), None)
+        conditions, opening = play.conditions, play.opening
+        if not conditions.navmesh:
+            raise DataError("The simulator had no navmesh, so nothing decides where its agent can walk.")
+        theirs = _saved_navmesh(play.journal.with_name(conditions.navmesh))
+        setup = setup_of(self._standard, self._overrides, opening, conditions, theirs)
+        events = without_looking(play.reset.body, play.events)
+        if all(isinstance(event, (Use, Look)) for event in events):
+            return Scored(self._skipped(play, episode), setup.task)
+
+        scene = Scene(Path(play.reset.scene_file), self._split.locate_config(episode))
         backend, navmesh = self._stage(scene, setup.task, theirs)
         live = LiveEpisode(backend, episode, self._split.targets(episode), scene._replace(navmesh=navmesh))
-        record = self._retrace(live, played, conditions, setup, watched)
+        record = self._retrace(live, play, events, conditions, setup)
         if navmesh is theirs:
             record.deviations["navmesh"] = "not the one that its settings give"
         if record.final_pose:
@@ -75,38 +83,53 @@ class Scorer:
     def _retrace(
         self,
         live: LiveEpisode,
-        played: JournalEpisode,
+        play: Play,
+        events: Sequence[EpisodeEvent],
         conditions: Conditions,
         setup: Setup,
-        watched: RecordingDetails,
     ) -> EpisodeRecord:
         retracer, error = Retracer(live, conditions), None
-        status: Status = "interrupted" if played.was_interrupted else "abandoned"
         try:
-            retracer.retrace(played)
+            retracer.retrace(play.reset.body, events)
+            # Code that leaves an episode by itself has given up, which is scored like any other ending.
+            status: Status = "interrupted" if play.was_interrupted and not live.done else "ok"
         except UnreplayableError as fault:
             status, error = "unreplayable", str(fault)
         if Aid.EARLY_METRICS in live.aids and any("map" in name for name in conditions.measures):
             live.aids.add(Aid.MAP)
         # A walk that strayed at its very last step would read as a whole one.
         trajectory = Trajectory(*live.episode.key) if error and live.done else live.trajectory()
-        watched.outside_moves, watched.offered = retracer.outside_moves, setup.offered
-        record = self._record(live.episode, trajectory, watched, "ok" if live.done and not error else status)
+        record = self._record(live.episode, trajectory, status)
         record.error, record.deviations = error or record.error, dict(setup.deviations)
-        last = played.events[-1]
+        if retracer.extra_actions:  # the code may have added these after its config was read
+            record.deviations.setdefault("custom_actions", sorted(retracer.custom_actions))
+
+        has_env = play.opening.has_env
+        record.watched = watched = RecordingDetails(
+            began=play.reset.time,
+            outside_moves=retracer.outside_moves if has_env else 0,
+            offered=setup.offered,
+            extra_actions=retracer.extra_actions,
+            discrepancies=sorted(retracer.discrepancies if has_env else {*retracer.discrepancies, "no_env"}),
+        )
+        last = events[-1]
         if isinstance(last, JournalStep):
             theirs = {_OLD_NAMES.get(name, name): value for name, value in (last.metrics or {}).items()}
             watched.metrics = {name: theirs[name] for name in record.metrics if name in theirs}
-            record.seconds = max(0.0, round(last.time - played.reset.time, 3))
+        ended = max(event.time for event in events if not isinstance(event, (Use, Look)))
+        record.seconds = max(0.0, round(ended - play.reset.time, 3))
         return record
 
-    def _record(
-        self, episode: Episode, trajectory: Trajectory, watched: RecordingDetails, status: Status
-    ) -> EpisodeRecord:
-        seed, task = episode_seed(SEED, episode.key), standard_task(self._split.task)
-        record = EpisodeRecord.of(trajectory, episode.goals, task, status, UNFINISHED.get(status), seed)
-        record.watched = watched
+    def _skipped(self, play: Play, episode: Episode) -> EpisodeRecord:
+        record = self._record(episode, Trajectory(*episode.key), "skipped")
+        record.watched = RecordingDetails(began=play.reset.time)
         return record
+
+    def _record(self, episode: Episode, trajectory: Trajectory, status: Status) -> EpisodeRecord:
+        seed = episode_seed(SEED, episode.key)
+        return EpisodeRecord.of(
+            trajectory, episode.goals, self._standard, status, UNFINISHED.get(status), seed
+        )
 
 
 @lru_cache(maxsize=16)

@@ -364,7 +364,7 @@ class Client:
         return self._step("step_hightolow", {"angle": angle, "distance": distance}, {}, observe)
 
     def step_free(self, angle: float, distance: float, *, observe: Wanted = False) -> Step:
-        """In a task with free moves, turn and move by exact amounts in one step.
+        """With the setting `free_moves`, turn and move by exact amounts in one step.
 
         Args:
             angle: The turn, in radians to the left.
@@ -375,6 +375,24 @@ class Client:
             The step's result.
         """
         return self._step("step_free", {"angle": angle, "distance": distance}, {}, observe)
+
+    def jump(self, target: Sequence[float], angle: float = 0.0, *, observe: Wanted = False) -> Step:
+        """With the setting `free_moves`, go to a point in one step. The path grows by the shortest walk.
+
+        A jump around an obstacle is recorded as the aid `navmesh_follower`.
+
+        Args:
+            target: The point (x, y, z) in the world.
+            angle: A turn to make in the same step, in radians to the left.
+            observe: As for `step`.
+
+        Returns:
+            The step's result.
+
+        Raises:
+            ObjnavError: If no walk on the navmesh leads to the point.
+        """
+        return self._step("step_free", {"angle": angle, "target": target}, {}, observe)
 
     def observe(self, sensors: Wanted = True) -> Snapshot:
         """Read the agent's sensors.

@@ -95,6 +95,7 @@ class ServerRecord(TypedDict):
     actions: list[int]
     turns: list[tuple[int, float]]
     lengths: list[tuple[int, float]]
+    destinations: list[tuple[int, list[float]]]
     collisions: list[int]
     path: list[Vec3]
     placement: str

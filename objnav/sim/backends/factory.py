@@ -28,6 +28,11 @@ class BackendFactory:
         """Refuse a task that this process's simulator cannot run, without disturbing a running backend."""
         if self.kind == "embedded":
             return
+        if task.collision_rule:
+            raise InputError(
+                f"The habitat backend does not have the collision rule of habitat-sim {task.collision_rule}. "
+                "Use --backend embedded."
+            )
         if self._device is None:
             self._device = self._open_device()
         import habitat_sim

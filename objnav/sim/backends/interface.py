@@ -54,6 +54,10 @@ class Backend(ABC):
         """Move as FORWARD does, but by any distance."""
 
     @abstractmethod
+    def put(self, position: Vec3) -> None:
+        """Move the body to a point of the navmesh, without turning it."""
+
+    @abstractmethod
     def measure_to(self, target: Target, start: Vec3) -> None:
         """From now on, measure the distance to another target. The first measurement is from `start`."""
 

@@ -6,10 +6,12 @@ from typing import Sequence
 
 import numpy as np
 
+from objnav.benchmarks.tasks.settings import COLLISION_RULE_034
 from objnav.core.geometry import Vec3, vec3
 from objnav.sim.navmesh.files import NavmeshData
 from objnav.sim.navmesh.kernels import entry, tables
 from objnav.sim.navmesh.kernels.tables import GOAL, MAX_CORRIDOR, SLOT, Mesh, Scratch
+from objnav.sim.navmesh.kernels.walk import SLIDE, SLIDE_THEN_STOP, STOP
 
 _REMEMBERED_GOAL_SETS = 16
 
@@ -17,8 +19,9 @@ _REMEMBERED_GOAL_SETS = 16
 class Navmesh:
     """A `Pathfinder` that needs no habitat."""
 
-    def __init__(self, data: NavmeshData) -> None:
+    def __init__(self, data: NavmeshData, collision_rule: str = "") -> None:
         self.data = data
+        self._without_sliding = SLIDE_THEN_STOP if collision_rule == COLLISION_RULE_034 else STOP
         self._mesh = tables.mesh_tables(data)
         self._scratch = tables.scratch_tables(len(data.polygons.enabled))
         # Habitat's first query takes the previous start to be the origin.
@@ -26,7 +29,8 @@ class Navmesh:
         self._placed: dict[int, tuple[Sequence[Vec3], np.ndarray]] = {}
 
     def try_step(self, start: Vec3, end: Vec3, *, sliding: bool) -> Vec3:
-        return entry.try_step(self._mesh, self._scratch, vec3(start), vec3(end), sliding)
+        rule = SLIDE if sliding else self._without_sliding
+        return entry.try_step(self._mesh, self._scratch, vec3(start), vec3(end), rule)
 
     def search(self, goals: Sequence[Vec3]) -> NavmeshSearch:
         """Start a search for some goals. The set-up is cached for the same tuple of goals."""

@@ -65,7 +65,7 @@ def test_its_own_sitecustomize_runs_and_its_import_path_is_as_it_was(tmp_path):
     alone = subprocess.check_output(command, env={**os.environ, **env}, text=True)
     done = run_objnav("record", "--out", tmp_path / "run", "--", *command, env=env)
     assert (done.returncode, done.stdout) == (0, alone)
-    assert "cannot record code that uses habitat-sim alone" in done.stderr
+    assert "No episode was played" in done.stderr
 
 
 def test_a_habitat_that_cannot_be_watched_still_imports(tmp_path):
@@ -102,3 +102,26 @@ def test_the_hook_is_python_3_6_and_imports_only_the_standard_library(file):
     subprocess.run(
         [*bare, f"import sys; sys.path.append({str(HOOK_FOLDER)!r}); import {', '.join(names)}"], check=True
     )
+
+
+@pytest.mark.slow
+def test_a_worker_that_never_plays_is_not_restarted_for_ever(tmp_path):
+    done = run_objnav("record", "--out", tmp_path, "--workers", "1", "--", "sh", "-c", "echo broken; exit 7")
+    assert (done.returncode, "it is not restarted" in done.stderr) == (7, True)
+    assert (tmp_path / "logs/worker-0.log").read_text() == "broken\n" * 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--resume", "need the command"),
+        ("--limit 3 -- touch ran", "only with --resume or --workers"),
+        ("--set stop_requird=false -- touch ran", "stop_required"),
+        ("--preset vlmnv -- touch ran", "vlmnav"),
+        ("--rescore nowhere -- touch ran", "runs no command"),
+    ],
+)
+def test_a_mistake_in_the_options_is_told_before_the_command_runs(tmp_path, options, message):
+    done = run_objnav("record", "--out", "run", *options.split(), cwd=tmp_path)
+    assert (done.returncode, message in done.stderr, (tmp_path / "ran").exists()) == (2, True, False)

@@ -50,8 +50,8 @@ def their(version, scenario, *overrides):
     return [lab(version), THEIR_CODE, scenario, SAMPLE_ROOT, *overrides]
 
 
-def recorded(folder, command, **env):
-    done = run_objnav("record", "--out", "run", "--", *command, cwd=folder, env=env)
+def recorded(folder, command, *options, **env):
+    done = run_objnav("record", "--out", "run", *options, "--", *command, cwd=folder, env=env)
     assert done.returncode == 0, done.stderr
     return load_run(folder / "run"), done.stdout
 
@@ -140,8 +140,33 @@ def test_the_free_turns_of_a_waypoint_method_replay(tmp_path):
 def test_each_kind_of_trouble(tmp_path, version):
     run, _ = recorded(tmp_path, their(version, "trouble"))
     statuses = [record.status for record in sorted(run.episodes(), key=lambda record: record.key)]
-    assert " ".join(statuses) == "ok skipped abandoned ok unreplayable ok ok unreplayable unreplayable"
+    assert " ".join(statuses) == "ok skipped ok ok unreplayable ok ok unreplayable unreplayable"
     assert len(verify(run).faults) == 3
+
+
+@pytest.mark.parametrize(
+    ("reads", "aids"),
+    [("position", {"map": 2}), ("at_reset", {"map": 2}), ("distance", {"early_metrics": 2}), ("count", {})],
+)
+@pytest.mark.parametrize("version", ["0.1", "0.2"])
+def test_a_sensor_that_reads_the_goal_is_an_aid(tmp_path, version, reads, aids):
+    run, _ = recorded(tmp_path, their(version, "own_sensor"), READS=reads)
+    assert (run.summary["aids"], verifies(run)) == (aids, True)
+
+
+@pytest.mark.parametrize("version", ["0.1", "0.2"])
+def test_a_loop_that_moves_its_agent_itself_and_never_steps(tmp_path, version):
+    settings = ("--set", "free_moves=true", "--set", "stop_required=false")
+    run, _ = recorded(tmp_path, their(version, "along_the_path"), *settings)
+    assert (run.summary["episodes"], run.summary["metrics"]["success"], verifies(run)) == (4, 1, True)
+    assert run.summary["metrics"]["spl"] == pytest.approx(1, abs=0.01)
+    assert verify(run, backend="habitat", gpu="cpu").faults == []
+
+
+def test_a_run_with_a_thousand_collisions_on_the_newest_simulator_verifies(tmp_path):
+    run, _ = recorded(tmp_path, their("0.3", "bumping"))
+    assert sum(len(record.collisions) for record in run.episodes()) > 1000
+    assert (run.summary["errors"], verifies(run)) == (0, True)
 
 
 def test_settings_come_from_the_live_config(tmp_path):

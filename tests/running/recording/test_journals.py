@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import math
 import shutil
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from objnav import Action
+from objnav.analysis.reports.scoring.outcomes import Outcome, outcome_of
 from objnav.analysis.verification.verify import verify
 from objnav.benchmarks.episodes import SAMPLE_ROOT
 from objnav.core.errors import InputError
@@ -67,14 +69,83 @@ def label(run, mark):
 def test_skipped_abandoned_and_repeated_episodes_never_raise_the_score(tmp_path):
     run = scored(tmp_path, LOOK, WON_0, SKIPPED_1, LEFT_2, LOST_3, WON_2, WON_3)
     found = {key: (r.status, r.metrics["success"], r.attempts) for key, r in by_id(run).items()}
-    assert found == {0: ("ok", 1, 1), 1: ("skipped", 0, 1), 2: ("abandoned", 0, 2), 3: ("ok", 0, 2)}
+    assert found == {0: ("ok", 1, 1), 1: ("skipped", 0, 1), 2: ("ok", 0, 2), 3: ("ok", 0, 2)}
     assert (run.summary["metrics"]["success"], run.summary["standard"]) == (0.25, True)
-    assert label(run, "unfinished episodes") == "1 skipped, 1 abandoned, scored 0"
+    assert label(run, "unfinished episodes") == "1 skipped, scored 0"
     assert (
         label(run, "episodes never begun") == "with the missing 26 counted as failures, success would be 3.3%"
     )
     assert label(run, "repeated episodes").startswith("2 played more than once")
     assert (verify(run).outcome, (tmp_path / "journal").exists()) == ("VERIFIED", False)
+
+
+def test_giving_up_is_a_failure_with_its_distance_and_not_an_error(tmp_path):
+    run = scored(tmp_path, LEFT_2, WON_0)
+    gave_up = by_id(run)[2]
+    assert (run.summary["errors"], run.summary["metrics"]["success"], verify(run).faults) == (0, 0.5, [])
+    assert (outcome_of(gave_up, run.task), gave_up.metrics["distance_to_goal"] > 1) == (Outcome.GAVE_UP, True)
+
+
+def leave_without_stop(folder):
+    """Leave an episode that reaches its goal, and is followed by a reset in the place of its STOP."""
+    leave(folder)
+    with (folder / "journal/trouble.jsonl").open("a") as journal:
+        journal.write(json.dumps([*journal_episodes()[WON_0][:-1], *journal_episodes()[LOST_3]]) + "\n")
+
+
+@pytest.mark.slow
+def test_a_loop_without_stop_is_told_both_scores_and_can_be_scored_again(tmp_path):
+    spl = scored(tmp_path / "stopped", WON_0, LOST_3).summary["metrics"]["spl"]
+    leave_without_stop(tmp_path / "run")
+    done = run_objnav("record", "--out", "run", cwd=tmp_path)
+    run = load_run(tmp_path / "run")
+    assert (done.returncode, run.summary["metrics"]["success"], verify(run).faults) == (0, 0, [])
+    assert label(run, "at the goal without STOP").endswith(
+        f"success is 0.0% and SPL 0.0%. With stop_required=false, success would be 50.0% and SPL {spl:.1%}"
+    )
+    advice = done.stderr.splitlines()[-1].rpartition(": objnav ")[2].replace("NEW_FOLDER", "again")
+    assert run_objnav(*advice.split(), cwd=tmp_path).returncode == 0
+    again = load_run(tmp_path / "again")
+    assert (again.summary["metrics"]["success"], again.summary["metrics"]["spl"]) == (0.5, spl)
+    assert (again.summary["deviations"], verify(again).faults) == ({"stop_required": False}, [])
+    assert not (tmp_path / "again/scored-journal").exists()
+
+
+def test_with_free_moves_every_move_is_one_step_and_a_jump_costs_its_walk(tmp_path):
+    given = ServerOptions(overrides={"free_moves": True})
+    run = scored(tmp_path, TELEPORT, DOUBLE_TURN, ASIDE, TURNED, given=given)
+    teleport, double_turn, aside, _ = (by_id(run)[number] for number in (4, 6, 7, 8))
+    assert (run.summary["errors"], run.summary["standard"], verify(run).faults) == (0, False, [])
+    assert [len(each.actions) for each in (teleport, double_turn, aside)] == [2, 2, 2]
+    assert math.fsum(map(math.dist, teleport.path, teleport.path[1:])) == pytest.approx(
+        teleport.start_distance, abs=0.01
+    )
+    assert ("navmesh_follower" in teleport.aids, aside.aids) == (True, [])
+    assert "in 1 episode the code jumped around an obstacle" in label(run, "its own score may differ")
+
+
+def test_a_custom_action_uses_one_step_of_the_budget(tmp_path):
+    run = scored(tmp_path, DOUBLE_TURN, conditions={"max_steps": 2})
+    (found,) = run.episodes()
+    assert (found.actions, found.terminated) == ([Action.RIGHT, Action.RIGHT, Action.STOP], True)
+    assert (run.summary["deviations"]["custom_actions"], verify(run).faults) == (["own"], [])
+
+    records = tmp_path / "episodes.jsonl"
+    records.write_text(records.read_text().replace('"custom_actions":["own"]', ""))
+    assert any("name no custom action" in fault for fault in verify(load_run(tmp_path)).faults)
+
+
+def test_the_user_chooses_the_rules_and_the_simulator_the_rest(tmp_path, caplog):
+    given = ServerOptions(overrides={"preset": "sg-nav-mp3d", "max_steps": 400, "hfov": 90})
+    run = scored(tmp_path, WON_0, given=given)
+    assert run.summary["deviations"] == {"max_steps": 400, "success_radius": 0.2}
+    assert "The simulator has hfov=79" in caplog.text
+
+
+@pytest.mark.parametrize(("version", "warns"), [("0.3.4", False), ("0.3.10", True)])
+def test_a_newer_simulator_gets_the_newest_collision_rule(tmp_path, caplog, version, warns):
+    run = scored(tmp_path, WON_0, opening={"habitat_sim": version})
+    assert (run.task.collision_rule, "knows the releases up to" in caplog.text) == ("0.3.4", warns)
 
 
 def test_the_play_that_began_first_counts_whichever_is_read_first_and_however_often(tmp_path):
@@ -91,7 +162,7 @@ def test_an_interrupted_episode_scores_0_until_it_is_played_again(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("status", "ending"), [(0, "abandoned"), (3, "interrupted")])
+@pytest.mark.parametrize(("status", "ending"), [(0, "ok"), (3, "interrupted")])
 def test_the_commands_status_tells_giving_up_from_failing(tmp_path, status, ending):
     leave(tmp_path / "source", LEFT_2)
     script = f'cp source/journal/* "$OBJNAV_JOURNAL"; exit {status}'
@@ -119,6 +190,7 @@ def test_what_cannot_be_replayed_is_named_scores_0_and_fails_verify(tmp_path):
     assert ("flat/4" in teleport, "a teleport of 4.697 m" in teleport) == (True, True)
     assert ("custom action own" in aside, "move_left" in aside, "free turn of 5.7°" in turned) == (True,) * 3
     assert run.summary["metrics"]["success"] == 0.25
+    assert "--set free_moves=true" in label(run, "its own score may differ")
     assert label(run, "its own measures differ").startswith("success 0.500 where objnav has 0.250, over 4")
 
 
@@ -220,7 +292,7 @@ def test_a_corpus_is_known_by_its_place_and_checked_by_its_content(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("changes", "message"),
-    [({"tail": "[{]\n"}, "is damaged"), ({"opening": {"format_version": 2}}, "Install a newer objnav")],
+    [({"tail": "[{]\n"}, "is damaged"), ({"opening": {"format_version": 99}}, "Install a newer objnav")],
 )
 def test_a_journal_that_cannot_be_read_is_kept_and_stops_no_command(tmp_path, changes, message):
     leave(tmp_path, WON_0, **changes)

@@ -210,6 +210,56 @@ def other_navmesh():
         follow(env)
 
 
+class OwnSensor(habitat.Sensor):
+    def _get_uuid(self, *_, **__):
+        return "own"
+
+    def _get_sensor_type(self, *_, **__):
+        return habitat.SensorTypes.TENSOR
+
+    def _get_observation_space(self, *_, **__):
+        return None
+
+    def get_observation(self, *_, episode, task, **__):
+        reads, is_new = os.environ["READS"], getattr(self, "episode", None) is not episode
+        self.episode = episode
+        if reads == "position" or (reads == "at_reset" and is_new):
+            return episode.goals[0].position
+        if reads == "distance":
+            return task.measurements.measures["distance_to_goal"].get_metric()
+        return len(episode.goals)
+
+
+def own_sensor():
+    with habitat.Env(config_for()) as env:
+        env.task.sensor_suite.sensors["own"] = OwnSensor(config=None)
+        for _ in range(2):
+            env.reset(), env.step(FORWARD), env.step(STOP)
+
+
+def along_the_path():
+    """Jumps from corner to corner of the shortest path, and then resets."""
+    with habitat.Env(config_for()) as env:
+        for _ in range(4):
+            env.reset()
+            state = env.sim.get_agent_state()
+            for corner in env.sim.get_straight_shortest_path_points(state.position, goal_of(env))[1:]:
+                env.sim.set_agent_state(corner, state.rotation)
+
+
+def bumping():
+    """Walks into walls at many angles."""
+    chance, cameras = random.Random(0), "simulator.agents.main_agent.sim_sensors"
+    small = [f"{cameras}.{kind}_sensor.{side}=8" for kind in ("rgb", "depth") for side in ("width", "height")]
+    with habitat.Env(
+        config_for("simulator.turn_angle=13", "environment.max_episode_steps=300", *small)
+    ) as env:
+        for _ in env.episodes:
+            env.reset()
+            while not env.episode_over:
+                env.step(chance.choice([FORWARD] * 4 + [LEFT] * 3 + [RIGHT]))
+
+
 def without_journal():
     Path(os.environ["OBJNAV_JOURNAL"]).rmdir()
     plain()

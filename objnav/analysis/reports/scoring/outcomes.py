@@ -27,6 +27,7 @@ class Outcome(enum.Enum):
     STUCK = "stuck"
     OTHER_FLOOR = "goal on another floor"
     FAR_AWAY = "stopped far away"
+    GAVE_UP = "gave up"
     OUT_OF_STEPS = "out of steps"
     AGENT_ERROR = "agent error"
     TIMEOUT = "timeout"
@@ -53,11 +54,10 @@ def outcome_of(record: EpisodeRecord, task: Task) -> Outcome:
     if success:
         return Outcome.SUCCESS
     radius, flags = task.success_radius, record.flags
-    distance, closest, has_stopped = (
-        record.metrics.get("distance_to_goal"),
-        record.closest_distance,
-        record.terminated,
-    )
+    # Where STOP is not required, leaving the episode takes its place.
+    ended_by_choice = record.terminated or not (task.stop_required or record.truncated)
+    distance, closest = record.metrics.get("distance_to_goal"), record.closest_distance
+    has_stopped = ended_by_choice
     if len(record.legs) > 1:  # the first goal that was not won explains the failure
         leg = next((leg for leg in record.legs if not leg.metrics.get("success")), record.legs[-1])
         distance, closest, has_stopped = leg.metrics.get("distance_to_goal"), leg.closest_distance, leg.closed
@@ -68,7 +68,8 @@ def outcome_of(record: EpisodeRecord, task: Task) -> Outcome:
         Outcome.JUST_SHORT: has_stopped and distance is not None and distance < radius + NEAR_MISS,
         Outcome.STUCK: _is_stuck(record, min(STUCK_WINDOW, task.max_steps)),
         Outcome.OTHER_FLOOR: Flag.GOAL_ON_OTHER_FLOOR in flags and not _left_its_floor(record),
-        Outcome.FAR_AWAY: record.terminated,
+        Outcome.FAR_AWAY: ended_by_choice,
+        Outcome.GAVE_UP: not record.is_over,
     }
     return next((outcome for outcome, holds in rules.items() if holds), Outcome.OUT_OF_STEPS)
 

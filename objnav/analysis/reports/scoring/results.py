@@ -12,7 +12,7 @@ from typing import Callable, Iterable, NamedTuple
 import numpy as np
 
 from objnav.analysis.reports.scoring.outcomes import Outcome, outcome_of
-from objnav.benchmarks.tasks import LEAST_START_DISTANCE, Metrics, Task, on_error
+from objnav.benchmarks.tasks import Metrics, Task, on_error
 from objnav.benchmarks.tasks.goals import describe_goals
 from objnav.core.geometry import heading_of
 from objnav.core.labels import Flag
@@ -36,21 +36,29 @@ class ScoredEpisode:
     collisions: int
     path: np.ndarray  # (N, 3); empty when the server could not be read
     final_heading: float
+    spl_if_won: float | None  # None if it could not be won at any radius
 
     @classmethod
     def of(cls, record: EpisodeRecord, run: Run) -> ScoredEpisode:
         pose, error = record.final_pose, record.error
         heading = heading_of(pose["orientation"]) if pose and len(pose["orientation"]) == 4 else 0.0
         light = dataclasses.replace(
-            record, actions=[], turns=[], lengths=[], collisions=[], path=[], final_pose=None
+            record, actions=[], turns=[], lengths=[], destinations=[], collisions=[], path=[], final_pose=None
         )
         light.scene_sha256 = light.navmesh_sha256 = None
         light.metrics = record.metrics if record.status == "ok" else on_error(run.metrics)
         if error and len(error) > _MAX_ERROR_LENGTH:
             light.error = f"{error[: _MAX_ERROR_LENGTH // 3]}\n…\n{error[-2 * _MAX_ERROR_LENGTH // 3 :]}"
         path = np.fromiter(itertools.chain.from_iterable(record.path), np.float32).reshape(-1, 3)
+        was_judged = (record.terminated and record.legs[0].closed) or not run.task.stop_required
         return cls(
-            light, outcome_of(record, run.task), len(record.actions), len(record.collisions), path, heading
+            record=light,
+            outcome=outcome_of(record, run.task),
+            steps=len(record.actions),
+            collisions=len(record.collisions),
+            path=path,
+            final_heading=heading,
+            spl_if_won=record.spl_if_won() if was_judged else None,
         )
 
     @property
@@ -60,14 +68,11 @@ class ScoredEpisode:
     def rescored(self, radius: float) -> Metrics:
         """Return success and SPL for the same stop at another radius. The episode must have a single goal."""
         distance = self.record.metrics.get("distance_to_goal")
-        was_judged = self.record.terminated and self.record.legs[0].closed
-        if not was_judged or distance is None or distance >= radius:
+        if self.spl_if_won is None or distance is None or distance >= radius:
             return {"success": 0.0, "spl": 0.0}
         if self.outcome is Outcome.SUCCESS:
             return {"success": 1.0, "spl": self.record.metrics.get("spl")}
-        shortest = max(self.record.start_distance or 0.0, LEAST_START_DISTANCE)
-        walked = float(np.linalg.norm(np.diff(self.path, axis=0), axis=1).sum())
-        return {"success": 1.0, "spl": shortest / max(shortest, walked)}
+        return {"success": 1.0, "spl": self.spl_if_won}
 
     def at_radius(self, radius: float, task: Task) -> ScoredEpisode:
         """Re-score the episode at another radius, leaving out the metrics that cannot be re-scored.

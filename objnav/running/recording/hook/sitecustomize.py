@@ -12,14 +12,21 @@ from types import ModuleType
 from typing import Any
 
 _FOLDER = os.path.dirname(os.path.abspath(__file__))
-_JOURNAL = os.environ.get("OBJNAV_JOURNAL")
+_SHARES = bool(os.environ.get("OBJNAV_SHARE"))  # with --resume or --workers
+
+# For each of habitat's modules, the functions that wrap its classes.
+_WRAPPERS = {"habitat_sim.simulator": ["objnav_simulator.watch"], "habitat.core.env": ["objnav_env.watch"]}
+if _SHARES:
+    _WRAPPERS["habitat_sim.simulator"].append("objnav_skipping.restrict_files")
+    _WRAPPERS["habitat.core.env"].append("objnav_skipping.restrict_env")
+    _WRAPPERS["habitat.core.benchmark"] = ["objnav_skipping.restrict_benchmark"]
 
 
-class _EnvFinder:
-    """An import hook that finds no modules. It only wraps `habitat.Env` as soon as that is defined."""
+class _HabitatFinder:
+    """An import hook that finds no modules. It only wraps habitat's classes as soon as they are defined."""
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        spec: Any = name == "habitat.core.env" and importlib.machinery.PathFinder.find_spec(name, path)
+        spec: Any = name in _WRAPPERS and importlib.machinery.PathFinder.find_spec(name, path)
         if not spec:
             return None
         execute = spec.loader.exec_module
@@ -28,7 +35,9 @@ class _EnvFinder:
             execute(module)
             try:
                 sys.path.append(_FOLDER)
-                importlib.import_module("objnav_watcher").watch(module.Env, _JOURNAL)
+                for wrapper in _WRAPPERS[name]:
+                    home, _, function = wrapper.partition(".")
+                    getattr(importlib.import_module(home), function)(module)
             except Exception as error:
                 print(f"objnav record: cannot watch this habitat ({error!r}).", file=sys.stderr)
             finally:
@@ -49,6 +58,6 @@ def _make_way() -> None:
         sys.modules.setdefault(__name__, own)
 
 
-if _JOURNAL:
-    sys.meta_path.insert(0, _EnvFinder())
+if os.environ.get("OBJNAV_JOURNAL"):
+    sys.meta_path.insert(0, _HabitatFinder())
 _make_way()

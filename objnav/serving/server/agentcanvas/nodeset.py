@@ -18,7 +18,7 @@ class Nodeset:
             step_nodes.STEP_DISCRETE,
             step_nodes.step_pose_node(definition.nodes.goal_radius),
             *([step_nodes.STEP_HIGHTOLOW, step_nodes.STEP_PATH] if definition.has_free_turns else []),
-            *([step_nodes.STEP_FREE] if definition.has_free_moves else []),
+            step_nodes.STEP_FREE,
             observe_nodes.observe_egocentric_node(definition),
             observe_nodes.OBSERVE_CAMERA_POSE,
             observe_nodes.observe_panorama_node(definition),

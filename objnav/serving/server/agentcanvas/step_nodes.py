@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any, Callable
 
-from objnav.benchmarks.tasks import Action
+from objnav.benchmarks.tasks import Action, Move
 from objnav.benchmarks.tasks.actions import MAX_LENGTH, MAX_TURN
 from objnav.benchmarks.tasks.settings import STEP_BUDGETS
 from objnav.core.errors import InputError, Range
@@ -83,8 +83,16 @@ def _step_hightolow(simulator: Simulator, given: Values, _config: Values) -> Out
 def _step_free(simulator: Simulator, given: Values, _config: Values) -> Outputs:
     live = simulator.live
     angle = inputs.number("angle", given.get("angle"), Range(-MAX_TURN, MAX_TURN))
-    distance = inputs.number("distance", given.get("distance"), Range(0, MAX_LENGTH))
-    return _run_step(live, lambda: {"collided": live.step(Action.FORWARD, angle, distance)})
+    if not simulator.task.free_moves:
+        raise InputError("step_free needs the setting free_moves. Add --set free_moves=true.")
+    distance, target = given.get("distance"), given.get("target")
+    if distance is not None and target is not None:
+        raise InputError("step_free takes a distance or a target, and not both. Leave one out.")
+    if target is not None:
+        move = Move(Action.FORWARD, angle, destination=inputs.position("target", target))
+    else:
+        move = Move(Action.FORWARD, angle, inputs.number("distance", distance, Range(0, MAX_LENGTH)))
+    return _run_step(live, lambda: {"collided": live.step(*move)})
 
 
 def _step_path(simulator: Simulator, given: Values, config: Values) -> Outputs:
@@ -120,10 +128,14 @@ STEP_HIGHTOLOW = Node(
 )
 STEP_FREE = Node(
     "step_free",
-    "Turn by any angle, then move forward by any distance, in one step.",
+    "With the setting free_moves: turn by any angle, then move by any distance or to a point, in one step.",
     _step_free,
     _OUTPUTS,
-    inputs=STEP_HIGHTOLOW.inputs,
+    inputs=(
+        Port("angle", "ANY", "Radians, left positive"),
+        Port("distance", "ANY", "Metres", optional=True),
+        Port("target", "POSE", "[x, y, z] in the world, in the place of a distance", optional=True),
+    ),
 )
 STEP_PATH = Node(
     "step_path",

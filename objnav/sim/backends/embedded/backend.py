@@ -36,7 +36,7 @@ class EmbeddedBackend(Backend):
         scene = scene.read_for(self.task)
         if scene != self._scene:
             self.navmesh = navmesh_for(scene, self.task)
-            self.pathfinder = Navmesh(self.navmesh)
+            self.pathfinder = Navmesh(self.navmesh, self.task.collision_rule)
             self.close()
             self._scene = self._drawn_scene = scene
         self._body = EmbeddedBody(
@@ -58,6 +58,9 @@ class EmbeddedBackend(Backend):
 
     def advance(self, metres: float) -> bool:
         return self._body.advance(metres)
+
+    def put(self, position: Vec3) -> None:
+        self._body.position = position
 
     def measure_to(self, target: Target, start: Vec3) -> None:
         self._distance = GoalDistance(self.pathfinder, target, start)

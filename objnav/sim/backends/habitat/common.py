@@ -19,7 +19,7 @@ from objnav.benchmarks.tasks import Action, Target, Task, sensed_depth
 from objnav.benchmarks.tasks.settings import HABITAT_017
 from objnav.core.cameras import CameraView
 from objnav.core.errors import DataError
-from objnav.core.geometry import Pose, heading_of, turn_rotation, vec3
+from objnav.core.geometry import Pose, Vec3, heading_of, turn_rotation, vec3
 from objnav.sim.backends.habitat import egl
 from objnav.sim.backends.habitat.cameras import render_with_spare_camera
 from objnav.sim.backends.habitat.navmesh_cache import BuildingOnce
@@ -83,6 +83,9 @@ class HabitatBackend(Backend):
     def advance(self, metres: float) -> bool:
         move = habitat_sim.ActuationSpec(metres)
         return bool(self._sim.agents[0].controls.action(self._body, "move_forward", move, apply_filter=True))
+
+    def put(self, position: Vec3) -> None:
+        self._body.translation = magnum.Vector3(*position)
 
     def turn(self, radians: float) -> None:
         # Not magnum's own rotation, whose sine rounds differently from one C library to the next.

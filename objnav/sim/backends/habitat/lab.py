@@ -117,6 +117,8 @@ class LabBackend(HabitatBackend):
     def stock_metrics(self) -> dict[Metric, float]:
         if self._later_goal or not self.task.definition.uses_lab_measures:
             return {}
+        if self.task.free_moves or not self.task.stop_required:  # habitat's measures know neither rule
+            return {}
         measured = self._env.get_metrics()
         return {metric: measured[metric.name] for metric in (SUCCESS, SPL, SOFT_SPL)}
 

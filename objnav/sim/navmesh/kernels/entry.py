@@ -23,11 +23,11 @@ def _entry_points(sources: int) -> tuple[Callable, Callable, Callable]:
     """
 
     @entry_point
-    def try_step(mesh: Mesh, scratch: Scratch, start: Vec3, end: Vec3, sliding: bool) -> Point:
+    def try_step(mesh: Mesh, scratch: Scratch, start: Vec3, end: Vec3, rule: int) -> Point:
         _ = sources
         here = (np.float32(start[0]), np.float32(start[1]), np.float32(start[2]))
         there = (np.float32(end[0]), np.float32(end[1]), np.float32(end[2]))
-        return step(mesh, scratch, here, there, sliding)
+        return step(mesh, scratch, here, there, rule)
 
     @entry_point
     def place_goals(mesh: Mesh, goals: np.ndarray, points: np.ndarray) -> None:

@@ -22,21 +22,26 @@ from objnav.sim.navmesh.kernels.primitives import (
 )
 from objnav.sim.navmesh.kernels.tables import NONE, Mesh, Scratch
 
+# What a move does at a wall. Habitat-sim 0.3.4 stops by the third rule, and earlier releases by the second.
+SLIDE, STOP, SLIDE_THEN_STOP = range(3)
+
 _MAX_SEEN, _MAX_WAITING = 64, 48  # polygons; only a move of many metres meets habitat's limits
 _MARGIN = np.float32(0.001)
 _NUDGE = np.float32(1e-4)
 
 
 @kernel
-def step(mesh: Mesh, scratch: Scratch, start: Point, end: Point, sliding: bool) -> Point:
+def step(mesh: Mesh, scratch: Scratch, start: Point, end: Point, rule: int) -> Point:
     polygons, edges, _, _ = mesh
     origin, footing = nearest_polygon(mesh, start)
     aimed, _ = nearest_polygon(mesh, end)
     if (origin == NONE) | (aimed == NONE) or polygons[origin].island != polygons[aimed].island:
         return start
-    last, rest = _flood(polygons, edges, scratch, origin, footing, end, sliding)
+    last, rest = _flood(polygons, edges, scratch, origin, footing, end, rule != STOP)
     if last == NONE:
         return start
+    if rule == SLIDE_THEN_STOP:
+        rest = _wall_on_the_way(polygons, edges, scratch, last, footing, end, rest)
     polygon = polygons[last]
     surface, over = surface_point(edges, polygon, rest)
     if over:
@@ -63,6 +68,36 @@ def step(mesh: Mesh, scratch: Scratch, start: Point, end: Point, sliding: bool) 
 
 
 @kernel
+def _wall_on_the_way(
+    polygons: np.ndarray,
+    edges: np.ndarray,
+    scratch: Scratch,
+    last: int,
+    start: Point,
+    end: Point,
+    rest: Point,
+) -> Point:
+    """Find the wall nearest to `end` that a move crosses, among the polygons that `_flood` slid through.
+
+    If the move crosses none of their walls, the body stays at `rest`, where it slid to.
+    """
+    nodes = scratch[0]
+    least, current = INFINITY, last
+    while current != NONE:
+        polygon = polygons[current]
+        for index in range(polygon.end - 1, polygon.first - 1, -1):  # backwards, so the earliest wins a tie
+            edge = edges[index]
+            share = crossing(edge, start, end)
+            if (edge.neighbour == NONE) & (share >= ZERO):
+                wall = along(edge, share)
+                gap = gap_squared(wall, (end[0], wall[1], end[2]))
+                if gap <= least:
+                    least, rest = gap, wall
+        current = nodes[current].parent
+    return rest
+
+
+@kernel
 def _flood(
     polygons: np.ndarray,
     edges: np.ndarray,
@@ -83,6 +118,7 @@ def _flood(
     )
     radius = np.float32(math.sqrt(gap_squared(start, end))) * HALF + _MARGIN
     nodes[origin].visit, nodes[origin].open, queue[0].item = counter.visit, False, origin
+    nodes[origin].parent = NONE
     done, queued, seen = 0, 1, 1
     least, last, rest = INFINITY, NONE, start
     while done < queued:
@@ -111,6 +147,6 @@ def _flood(
                 seen += 1
             on_the_way = (share >= ZERO) & (approach(edge, middle)[0] <= radius * radius)
             if on_the_way & (node.open != 0) & (queued - done < _MAX_WAITING):
-                node.open, queue[queued].item = False, edge.neighbour
+                node.open, node.parent, queue[queued].item = False, current, edge.neighbour
                 queued += 1
     return last, rest
