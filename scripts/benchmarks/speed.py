@@ -13,7 +13,7 @@ import click
 
 from objnav.cli.options import gpu_option
 from objnav.core.errors import ObjnavError
-from scripts.benchmarks import command_rows, gpu_rows, pip_rows, simulator_rows
+from scripts.benchmarks import command_rows, gpu_rows, pip_rows, share_rows, simulator_rows
 from scripts.benchmarks.rig import Rig, Row
 
 PARTS = (
@@ -29,6 +29,8 @@ PARTS = (
     "verify",
     "audit",
     "workers",
+    "shares",
+    "resume",
     "batches",
     "commands",
 )
@@ -79,6 +81,8 @@ def rows(parts: tuple[str, ...], large_index: Path | None, gpu: int | str, scrat
         "verify": command_rows.verify(scratch, stock_step_seconds),
         "audit": command_rows.audit(scratch, large_index),
         "workers": command_rows.workers(scratch, gpu),
+        "shares": share_rows.workers(scratch, gpu),
+        "resume": share_rows.resume(scratch, gpu),
         "batches": gpu_rows.batches(scratch, gpu, "CPU rendering"),
         "commands": command_rows.start_up(scratch),
     }

@@ -39,10 +39,11 @@ class Journal:
         self.modules: dict[str, str] = {}  # the files of the user's code, by module
         self._offset = 0
 
+    def has_grown(self) -> bool:
+        return self.file.stat().st_size != self._offset
+
     def ended_plays(self) -> Iterator[Play]:
         """Return the plays that have ended since the last call."""
-        if self.file.stat().st_size == self._offset:
-            return
         with self.file.open("rb") as lines:
             lines.seek(self._offset)
             while (line := lines.readline(MAX_LINE_BYTES)).endswith(b"\n") or len(line) == MAX_LINE_BYTES:

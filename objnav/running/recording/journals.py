@@ -69,14 +69,14 @@ class Journals:
 
     def unread(self) -> list[str]:
         """Return the reasons why whole journals could not be read."""
-        return [] if self._has_env() else list(dict.fromkeys(self._run.unread.values()))
+        return [] if self._run.has_env else list(dict.fromkeys(self._run.unread.values()))
 
     def clear(self) -> None:
         """Remove the journals that are in the records, or keep them if the user may want other settings."""
         scored = self._run_folder / SCORED_FOLDER
         settings = self._settings_that_matter()
         for journal in self._journals.values():
-            is_unread = journal.file in self._run.unread and not self._has_env()
+            is_unread = journal.file in self._run.unread and not self._run.has_env
             is_needed = is_unread or journal.file in self._run.needed or self._doubts_of(journal)
             if journal.file not in self._closed or is_needed:
                 continue
@@ -122,24 +122,21 @@ class Journals:
             return []
         settings = ["free_moves=true"] if self._run.needs_free_moves else []
         lacks_stops = any(label.mark is LabelKind.NO_STOP for label in writer.tally.caveats())
-        cannot_stop = not self._has_env() and writer.header["task"].get("stop_required", True)
+        cannot_stop = not self._run.has_env and writer.header["task"].get("stop_required", True)
         return [*settings, "stop_required=false"] if lacks_stops or cannot_stop else settings
-
-    def _has_env(self) -> bool:
-        """Whether the command has an `Env`. Its bare simulators then only help, as by drawing maps."""
-        return any(journal.opening and journal.opening.has_env for journal in self._journals.values())
 
     def _doubts_of(self, journal: Journal) -> list[str]:
         divider = journal.divider
-        return divider.unidentified if isinstance(divider, SimulatorPlays) and not self._has_env() else []
+        return divider.unidentified if isinstance(divider, SimulatorPlays) and not self._run.has_env else []
 
     def _open(self) -> list[Journal]:
         for file in sorted(self.folder.glob("*.jsonl")):
-            self._journals.setdefault(file, Journal(file, self._run.divider_for))
+            if file not in self._journals:
+                self._journals[file] = Journal(file, self._run.divider_for)
         return [journal for journal in self._journals.values() if journal.file not in self._closed]
 
     def _ended_plays(self) -> Iterator[Play]:
-        for journal in self._open():
+        for journal in filter(Journal.has_grown, self._open()):
             yield from filter(self._counts, journal.ended_plays())
             for reason in self._doubts_of(journal)[:1]:
                 self._run.warn_once(f"objnav record cannot identify an episode: {reason}.", topic="doubt")
@@ -147,7 +144,7 @@ class Journals:
                 self._run.note_modules(journal.modules)
 
     def _counts(self, play: Play) -> bool:
-        return play.opening.has_env or not self._has_env()
+        return play.opening.has_env or not self._run.has_env
 
     def _last_play(self, journal: Journal, ending: Ending) -> Play | None:
         ending = _KILLED if journal.file in self.leftovers else ending

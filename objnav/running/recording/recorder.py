@@ -236,7 +236,7 @@ class _Recorder:
 
     def _explain_no_episodes(self, ending: Ending) -> str:
         if any(share.was_empty for share in self._shares):
-            return "The script has no unfinished episode to play."
+            return "The script played nothing, because every episode that it listed is finished."
         return "The command failed before it played an episode." if ending.status else _NOTHING
 
     def _run_workers(self, count: int, new_share: Callable[[int], Share]) -> Ending:

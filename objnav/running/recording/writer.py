@@ -70,6 +70,7 @@ class RecordedRunWriter:
         self.finished_by_launch: Counter[str] = Counter()
         self.interruptions: Counter[EpisodeKey] = Counter()
         self.needs_free_moves = False
+        self.has_env = False  # if so, the bare simulators only help it, as by drawing maps
 
     def divider_for(self, journal: Path, opening: JournalHeader) -> Divider:
         if release_of(opening.habitat_sim) > release_of(NEWEST_KNOWN_SIMULATOR):
@@ -79,6 +80,7 @@ class RecordedRunWriter:
                 "replay. Try a few episodes first, or install a newer objnav."
             )
         if opening.has_env:
+            self.has_env = True
             return EnvPlays(journal, opening)
         try:
             return SimulatorPlays(journal, opening, self._opened(opening).starts)

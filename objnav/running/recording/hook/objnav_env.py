@@ -26,7 +26,6 @@ _HABITAT = ("habitat", "habitat_baselines")
 
 
 class EnvWatcher(Watcher):
-    is_playing: bool
     _agent: Any
     _pose: List[float]
 
@@ -44,8 +43,6 @@ class EnvWatcher(Watcher):
 
     def before_reset(self) -> None:
         """End the episode. After a fault the next one gets a new journal: the disk may have space again."""
-        if self.is_playing:
-            self.tell(self.catch_up, self._agent, True)
         self.is_playing = self._has_failed = False
         self._episode, self.sensor_reads = "", set()
         self.tell(objnav_sensors.attach, self.env, self)

@@ -3,8 +3,8 @@
 The script sees shorter lists of episodes. If it asks for more episodes than its share, it is stopped.
 """
 
+import contextlib
 import functools
-import itertools
 import json
 import multiprocessing
 import os
@@ -20,7 +20,6 @@ from objnav_share import Identity, Share, identify
 
 _SKIPPER = "_objnav_skipper"  # an attribute of an env
 _BUSY = "busy-"  # begins the mark of an env that has episodes left
-_STOPPING = "objnav record: this command has played its share of the episodes, so it is stopped here."
 
 _share = functools.lru_cache(maxsize=None)(Share)
 
@@ -57,8 +56,8 @@ class _Skipper:
     def reset(self, env: Any, reset: Any) -> Any:
         if getattr(getattr(env, WATCHER, None), "has_acted", False):
             self._unplayed.discard(self._last)
-        if _recorder_has_died():
-            _stop_command()
+        if "OBJNAV_WORKER" in os.environ and _recorder_has_died():
+            _stop("has lost its recorder")
         setattr(env, UNRECORDED, not self._unplayed)
         if not self._unplayed:
             self._finish()
@@ -77,7 +76,7 @@ class _Skipper:
     def _finish(self) -> None:
         _share().unmark(self._busy_mark)
         if not self._is_vector_worker:
-            _stop_process()
+            _stop()
         # A worker must go on answering, so it plays unrecorded episodes until the others have finished.
         self.is_past_share, self._fillers = not self._fillers, 0
 
@@ -88,11 +87,10 @@ class _Skipper:
     def _next_wanted(self, env: Any) -> Any:
         """Advance the iterator to an episode of the share. If it has none, return its last episode."""
         episode = next(env._episode_iterator)
-        # Two rounds reach every episode, even if the iterator shuffles between them.
-        others = itertools.islice(env._episode_iterator, 2 * self._offered)
-        for episode in itertools.chain([episode], others):  # noqa: B020
+        for _ in range(2 * self._offered):  # two rounds reach every episode, even if they are shuffled
             if self._is_wanted(episode):
                 break
+            episode = next(env._episode_iterator, episode)
         return episode
 
 
@@ -114,7 +112,7 @@ def restrict_env(module: Any) -> None:
     def restricted_step(env: Any, *arguments: Any, **named: Any) -> Any:
         skipper = getattr(env, _SKIPPER, None)
         if skipper and skipper.is_past_share and not any(name.startswith(_BUSY) for name in _share().marks()):
-            _stop_command()
+            _stop()
         return step(env, *arguments, **named)
 
     def set_episodes(env: Any, chosen: List[Any]) -> None:
@@ -138,7 +136,7 @@ def restrict_benchmark(module: Any) -> None:
     def restricted(benchmark: Any, agent: Any, num_episodes: Any = None, *others: Any, **named: Any) -> Any:
         listed = len(benchmark._env.episodes)
         if not listed:
-            _stop_process()
+            _stop()
         return evaluate(benchmark, agent, min(num_episodes or listed, listed), *others, **named)
 
     module.Benchmark.local_evaluate = restricted
@@ -199,18 +197,12 @@ def _recorder_has_died() -> bool:
     return False
 
 
-def _stop_process() -> NoReturn:
+def _stop(reason: str = "has played its share of the episodes") -> NoReturn:
+    """Stop the script. A VectorEnv's worker also ends the process that owns it."""
     _share().mark("stopped")
-    print(_STOPPING, file=sys.stderr, flush=True)
-    raise SystemExit(0)
-
-
-def _stop_command() -> NoReturn:
-    """Stop the script from any of its processes. A VectorEnv's worker also ends the process that owns it."""
+    with contextlib.suppress(OSError):  # the recorder may have been its only reader
+        print(f"objnav record: this command {reason}, so it is stopped here.", file=sys.stderr, flush=True)
     if facts.is_in_vector_worker():
-        _share().mark("stopped")
-        print(_STOPPING, file=sys.stderr, flush=True)
         owner = getattr(multiprocessing.current_process(), "_parent_pid", None) or os.getpid()
         os.kill(owner, signal.SIGTERM)
-        raise SystemExit(0)
-    _stop_process()
+    raise SystemExit(0)
