@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import importlib
+import os
+import sys
+from pathlib import Path
 from typing import Any
 
 import click
@@ -20,6 +23,13 @@ def _load(name: str) -> click.Command:
     return command
 
 
+def _ignore_pythonpath() -> None:
+    """`record` runs in the method's shell, whose PYTHONPATH may hold packages for another Python."""
+    theirs = {Path(entry).resolve() for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry}
+    if Path(__file__).resolve().parents[2] not in theirs:  # if it is, objnav itself is installed that way
+        sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() not in theirs]
+
+
 class _Commands(click.Group):
     """Each command is the `command` of the module with its name."""
 
@@ -35,6 +45,8 @@ class _Commands(click.Group):
                 )
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name == "record":
+            _ignore_pythonpath()
         return _load(cmd_name) if cmd_name in self.list_commands(ctx) else None
 
     def invoke(self, ctx: click.Context) -> Any:

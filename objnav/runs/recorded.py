@@ -7,7 +7,7 @@ import math
 from collections import Counter, defaultdict
 from typing import Iterator, Sequence
 
-from objnav.benchmarks.tasks import Metric, Task
+from objnav.benchmarks.tasks import TOLERANCE, Metric, Task
 from objnav.core.labels import Label, LabelKind
 from objnav.core.text import pluralize
 from objnav.runs.record import UNFINISHED, Discrepancy, EpisodeRecord, RecordingDetails
@@ -56,7 +56,7 @@ class RecordedTally:
             return
         self._offered.update(watched.offered)
         self._discrepancies.update(watched.discrepancies)
-        self._extra_actions += max(0, watched.extra_actions)
+        self._extra_actions += abs(watched.extra_actions)
         self._counts[LabelKind.REPEATED] += any(began > watched.began for began in watched.others)
         self._counts[LabelKind.OUTSIDE_MOVES] += bool(watched.outside_moves)
         for name, theirs in watched.metrics.items():
@@ -93,7 +93,9 @@ class RecordedTally:
                 episodes = pluralize(count, "episode")
                 yield text.format(episodes=episodes, radius=task.success_radius, budget=task.max_steps)
         if self._extra_actions and any(metric.name == "steps_taken" for metric in self._metrics):
-            yield "steps_taken counts each move of a custom action, though the action uses one step"
+            yield "steps_taken counts the moves of a custom action, and not the action itself"
+        if any(abs(theirs - ours) > TOLERANCE for theirs, ours in self._pairs["ndtw"]):
+            yield "nDTW depends on the build of fastdtw, and on rounding when a wall blocks a move"
 
     def _gaps(self) -> Iterator[str]:
         for metric in self._metrics:

@@ -84,7 +84,8 @@ def metrics_page() -> Iterator[str]:
     )
     yield (
         "nDTW uses `fastdtw`, as published scores do. Its compiled and pure-Python builds occasionally "
-        "differ in nDTW's second decimal. A run uses the build that is installed, and `verify` accepts both."
+        "differ, by up to 0.04 in the episodes that we have seen. A run uses the build that is installed, "
+        "and `verify` accepts both."
     )
 
 

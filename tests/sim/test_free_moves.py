@@ -9,6 +9,7 @@ import pytest
 from objnav import Action, Client, LocalServer, ObjnavError, TurnAndWalk, open_run
 from objnav.analysis.verification.verify import verify
 from objnav.benchmarks.episodes import open_split
+from objnav.benchmarks.tasks.builtin.warping import ndtw
 from objnav.core.geometry import bearing, wrap_angle
 from objnav.runs import load_run
 from objnav.sim.backends.embedded.backend import EmbeddedBackend
@@ -74,6 +75,17 @@ def test_the_length_of_a_move_that_slid_is_found_again():
             found.append(sliding_length(live.backend.pathfinder, start, live.pose))
     assert len(found) > 10
     assert None not in found
+
+
+def test_ndtw_sees_the_ends_of_a_jump_and_not_its_corners():
+    split = open_split("sample_vln")
+    episode = split.episodes[13]
+    backend = EmbeddedBackend(TASKS["r2r"].with_overrides({"free_moves": True}))
+    live = LiveEpisode(backend, episode, split.targets(episode), Scene.of(split, episode))
+    start = live.pose.position
+    live.step(Action.FORWARD, destination=live.targets[0].points[0])
+    assert len(live.state.path) > 2
+    assert live.metrics()["ndtw"] == ndtw((start, live.pose.position), live.targets[0].ground_truth, 3.0)
 
 
 def follow_corners(episode, split_episode):

@@ -19,6 +19,7 @@ def candidates(named: str, data_root: Path) -> Iterator[Path]:
         yield Path(path)
     scenes = data_root / "scene_datasets"
     yield scenes.joinpath(*parts)
+    yield data_root.joinpath(*parts)  # some methods keep their scenes in a folder with another name
     if len(parts) < 2 or parts[0] not in _HM3D_ROOTS:
         return
     # The same scans are published under several roots and splits.

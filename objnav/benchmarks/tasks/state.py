@@ -100,6 +100,7 @@ class EpisodeState:
         actions: The actions taken.
         collisions: The indices of the actions that collided.
         path: The start position, the position after each move, and the corners within a free move.
+        positions: The path without those corners, as habitat's measures see it.
         length: The distance walked, in metres.
     """
 
@@ -112,6 +113,7 @@ class EpisodeState:
         self.actions: list[int] = []
         self.collisions: list[int] = []
         self.path = [start]
+        self.positions = [start]
         self.length = 0.0
 
     @property
@@ -139,6 +141,8 @@ class EpisodeState:
                 leg.length += moved
                 leg.end_position = position
                 self.path.append(position)
+        if way[-1] != self.positions[-1]:
+            self.positions.append(way[-1])
         leg.steps += 1
         leg.distance = distance
         leg.closest_distance = min(leg.closest_distance, distance)

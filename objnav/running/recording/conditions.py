@@ -84,10 +84,17 @@ def _motion(conditions: Conditions, opening: JournalHeader) -> dict[str, Any]:
         "turn_angle": amounts.get("turn_left"),
         "tilt_angle": amounts.get("look_up", conditions.tilt) if can_look else None,
         "sliding": conditions.sliding,
-        "max_steps": STEP_BUDGETS.high if conditions.max_steps == 0 else conditions.max_steps,
+        "max_steps": _budget(conditions.max_steps),
         "collision_rule": COLLISION_RULE_034 if has_new_rule and not conditions.sliding else "",
         "success_radius": conditions.success_radius,
     }
+
+
+def _budget(configured: int | None) -> int | None:
+    if configured == 0:  # habitat's "no limit"
+        return STEP_BUDGETS.high
+    # A script with a huge limit counts the steps itself, so the benchmark's budget applies.
+    return None if configured is None or configured > STEP_BUDGETS.high else configured
 
 
 def _body(conditions: Conditions, navmesh: NavmeshData) -> dict[str, Any]:

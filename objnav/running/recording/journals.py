@@ -120,7 +120,8 @@ class Journals:
         writer = self._run.writer
         if writer is None:
             return []
-        settings = ["free_moves=true"] if self._run.needs_free_moves else []
+        remedies = {"free_move": "free_moves=true", "over_budget": "max_steps=N"}
+        settings = [setting for name, setting in remedies.items() if name in self._run.discrepancies]
         lacks_stops = any(label.mark is LabelKind.NO_STOP for label in writer.tally.caveats())
         cannot_stop = not self._run.has_env and writer.header["task"].get("stop_required", True)
         return [*settings, "stop_required=false"] if lacks_stops or cannot_stop else settings

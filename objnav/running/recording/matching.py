@@ -35,7 +35,7 @@ def source_of(opening: JournalHeader, given: ServerOptions) -> SplitSource:
             for folder in index_file.parents:
                 if corpus.index_file(folder, split) == index_file:
                     return resolve_source(corpus.name, split, folder, given.task, given.ground_truth)
-    return resolve_source(str(index_file), None, root, given.task, given.ground_truth)
+    return resolve_source(str(index_file), None, root or scenes, given.task, given.ground_truth)
 
 
 class Matcher:

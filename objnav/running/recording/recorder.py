@@ -87,8 +87,8 @@ def rescore(original: Path, folder: Path, name: str | None, given: ServerOptions
     run = load_run(original)
     if not (original / SCORED_FOLDER).is_dir():
         raise InputError(
-            f"{original} has no {SCORED_FOLDER} folder. objnav keeps it only if stop_required or free_moves "
-            "would change the score. Record the command again."
+            f"{original} has no {SCORED_FOLDER} folder. objnav keeps it only if stop_required, free_moves or "
+            "max_steps would change the score. Record the command again."
         )
     if folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder} is not empty. Choose a new folder as --out.")
@@ -164,18 +164,17 @@ class _Recorder:
         has_ended = threading.Event()
 
         def follow() -> None:
-            while not has_ended.wait(POLL_SECONDS):
-                self._journals.score_new_plays()
+            with self._surviving_errors():
+                while not has_ended.wait(POLL_SECONDS):
+                    self._journals.score_new_plays()
 
         environment = {**self._environment, **(share.environment if share else {})}
         with ThreadPoolExecutor(1) as thread:
-            following = thread.submit(follow)
+            thread.submit(follow)
             try:
                 ending = run_in_foreground(self._command, environment) if self._command else Ending(0)
             finally:
                 has_ended.set()
-        with self._surviving_errors():
-            following.result()
         return Ending(0) if share and share.was_stopped else ending
 
     def record_shares(self, skipping: Skipping, plans: Path) -> RecordingResult:
@@ -202,6 +201,11 @@ class _Recorder:
         self._run.expect_no_repeats(finished)
         if finished:
             log.info("Skipping %s.", pluralize(len(finished), "finished episode"))
+        if finished or skipping.workers:
+            log.warning(
+                "The script will see a shorter list of episodes. If it names its own output files by their "
+                "position in that list, it will overwrite some of them."
+            )
         if skipping.workers:
             return self.conclude(self._run_workers(skipping.workers, new_share))
         if finished:

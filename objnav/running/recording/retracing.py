@@ -55,7 +55,7 @@ class Retracer:
             if isinstance(event, Use):
                 self._use(event)
             elif isinstance(event, Look):
-                self._take_seen_turn(is_outside=True)
+                self._look()
             elif self._live.done and not self._actions_in_step:
                 if self._live.progress.truncated:
                     self.discrepancies.add("over_budget")
@@ -90,11 +90,14 @@ class Retracer:
         self.extra_actions += count
         self._live.extend_budget(count)
 
-    def _take_seen_turn(self, is_outside: bool) -> None:
+    def _look(self) -> None:
         """With free moves, a turn is a step of its own if the agent sees its result."""
-        if self._task.free_moves and self._turn and not (is_outside and self._live.done):
-            turn, self._turn = self._turn, 0.0
-            self._take(Move(Action.FORWARD, turn, 0.0), is_outside)
+        if self._task.free_moves and self._turn and not self._live.done:
+            self._turn_on_the_spot(is_outside=True)
+
+    def _turn_on_the_spot(self, is_outside: bool) -> None:
+        turn, self._turn = self._turn, 0.0
+        self._take(Move(Action.FORWARD, turn, 0.0), is_outside)
 
     def _jump(self, body: Pose, is_outside: bool) -> None:
         pose, task = self._live.pose, self._task
@@ -147,8 +150,7 @@ class Retracer:
         actions_before = len(self._live.moves)
         self._jump(move.body, move.outside)
         if len(self._live.moves) == actions_before:  # it turned on the spot, or was blocked
-            turn, self._turn = self._turn, 0.0
-            self._take(Move(Action.FORWARD, turn, 0.0), move.outside)
+            self._turn_on_the_spot(move.outside)
 
     def _repeat(self, action: Action, count: int, move: JournalMove) -> None:
         live, actions_before = self._live, len(self._live.moves)
@@ -173,14 +175,19 @@ class Retracer:
         if step.stopped:
             self._take(Move(Action.STOP), is_outside=False)
         elif action is None:
-            self._take_seen_turn(is_outside=False)
-            if not self._actions_in_step:  # it moved nothing, and still used a step
-                self._add_extra_actions(-1)
+            self._end_custom_action()
         elif action.tilts and action in self._task.actions and not self._has_moved_in_step:
             self._take(Move(action), is_outside=False)  # habitat-lab 0.3 tilts without the simulator
         if action is None or self._actions_in_step > 1:
             self.custom_actions.add(step.action)
         self._actions_in_step, self._has_moved_in_step = 0, False
+
+    def _end_custom_action(self) -> None:
+        """Make a custom action use a step, even if it only turned or did not move at all."""
+        if self._task.free_moves and (self._turn or not self._actions_in_step):
+            self._turn_on_the_spot(is_outside=False)
+        elif not self._actions_in_step:
+            self._add_extra_actions(-1)
 
     def _size_of(self, action: Action) -> float:
         if action is Action.FORWARD:

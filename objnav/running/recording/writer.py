@@ -26,7 +26,7 @@ from objnav.runs.header import new_header
 from objnav.runs.identity.digests import MODULE, digest
 from objnav.runs.identity.files import NamedFiles
 from objnav.runs.opening import RunSpec, open_for_writing, run_differences
-from objnav.runs.record import AttemptResult, EpisodeRecord
+from objnav.runs.record import AttemptResult, Discrepancy, EpisodeRecord
 from objnav.runs.schema import Data, Launch
 from objnav.runs.writer import RunWriter
 from objnav.serving.plan import ServerOptions
@@ -69,7 +69,7 @@ class RecordedRunWriter:
         self.finished: set[EpisodeKey] = set()
         self.finished_by_launch: Counter[str] = Counter()
         self.interruptions: Counter[EpisodeKey] = Counter()
-        self.needs_free_moves = False
+        self.discrepancies: set[Discrepancy] = set()
         self.has_env = False  # if so, the bare simulators only help it, as by drawing maps
 
     def divider_for(self, journal: Path, opening: JournalHeader) -> Divider:
@@ -133,7 +133,14 @@ class RecordedRunWriter:
         """Add a record. If its episode already has one, the new record is returned instead of written."""
         opening = play.opening
         split, matcher, _, scorer = self._opened(opening)
-        record, task = scorer.score(play, matcher.episode_of(play.reset))
+        episode = matcher.episode_of(play.reset)
+        record, task = scorer.score(play, episode)
+        if not split.locate_scene(episode):
+            self.warn_once(
+                f"The script uses the scene {play.reset.scene_file}, but `objnav verify` will look for it at "
+                f"{split.expected_scene(episode)}. Link the scenes' folder there before you verify the run.",
+                topic="scenes",
+            )
         writer = self._writer_for(split, task, opening)
         is_attempt = record.status != "skipped"
         if is_attempt:
@@ -148,8 +155,7 @@ class RecordedRunWriter:
         return []
 
     def _count(self, record: EpisodeRecord, launch: str) -> None:
-        if record.watched and "free_move" in record.watched.discrepancies:
-            self.needs_free_moves = True
+        self.discrepancies.update(record.watched.discrepancies if record.watched else ())
         if record.status == "interrupted":
             self.interruptions[record.key] += 1
         elif record.key not in self.finished:

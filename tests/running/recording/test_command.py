@@ -68,6 +68,13 @@ def test_its_own_sitecustomize_runs_and_its_import_path_is_as_it_was(tmp_path):
     assert "No episode was played" in done.stderr
 
 
+def test_the_packages_on_its_pythonpath_do_not_reach_objnav(tmp_path):
+    (tmp_path / "numpy.py").write_text("print('theirs')")
+    command = (sys.executable, "-c", "import numpy")
+    done = run_objnav("record", "--out", tmp_path / "run", "--", *command, env={"PYTHONPATH": str(tmp_path)})
+    assert (done.returncode, done.stdout) == (0, "theirs\n")
+
+
 def test_a_habitat_that_cannot_be_watched_still_imports(tmp_path):
     (tmp_path / "habitat/core").mkdir(parents=True)
     (tmp_path / "habitat/core/env.py").write_text("OTHER = 5")

@@ -18,7 +18,7 @@ from objnav.running.recording.recorder import record
 from objnav.runs import load_run
 from objnav.runs.merge import merge
 from objnav.serving.plan import ServerOptions
-from tests.support import copy_sample, run_objnav
+from tests.support import SAMPLE_INDEX, copy_sample, run_objnav
 
 JOURNAL = gzip.decompress((Path(__file__).parents[2] / "stored/journal-v1/trouble.jsonl.gz").read_bytes())
 LINES = [json.loads(line) for line in JOURNAL.replace(b"ROOT", bytes(SAMPLE_ROOT)).splitlines()]
@@ -133,6 +133,19 @@ def test_a_custom_action_uses_one_step_of_the_budget(tmp_path):
     records = tmp_path / "episodes.jsonl"
     records.write_text(records.read_text().replace('"custom_actions":["own"]', ""))
     assert any("name no custom action" in fault for fault in verify(load_run(tmp_path)).faults)
+
+
+@pytest.mark.parametrize(("free_moves", "actions"), [(False, 1), (True, 3)])
+def test_a_custom_action_that_moves_nothing_still_uses_a_step(tmp_path, free_moves, actions):
+    reset, _, custom, stop = journal_episodes()[DOUBLE_TURN]
+    leave(tmp_path, conditions={"max_steps": 3})
+    with (tmp_path / "journal/trouble.jsonl").open("a") as journal:
+        journal.write(json.dumps([reset, custom, custom, stop]) + "\n")
+    record(tmp_path, [], None, ServerOptions(overrides={"free_moves": free_moves}))
+    run = load_run(tmp_path)
+    (found,) = run.episodes()
+    assert (len(found.actions), found.task_within(run.task).max_steps) == (actions, actions)
+    assert (found.terminated, verify(run).faults) == (True, [])
 
 
 def test_the_user_chooses_the_rules_and_the_simulator_the_rest(tmp_path, caplog):
@@ -276,6 +289,18 @@ def test_the_episodes_can_be_named_when_the_config_does_not(tmp_path, caplog):
     assert "No episode of sample_vln val has the same scene, start and goal" in caplog.text
     record(tmp_path, [], None, ServerOptions("sample"))
     assert load_run(tmp_path).summary["metrics"]["success"] == 1
+
+
+def test_scenes_in_a_folder_with_another_name_are_found_by_verify(tmp_path):
+    root = copy_sample(tmp_path / "data")
+    scenes = (root / "scene_datasets").rename(root / "MatterPort3D")
+    place = {"index_file": str(root / SAMPLE_INDEX), "scenes_folder": str(scenes)}
+    assert verify(scored(tmp_path / "run", WON_0, opening=place)).outcome == "VERIFIED"
+
+
+def test_a_script_that_counts_its_own_steps_gets_the_benchmarks_budget(tmp_path):
+    run = scored(tmp_path, WON_0, conditions={"max_steps": 10_000_000})
+    assert (run.task.max_steps, run.summary["standard"]) == (500, True)
 
 
 def test_a_corpus_is_known_by_its_place_and_checked_by_its_content(tmp_path):

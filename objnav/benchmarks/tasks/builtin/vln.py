@@ -52,7 +52,7 @@ RXR = dataclasses.replace(OBJECTNAV, name="rxr", success_radius=3.0)
 
 def _ndtw(state: EpisodeState) -> float | None:
     truth = state.leg.target.ground_truth
-    return ndtw(tuple(state.path), truth, state.settings.success_radius) if truth else None
+    return ndtw(tuple(state.positions), truth, state.settings.success_radius) if truth else None
 
 
 def _sdtw(state: EpisodeState) -> float | None:
