@@ -166,7 +166,7 @@ def habitat_hashes(scene: Path, bodies: tuple[Body, ...] = BODIES) -> list[str]:
         for body in bodies:
             settings = habitat_sim.NavMeshSettings()
             for name, metres in zip(
-                ("agent_height", "agent_radius", "agent_max_climb", "cell_size", "cell_height"), body
+                ("agent_height", "agent_radius", "agent_max_climb", "cell_size", "cell_height"), body.sizes
             ):
                 setattr(settings, name, metres)
             saved = scene.with_suffix(".built")

@@ -24,11 +24,17 @@ class Body(NamedTuple):
     climb: float = 0.2
     cell_size: float = 0.05
     cell_height: float = 0.2
+    fits_exact_gaps: bool = False  # from habitat-sim 0.3.4, it stands under a ceiling of just its own height
+
+    @property
+    def sizes(self) -> tuple[float, float, float, float, float]:
+        """Its height, radius, climb, cell size and cell height, in metres."""
+        return self.height, self.radius, self.climb, self.cell_size, self.cell_height
 
     @property
     def has_stock_cells(self) -> bool:
         """Whether the climb and the cell sizes are habitat's defaults."""
-        return self == Body(self.height, self.radius)
+        return self.sizes == Body(self.height, self.radius).sizes
 
 
 SHIPPED_BODY = Body(1.5, 0.1)  # that publishers make their navmeshes for
@@ -66,7 +72,7 @@ def setting(
     return dataclasses.field(metadata=declared, default=dataclasses.MISSING if default is None else default)
 
 
-COLLISION_RULE_034 = "0.3.4"
+NAVMESH_RULES_034 = "0.3.4"
 PRESET = "preset"  # among overrides, it names settings that the others are laid over
 
 _AGENT = "simulator.agents.main_agent"
@@ -168,9 +174,9 @@ class TaskSettings:
     free_moves: bool = setting(
         "Whether one step may turn by any angle and move by any distance.", bool, default=False
     )
-    collision_rule: str = setting(
-        'Where a collision ends without sliding: "0.3.4" for the rule of that habitat-sim, or blank for the '
-        "rule of all earlier releases.",
+    navmesh_rules: str = setting(
+        'How navmeshes are built and where collisions end: "0.3.4" for the rules of that habitat-sim, or '
+        "blank for those of all earlier releases.",
         str,
         default="",
     )
@@ -180,7 +186,9 @@ class TaskSettings:
     def body(self) -> Body:
         """For objnav's own use: the settings that decide the navmesh."""
         cells = self.navmesh_cell_size, self.navmesh_cell_height
-        return Body(self.body_height, self.body_radius, self.navmesh_climb, *cells)
+        body = Body(self.body_height, self.body_radius, self.navmesh_climb, *cells)
+        # A shipped navmesh is the same file under any rules.
+        return body if body == SHIPPED_BODY else body._replace(fits_exact_gaps=bool(self.navmesh_rules))
 
     @property
     def rgb_camera(self) -> Camera:
@@ -210,8 +218,8 @@ class TaskSettings:
         """For objnav's own use: raise `InputError` for settings that conflict."""
         if self.min_depth >= self.max_depth:
             raise InputError(f"min_depth ({self.min_depth}) must be less than max_depth ({self.max_depth}).")
-        if self.collision_rule not in ("", COLLISION_RULE_034):
-            raise unknown_name("collision_rule", self.collision_rule, [COLLISION_RULE_034])
+        if self.navmesh_rules not in ("", NAVMESH_RULES_034):
+            raise unknown_name("navmesh_rules", self.navmesh_rules, [NAVMESH_RULES_034])
         for cell, least in (
             ("navmesh_cell_height", self.body_height / _MAX_HEADROOM),
             ("navmesh_cell_size", self.body_radius / _MAX_MARGIN),

@@ -8,7 +8,7 @@ from typing import Any, Mapping, NamedTuple
 
 from objnav.benchmarks.tasks import PRESET, Action, Task
 from objnav.benchmarks.tasks.presets import preset_settings
-from objnav.benchmarks.tasks.settings import COLLISION_RULE_034, STEP_BUDGETS
+from objnav.benchmarks.tasks.settings import NAVMESH_RULES_034, STEP_BUDGETS
 from objnav.core.errors import InputError
 from objnav.running.recording.events import Conditions, JournalCamera, JournalHeader
 from objnav.sim.navmesh.files import NavmeshData
@@ -78,14 +78,14 @@ def _motion(conditions: Conditions, opening: JournalHeader) -> dict[str, Any]:
     can_look = Action.LOOK_UP in map(STOCK_ACTIONS.get, conditions.actions.values())
     if not opening.has_env:
         can_look = "look_up" in amounts
-    has_new_rule = release_of(opening.habitat_sim) >= release_of(COLLISION_RULE_034)
+    has_new_rules = release_of(opening.habitat_sim) >= release_of(NAVMESH_RULES_034)
     return {
         "forward_step": amounts.get("move_forward"),
         "turn_angle": amounts.get("turn_left"),
         "tilt_angle": amounts.get("look_up", conditions.tilt) if can_look else None,
         "sliding": conditions.sliding,
         "max_steps": _budget(conditions.max_steps),
-        "collision_rule": COLLISION_RULE_034 if has_new_rule and not conditions.sliding else "",
+        "navmesh_rules": NAVMESH_RULES_034 if has_new_rules else "",
         "success_radius": conditions.success_radius,
     }
 

@@ -23,7 +23,7 @@ from objnav.sim.live_episode import LiveEpisode
 from objnav.sim.navmesh.files import NavmeshData, enable_all_polygons, read_navmesh
 from objnav.sim.navmesh.store import geometry_sha256
 from objnav.sim.scenes.files import scene_sha256
-from objnav.sim.scenes.navmeshes import SHIPPED, builder_of, keep_served, navmesh_for
+from objnav.sim.scenes.navmeshes import SHIPPED, builder_of, keep_served, navmesh_for, own_navmesh
 from objnav.sim.scenes.scene import Scene
 from objnav.sim.trajectory import Trajectory
 
@@ -76,6 +76,8 @@ class Scorer:
         navmesh = theirs
         with contextlib.suppress(DataError):
             ours = navmesh_for(scene, task)
+            if task.body.fits_exact_gaps and geometry_sha256(ours) != geometry_sha256(theirs):
+                ours = own_navmesh(scene, task)  # a file beside the scene was built by the earlier rules
             navmesh = ours if geometry_sha256(ours) == geometry_sha256(theirs) else theirs
         keep_served(navmesh.content)
         return EmbeddedBackend(task), navmesh

@@ -28,9 +28,9 @@ class BackendFactory:
         """Refuse a task that this process's simulator cannot run, without disturbing a running backend."""
         if self.kind == "embedded":
             return
-        if task.collision_rule:
+        if task.navmesh_rules:
             raise InputError(
-                f"The habitat backend does not have the collision rule of habitat-sim {task.collision_rule}. "
+                f"The habitat backend does not have the navmesh rules of habitat-sim {task.navmesh_rules}. "
                 "Use --backend embedded."
             )
         if self._device is None:

@@ -6,7 +6,7 @@ from typing import Sequence
 
 import numpy as np
 
-from objnav.benchmarks.tasks.settings import COLLISION_RULE_034
+from objnav.benchmarks.tasks.settings import NAVMESH_RULES_034
 from objnav.core.geometry import Vec3, vec3
 from objnav.sim.navmesh.files import NavmeshData
 from objnav.sim.navmesh.kernels import entry, tables
@@ -19,9 +19,9 @@ _REMEMBERED_GOAL_SETS = 16
 class Navmesh:
     """A `Pathfinder` that needs no habitat."""
 
-    def __init__(self, data: NavmeshData, collision_rule: str = "") -> None:
+    def __init__(self, data: NavmeshData, navmesh_rules: str = "") -> None:
         self.data = data
-        self._without_sliding = SLIDE_THEN_STOP if collision_rule == COLLISION_RULE_034 else STOP
+        self._without_sliding = SLIDE_THEN_STOP if navmesh_rules == NAVMESH_RULES_034 else STOP
         self._mesh = tables.mesh_tables(data)
         self._scratch = tables.scratch_tables(len(data.polygons.enabled))
         # Habitat's first query takes the previous start to be the origin.

@@ -28,7 +28,7 @@ def encode_navmesh(
     bounds: np.ndarray,
     body: Body,
 ) -> bytes:
-    height, _, _, cell, layer = np.array(body, np.float32)
+    height, _, _, cell, layer = np.array(body.sizes, np.float32)
     bounds = bounds.copy()
     bounds[1, 1] += np.ceil(height / layer) * layer
     cells_per_metre = np.float32(1) / cell

@@ -161,7 +161,8 @@ def _cache_prefix(scene: Path, body: Body) -> str:
 
 
 def _body_key(body: Body) -> str:
-    return "x".join(f"{metres:g}" for metres in (body[:2] if body.has_stock_cells else body))
+    key = "x".join(f"{metres:g}" for metres in (body.sizes[:2] if body.has_stock_cells else body.sizes))
+    return f"{key}xexact" if body.fits_exact_gaps else key
 
 
 def _is_for_body(cached: Path, body: Body) -> bool:

@@ -156,9 +156,9 @@ def test_the_user_chooses_the_rules_and_the_simulator_the_rest(tmp_path, caplog)
 
 
 @pytest.mark.parametrize(("version", "warns"), [("0.3.4", False), ("0.3.10", True)])
-def test_a_newer_simulator_gets_the_newest_collision_rule(tmp_path, caplog, version, warns):
+def test_a_newer_simulator_gets_the_newest_rules(tmp_path, caplog, version, warns):
     run = scored(tmp_path, WON_0, opening={"habitat_sim": version})
-    assert (run.task.collision_rule, "knows the releases up to" in caplog.text) == ("0.3.4", warns)
+    assert (run.task.navmesh_rules, "knows the releases up to" in caplog.text) == ("0.3.4", warns)
 
 
 def test_the_play_that_began_first_counts_whichever_is_read_first_and_however_often(tmp_path):

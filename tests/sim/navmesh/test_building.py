@@ -95,7 +95,7 @@ def test_each_stage_gives_what_recast_gives(seed, body, tmp_path):
         np.column_stack([columns, spans["bottom"], spans["top"], spans["gentle"]]), theirs.spans
     )
 
-    floor = building.find_floor(solids, cells)
+    floor = building.find_floor(solids, cells, fits_exact_gaps=False)
     assert_array_equal(np.diff(floor.first), theirs.spots_by_column)
     assert_array_equal(floor.cells[:-1, 1], theirs.heights)
     storeys = np.arange(len(floor.cells)) - floor.first[floor.cells[:, 2] * cells.width + floor.cells[:, 0]]

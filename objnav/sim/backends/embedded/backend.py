@@ -36,7 +36,7 @@ class EmbeddedBackend(Backend):
         scene = scene.read_for(self.task)
         if scene != self._scene:
             self.navmesh = navmesh_for(scene, self.task)
-            self.pathfinder = Navmesh(self.navmesh, self.task.collision_rule)
+            self.pathfinder = Navmesh(self.navmesh, self.task.navmesh_rules)
             self.close()
             self._scene = self._drawn_scene = scene
         self._body = EmbeddedBody(

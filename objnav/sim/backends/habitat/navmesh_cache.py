@@ -38,7 +38,7 @@ class BuildingOnce(habitat_sim.Simulator):
         scene, body = self.wanted
         settings, build = habitat_sim.NavMeshSettings(), super().recompute_navmesh
         settings.set_defaults()
-        settings.agent_height, settings.agent_radius, settings.agent_max_climb, *cells = body
+        settings.agent_height, settings.agent_radius, settings.agent_max_climb, *cells = body.sizes
         settings.cell_size, settings.cell_height = cells
         self.rebuilt_navmesh = _load_or_build(self, scene, body, lambda: build(pathfinder, settings))
         return True

@@ -28,7 +28,7 @@ def build_navmesh(triangles: np.ndarray, bounds: np.ndarray, body: Body) -> byte
     Raises `UnbuildableError` if the scene has no floor, or exceeds a limit.
     """
     grid = Grid.over(bounds, body)
-    floor = find_floor(voxelise(triangles, grid), grid)
+    floor = find_floor(voxelise(triangles, grid), grid, fits_exact_gaps=body.fits_exact_gaps)
     roomy = erode(floor, grid.margin)
     regions = merge_regions(floor, flood_basins(floor, roomy, *depth_inside(floor, roomy)))
     mesh = make_polygons(bridge_holes(trace_outlines(floor, roomy, regions, grid)))

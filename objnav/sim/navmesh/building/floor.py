@@ -28,13 +28,14 @@ class Floor(NamedTuple):
     links: np.ndarray  # by spot and side: the spot one step away, or `NOWHERE`
 
 
-def find_floor(solids: Solids, grid: Grid) -> Floor:
+def find_floor(solids: Solids, grid: Grid, *, fits_exact_gaps: bool) -> Floor:
     first, spans = solids
     bottoms, tops, gentle = (np.ascontiguousarray(spans[field]) for field in ("bottom", "top", "gentle"))
     is_highest = spans["above"] == 0
     ceilings = np.where(is_highest, _SKY, np.roll(bottoms, -1).astype(np.int32))
     is_kerb = np.roll(gentle & ~is_highest, 1) & (tops - np.roll(tops, 1) <= grid.climb)
-    stands = (gentle | is_kerb) & (ceilings - tops > grid.headroom)
+    least_room = grid.headroom if fits_exact_gaps else grid.headroom + 1
+    stands = (gentle | is_kerb) & (ceilings - tops >= least_room)
     _drop_ledges(grid, first, bottoms, tops, ceilings, stands)
 
     spots = np.flatnonzero(stands)

@@ -36,7 +36,7 @@ class Grid(NamedTuple):
     def over(cls, bounds: np.ndarray, body: Body) -> Grid:
         if not (np.abs(bounds) <= MAX_COORDINATE).all():
             raise UnbuildableError(f"a vertex is not within {MAX_COORDINATE:,} m of the origin")
-        height, radius, climb, cell, layer = np.array(body, np.float32)
+        height, radius, climb, cell, layer = np.array(body.sizes, np.float32)
         size = bounds[1] - bounds[0]
         width, length = (int(side / cell + np.float32(0.5)) for side in size[::2])
         if width * length > MAX_COLUMNS or max(width, length) > MAX_SIDE or size[1] / layer > MAX_LAYERS:
