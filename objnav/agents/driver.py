@@ -61,8 +61,8 @@ class EpisodeDriver:
         if task.definition.has_free_turns:
             return self._client.step_hightolow(move.angle, move.distance, observe=observe)
         raise InputError(
-            "TurnAndWalk is for VLN-CE. In this task the agent cannot turn by a free angle, so return an "
-            "Action or a Waypoint, or add --set free_moves=true."
+            "TurnAndWalk is for VLN-CE, or for --set free_moves=true. In this task the agent cannot turn by "
+            "a free angle, so return an Action or a Waypoint."
         )
 
     def _step(self, decision: Decision, *, observe: Wanted) -> Step:

@@ -97,9 +97,9 @@ class LiveEpisode:
         corners = self._jump(destination) if destination else []
         if turn:
             self.backend.turn(turn)
-        if length:
+        if length and length != self.task.forward_step:
             collided, corners = self._walk(length)
-        elif length is None and destination is None and action in _STOCK_ACTIONS:
+        elif length != 0 and destination is None and action in _STOCK_ACTIONS:
             collided = self.backend.act(_STOCK_ACTIONS[action])
         self.pose = self.backend.pose()
         self.moves.append(Move(action, turn, length, destination))

@@ -31,7 +31,10 @@ _FRAME_AT, _WANDERING, _MOST_STEPS = 12, 25, 150
 
 
 def cases() -> Iterator[tuple[str, dict[str, Any]]]:
-    yield from ((task, {"preset": name}) for name, preset in PRESETS.items() for task in preset.settings)
+    for name, preset in PRESETS.items():
+        # Stock habitat has no free moves. Each preset with them has a twin without.
+        tasks = (task for task, settings in preset.settings.items() if not settings.get("free_moves"))
+        yield from ((task, {"preset": name}) for task in tasks)
     yield from [("ovon", {})] * 6
     for seed in range(20):
         chance = random.Random(seed)

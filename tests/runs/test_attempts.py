@@ -69,7 +69,7 @@ def test_a_record_that_hides_its_first_attempt_fails(retried):
 def test_a_retry_that_was_interrupted_is_labelled_when_a_plain_resume_finishes_it(shared_server, tmp_path):
     options = {"server": shared_server(), "limit": 2}
     with open_run(tmp_path, **options) as run:
-        run.begin().step(Action.LEFT)
+        run.begin()  # and skipped, which is an error
         follow_oracle(run.begin())
     assert run.summary["metrics"]["success"] == 0.5
     with open_run(tmp_path, **options, retry_errors=True):

@@ -12,10 +12,10 @@ from typing import Iterator
 from objnav.core.labels import LabelKind
 from objnav.core.text import pluralize
 from objnav.running.recording.command import Ending
-from objnav.running.recording.journal import Journal
-from objnav.running.recording.losses import LossPipe
-from objnav.running.recording.placements import SimulatorPlays
-from objnav.running.recording.plays import Play
+from objnav.running.recording.journal.losses import LossPipe
+from objnav.running.recording.journal.placements import SimulatorPlays
+from objnav.running.recording.journal.plays import Play
+from objnav.running.recording.journal.reader import Journal
 from objnav.running.recording.writer import RecordedRunWriter
 
 log = logging.getLogger(__name__)

@@ -19,9 +19,9 @@ from objnav.benchmarks.tasks.presets import PRESETS
 from objnav.core.errors import InputError, ObjnavError
 from objnav.core.text import pluralize
 from objnav.running.recording.command import Ending, run_in_foreground, watching_environment
-from objnav.running.recording.conditions import RULES
+from objnav.running.recording.journal.losses import LossPipe
 from objnav.running.recording.journals import JOURNAL_FOLDER, POLL_SECONDS, SCORED_FOLDER, Journals
-from objnav.running.recording.losses import LossPipe
+from objnav.running.recording.scoring.conditions import RULES
 from objnav.running.recording.shares import Plan, Share, describe_episodes
 from objnav.running.recording.workers import LOG_FOLDER, Workers
 from objnav.running.recording.writer import RecordedRunWriter

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Collection, NamedTuple
 
 from objnav.benchmarks.episodes import Episode, EpisodeKey, Split
-from objnav.running.recording.matching import content_of
+from objnav.running.recording.scoring.matching import content_of
 
 
 class Plan(NamedTuple):

@@ -13,13 +13,13 @@ from objnav.benchmarks.tasks import SETTINGS, Task
 from objnav.benchmarks.tasks.registry import plugins_of_task
 from objnav.core.container import installed_packages
 from objnav.core.errors import InputError
-from objnav.running.recording.conditions import NEWEST_KNOWN_SIMULATOR, release_of
-from objnav.running.recording.events import JournalHeader
-from objnav.running.recording.journal import Divider
-from objnav.running.recording.matching import Matcher, source_of
-from objnav.running.recording.placements import SimulatorPlays, Starts
-from objnav.running.recording.plays import EnvPlays, Play
-from objnav.running.recording.scoring import SEED, Scorer
+from objnav.running.recording.journal.events import JournalHeader
+from objnav.running.recording.journal.placements import SimulatorPlays, Starts
+from objnav.running.recording.journal.plays import EnvPlays, Play
+from objnav.running.recording.journal.reader import Divider
+from objnav.running.recording.scoring.conditions import NEWEST_KNOWN_SIMULATOR, release_of
+from objnav.running.recording.scoring.matching import Matcher, source_of
+from objnav.running.recording.scoring.scorer import SEED, Scorer
 from objnav.runs import AgentIdentity, Host, RunHeader
 from objnav.runs.attempts import Attempt
 from objnav.runs.header import new_header

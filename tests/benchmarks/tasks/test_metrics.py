@@ -20,8 +20,8 @@ def walk(task, xs, goal, *, stop=True, ground_truth=()):
     state = EpisodeState(task, [Goal("category")], [target], (xs[0], 0, 0))
     state.open_leg(0, distance(xs[0]))
     for x in xs[1:]:
-        state.add_step(Action.FORWARD, False, (x, 0, 0), distance(x))
-    state.add_step(Action.STOP if stop else Action.LEFT, False, (xs[-1], 0, 0), distance(xs[-1]))
+        state.add_step(Action.FORWARD, False, [(x, 0, 0)], distance(x))
+    state.add_step(Action.STOP if stop else Action.LEFT, False, [(xs[-1], 0, 0)], distance(xs[-1]))
     state.leg.closed = stop
     return measure_all(task.definition.metrics, state, {})
 

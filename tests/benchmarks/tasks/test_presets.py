@@ -28,6 +28,8 @@ def test_presets_keep_the_settings_that_stored_runs_name():
         "instructnav objectnav": "5d5e7407480d",
         "vlmnav objectnav": "7d57e8394bc2",
         "wmnav objectnav": "2916f8105b99",
+        "vlmnav-moves objectnav": "be6a44cd67f1",
+        "wmnav-moves objectnav": "a6c89e25ffe8",
         "challenge-2023 objectnav": "6f52de88254d",
         "streamvln r2r": "1bb1cbeead9e",
         "janusvln r2r": "1bb1cbeead9e",

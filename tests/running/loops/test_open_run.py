@@ -62,7 +62,7 @@ def test_an_episode_that_is_left_scores_0(tmp_path, shared_server):
             stale.step(Action.STOP)
     assert (statuses(tmp_path), run.summary["metrics"]["success"]) == (["ok", "skipped", "ok"], 1 / 3)
     with open_run(tmp_path, server=shared_server(), limit=4, retry_errors=True) as run:
-        assert [key.episode_id for key in run.remaining] == ["1", "2", "3"]
+        assert [key.episode_id for key in run.remaining] == ["1", "3"]  # giving up is no error
 
 
 def test_shards_merge_and_secrets_stay_out(tmp_path, shared_server):

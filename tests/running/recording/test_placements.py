@@ -10,12 +10,12 @@ import pytest
 from objnav.analysis.verification.verify import verify
 from objnav.benchmarks.episodes import SAMPLE_ROOT
 from objnav.core.geometry import Pose, ahead
-from objnav.running.recording.events import Jump
-from objnav.running.recording.looking import without_looking
+from objnav.running.recording.journal.events import Jump
 from objnav.running.recording.recorder import record
+from objnav.running.recording.scoring.looking import without_looking
 from objnav.runs import load_run
 from objnav.serving.plan import ServerOptions
-from tests.support import SAMPLE_INDEX, edited_sample
+from tests.support import edited_sample
 
 STORED = Path(__file__).parents[2] / "stored/journal-v2"
 FREE = {"free_moves": True, "stop_required": False}
@@ -56,8 +56,8 @@ def test_two_episodes_with_one_start_pose_are_not_guessed(tmp_path, caplog):
         second, last = document["episodes"][1], document["episodes"][-1]
         last.update(start_position=second["start_position"], start_rotation=second["start_rotation"])
 
-    edited_sample(tmp_path / "data", share_a_start)
-    run = scored(tmp_path / "run", "looking", str(tmp_path / "data" / SAMPLE_INDEX))
+    index = edited_sample(tmp_path / "data", share_a_start)
+    run = scored(tmp_path / "run", "looking", str(index))
     assert {each.episode_id: len(each.actions) for each in run.episodes()} == {"0": 3, "2": 3, "3": 1}
     assert "flat/1 and flat/9 have the same start pose" in caplog.text
 

@@ -45,7 +45,7 @@ def test_health_and_manifest(url):
     assert health == {"status": "ok", "name": "env_objnav", "version": manifest["version"], "protocol": 3}
     assert manifest.keys() == {"name", "version", "description", "containers", "functions"}
     assert [function["name"] for function in manifest["functions"]] == [
-        f"env_objnav__{node}" for node in (*NODES, "observe_semantic", "observe_goal")
+        f"env_objnav__{node}" for node in (*NODES, "observe_semantic", "observe_goal", "step_free")
     ]
     for function in manifest["functions"]:
         assert function.keys() == {
@@ -67,6 +67,8 @@ def test_every_node_gives_exactly_its_declared_outputs_in_json(shared_server, da
     url = shared_server(dataset)
     inputs = {"action": 1, "target": [0, 0, 0], "angle": 0.1, "distance": 0.25}
     for function in requests.get(f"{url}/manifest").json()["functions"]:
+        if function["name"].endswith("step_free"):  # it needs a setting; tests/sim/test_free_moves.py has it
+            continue
         response = requests.post(
             f"{url}/call/{function['name']}", json={"inputs": inputs, "config": {"n_views": 4}}
         )

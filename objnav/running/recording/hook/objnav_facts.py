@@ -1,4 +1,4 @@
-"""Reads a live simulator or `Env` into the plain values of a journal. ../events.py defines their types.
+"""Reads a live simulator or `Env` into the plain values of a journal. ../journal/events.py defines their types.
 
 Where possible it asks the simulator instead of the config, because the simulator is the same in every
 version.
@@ -13,6 +13,8 @@ from types import ModuleType
 from typing import Any, Dict, List, Optional, Set
 
 Facts = Dict[str, Any]
+
+BENCHMARK_SENSORS = ("objectgoal", "instruction", "gps", "compass")
 
 
 def process() -> Facts:
@@ -75,6 +77,11 @@ def episode(current: Any) -> Facts:
         "goal": getattr(current, "object_category", None)
         or getattr(getattr(current, "instruction", None), "instruction_text", None),
     }
+
+
+def goal_in(entry: Facts) -> Optional[str]:
+    """Read the goal of an entry in an episode file, as `episode` reads it from habitat's object."""
+    return entry.get("object_category") or (entry.get("instruction") or {}).get("instruction_text")
 
 
 def pose(agent: Any) -> List[float]:

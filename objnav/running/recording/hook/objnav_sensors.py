@@ -5,9 +5,9 @@ import threading
 from typing import Any
 
 import objnav_agent
+import objnav_facts as facts
 from objnav_journal import WATCHER
 
-_HARMLESS = ("objectgoal", "instruction", "gps", "compass")  # habitat's own sensors of these names
 # The attributes that tell where the goal is.
 _OF_A_GOAL = ("position", "view_points")
 _OF_AN_EPISODE = ("reference_path", "shortest_paths", "_shortest_path_cache")
@@ -17,7 +17,7 @@ _observing = threading.local()  # has `sensor` while that sensor is making its o
 
 def attach(env: Any, watcher: Any) -> None:
     for name, sensor in env.task.sensor_suite.sensors.items():
-        if not (name in _HARMLESS and _is_stock(sensor)):
+        if not (name in facts.BENCHMARK_SENSORS and _is_stock(sensor)):
             objnav_agent.wrap_once(type(sensor), _wrap_sensor)
             setattr(sensor, WATCHER, watcher)
 

@@ -1,7 +1,7 @@
 """Records a `habitat_sim.Simulator` that no `Env` drives.
 
 Such a simulator knows nothing of episodes. Its journal holds every pose of every agent, and
-../placements.py finds the episodes in it.
+../journal/placements.py finds the episodes in it.
 """
 
 import functools

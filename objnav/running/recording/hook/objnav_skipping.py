@@ -172,8 +172,7 @@ def _is_episode_file(document: Any) -> bool:
 
 
 def _entry_identity(entry: Any) -> Identity:
-    goal = entry.get("object_category") or (entry.get("instruction") or {}).get("instruction_text")
-    return identify(entry["scene_id"], entry["start_position"], goal, entry.get("episode_id"))
+    return identify(entry["scene_id"], entry["start_position"], facts.goal_in(entry), entry.get("episode_id"))
 
 
 def _identity(episode: Any) -> Identity:

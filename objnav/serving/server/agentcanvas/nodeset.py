@@ -18,13 +18,13 @@ class Nodeset:
             step_nodes.STEP_DISCRETE,
             step_nodes.step_pose_node(definition.nodes.goal_radius),
             *([step_nodes.STEP_HIGHTOLOW, step_nodes.STEP_PATH] if definition.has_free_turns else []),
-            step_nodes.STEP_FREE,
             observe_nodes.observe_egocentric_node(definition),
             observe_nodes.OBSERVE_CAMERA_POSE,
             observe_nodes.observe_panorama_node(definition),
             episode_nodes.evaluate_node(definition.nodes),
             *observe_nodes.on_request_nodes(definition),
             observe_nodes.OBSERVE_GOAL,
+            step_nodes.STEP_FREE,  # always, because the settings can change while a server runs
         ]
         self.nodes = {f"{self.name}__{node.name}": node for node in nodes}
 

@@ -9,7 +9,7 @@ from typing import Sequence
 from objnav.benchmarks.episodes import CORPORA, Episode, Split, SplitSource, resolve_source
 from objnav.core.errors import DataError
 from objnav.core.geometry import wrap_angle
-from objnav.running.recording.events import JournalHeader, Reset
+from objnav.running.recording.journal.events import JournalHeader, Reset
 from objnav.serving.plan import ServerOptions
 
 _REMEDY = "Name the episodes with --dataset."

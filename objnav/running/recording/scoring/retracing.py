@@ -10,8 +10,7 @@ from objnav.benchmarks.tasks import TOLERANCE, Action, Move
 from objnav.core.geometry import Pose, wrap_angle
 from objnav.core.labels import Aid
 from objnav.core.text import pluralize
-from objnav.running.recording.conditions import STOCK_ACTIONS
-from objnav.running.recording.events import (
+from objnav.running.recording.journal.events import (
     Conditions,
     EpisodeEvent,
     JournalMove,
@@ -20,6 +19,7 @@ from objnav.running.recording.events import (
     Look,
     Use,
 )
+from objnav.running.recording.scoring.conditions import STOCK_ACTIONS
 from objnav.runs.record import Discrepancy
 from objnav.sim.free_moves import shortest_route, sliding_length, standing_point
 from objnav.sim.live_episode import LiveEpisode

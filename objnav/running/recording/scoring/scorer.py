@@ -11,11 +11,11 @@ from objnav.benchmarks.episodes import Episode, Split
 from objnav.benchmarks.tasks import SHIPPED_BODY, Task, standard_task
 from objnav.core.errors import DataError
 from objnav.core.labels import Aid
-from objnav.running.recording.conditions import Setup, setup_of
-from objnav.running.recording.events import Conditions, EpisodeEvent, JournalStep, Look, Use
-from objnav.running.recording.looking import without_looking
-from objnav.running.recording.plays import Play
-from objnav.running.recording.retracing import Retracer, UnreplayableError
+from objnav.running.recording.journal.events import Conditions, EpisodeEvent, JournalStep, Look, Use
+from objnav.running.recording.journal.plays import Play
+from objnav.running.recording.scoring.conditions import Setup, setup_of
+from objnav.running.recording.scoring.looking import without_looking
+from objnav.running.recording.scoring.retracing import Retracer, UnreplayableError
 from objnav.runs import episode_seed
 from objnav.runs.record import UNFINISHED, EpisodeRecord, RecordingDetails, Status
 from objnav.sim.backends.embedded.backend import EmbeddedBackend

@@ -10,7 +10,7 @@ from objnav.benchmarks.tasks import PRESET, Action, Task
 from objnav.benchmarks.tasks.presets import preset_settings
 from objnav.benchmarks.tasks.settings import NAVMESH_RULES_034, STEP_BUDGETS
 from objnav.core.errors import InputError
-from objnav.running.recording.events import Conditions, JournalCamera, JournalHeader
+from objnav.running.recording.journal.events import Conditions, JournalCamera, JournalHeader
 from objnav.sim.navmesh.files import NavmeshData
 
 STOCK_ACTIONS = {
@@ -90,7 +90,7 @@ def _motion(conditions: Conditions, opening: JournalHeader) -> dict[str, Any]:
     }
 
 
-def _budget(configured: int | None) -> int | None:
+def _budget(configured: int | None) -> float | None:
     if configured == 0:  # habitat's "no limit"
         return STEP_BUDGETS.high
     # A script with a huge limit counts the steps itself, so the benchmark's budget applies.

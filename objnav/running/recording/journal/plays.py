@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from objnav.running.recording.events import (
+from objnav.running.recording.journal.events import (
     Closed,
     Conditions,
     EpisodeEvent,

@@ -8,7 +8,7 @@ from typing import NamedTuple, Sequence
 
 from objnav.core.geometry import Pose, bearing, wrap_angle
 from objnav.core.labels import Aid
-from objnav.running.recording.events import EpisodeEvent, JournalMove, JournalStep, Jump, Look, Use
+from objnav.running.recording.journal.events import EpisodeEvent, JournalMove, JournalStep, Jump, Look, Use
 
 _SAME_HEADING = 1e-5  # radians; a restored heading differs only by rounding
 _SAME_ANGLE = 1e-3  # radians

@@ -11,7 +11,7 @@ from typing import Callable, Iterator, List, Optional, Union
 import msgspec
 
 from objnav.core.errors import DataError
-from objnav.running.recording.events import (
+from objnav.running.recording.journal.events import (
     FORMAT_VERSION,
     Closed,
     Event,
@@ -20,8 +20,8 @@ from objnav.running.recording.events import (
     Reset,
     SceneLoaded,
 )
-from objnav.running.recording.placements import SimulatorPlays
-from objnav.running.recording.plays import EnvPlays, Play
+from objnav.running.recording.journal.placements import SimulatorPlays
+from objnav.running.recording.journal.plays import EnvPlays, Play
 
 MAX_LINE_BYTES = 64 << 20
 _JOURNAL_NAME = re.compile(r"\d+\.\d{3}-\w+\.jsonl")

@@ -10,7 +10,7 @@ from objnav.benchmarks.episodes import Episode, Split
 from objnav.benchmarks.tasks import TOLERANCE
 from objnav.core.geometry import Vec3, wrap_angle
 from objnav.core.labels import Aid
-from objnav.running.recording.events import (
+from objnav.running.recording.journal.events import (
     Closed,
     Conditions,
     Event,
@@ -22,7 +22,7 @@ from objnav.running.recording.events import (
     SceneLoaded,
     Use,
 )
-from objnav.running.recording.plays import Play
+from objnav.running.recording.journal.plays import Play
 
 
 class Starts:

@@ -1,0 +1,1 @@
+"""Reads the journals that the hook writes, and divides them into plays."""

@@ -1,0 +1,1 @@
+"""Turns a play into a record, by replaying its moves."""
