@@ -12,6 +12,7 @@ from typing import Iterator
 from objnav.core.labels import LabelKind
 from objnav.core.text import pluralize
 from objnav.running.recording.command import Ending
+from objnav.running.recording.journal.events import Closed
 from objnav.running.recording.journal.losses import LossPipe
 from objnav.running.recording.journal.placements import SimulatorPlays
 from objnav.running.recording.journal.plays import Play
@@ -149,7 +150,8 @@ class Journals:
 
     def _last_play(self, journal: Journal, ending: Ending) -> Play | None:
         ending = _KILLED if journal.file in self.leftovers else ending
-        play = journal.take_last_play(was_interrupted=ending.status != 0, has_crashed=ending.is_crash)
-        if ending.status == 0 and (play or journal.file in self._run.unread):
-            journal.note_clean_end()
+        closing = Closed(was_interrupted=ending.status != 0, has_crashed=ending.is_crash)
+        play = journal.take_last_play(closing)
+        if play or (journal.file in self._run.unread and journal.file not in self.leftovers):
+            journal.note_end(closing)
         return play if play and self._counts(play) else None

@@ -38,6 +38,7 @@ from objnav.serving.plan import ServerOptions
 log = logging.getLogger(__name__)
 
 _MOST_INTERRUPTIONS = 2  # of one episode in one command; after that, a restarted copy skips the episode
+_STILL_TO_PLAY = ("skipped", "interrupted")
 _NOTHING = (
     "No episode was played, as far as objnav could see. objnav cannot record inside a container, under "
     "`python -I`, `-E` or `-S`, or after a line that replaces PYTHONPATH. Write such a line as "
@@ -67,18 +68,17 @@ def record(
 ) -> RecordingResult:
     """Record a command, or with none, score the journals that remain.
 
-    Raises only before the command starts.
+    Except with several workers, this raises only before the command starts.
     """
     _check(given)
-    with lock_folder(folder), contextlib.closing(
-        LossPipe()
-    ) as losses, tempfile.TemporaryDirectory() as plans:
+    with lock_folder(folder), contextlib.closing(LossPipe()) as losses:
         earlier = run_in(folder)
         if earlier and (skipping or not command):
             given = _continuing(earlier, given)
         recorder = _Recorder(folder, earlier, command, name, given, losses)
         if skipping:
-            return recorder.record_shares(skipping, Path(plans))
+            with tempfile.TemporaryDirectory() as plans:
+                return recorder.record_shares(skipping, Path(plans))
         return recorder.conclude(recorder.run_once(None))
 
 
@@ -94,9 +94,11 @@ def rescore(original: Path, folder: Path, name: str | None, given: ServerOptions
         raise InputError(f"{folder} is not empty. Choose a new folder as --out.")
     _check(given)
     given = _continuing(run, given)
-    with explain_write_errors(folder):
-        shutil.copytree(original / SCORED_FOLDER, folder / JOURNAL_FOLDER)
-    return record(folder, [], name or run.header["agent"]["name"], given)
+    with lock_folder(folder), contextlib.closing(LossPipe()) as losses:
+        with explain_write_errors(folder):
+            shutil.copytree(original / SCORED_FOLDER, folder / JOURNAL_FOLDER)
+        recorder = _Recorder(folder, None, [], name or run.header["agent"]["name"], given, losses)
+        return recorder.score_again(run)
 
 
 def _check(given: ServerOptions) -> None:
@@ -104,7 +106,7 @@ def _check(given: ServerOptions) -> None:
     if given.dataset:
         given.source()
     preset = PRESETS.get(given.overrides.get(PRESET, ""))
-    # The task is not known yet. R2R accepts every setting that another task does.
+    # The task is not known yet. R2R accepts the most, because it runs on two simulators.
     standard_task(next(iter(preset.settings)) if preset else "r2r").with_overrides(given.overrides)
 
 
@@ -176,6 +178,10 @@ class _Recorder:
             finally:
                 has_ended.set()
         return Ending(0) if share and share.was_stopped else ending
+
+    def score_again(self, original: Run) -> RecordingResult:
+        self._run.inherited_launches = original.header["launches"]  # which say what code made the moves
+        return self.conclude(Ending(0))
 
     def record_shares(self, skipping: Skipping, plans: Path) -> RecordingResult:
         self._journals.close_leftovers()
@@ -252,18 +258,15 @@ class _Recorder:
             f"Each worker's output is in {logs}. Any totals that the script printed or saved cover only that "
             "worker's share. objnav's scores cover the whole run."
         )
-        return Workers(self._command, self._environment, count, logs, new_share).run(
-            self._journals, self._run
-        )
+        workers = Workers(self._command, self._environment, count, logs, new_share)
+        return workers.run(self._journals, self._run)
 
     def _finished_so_far(self) -> tuple[Split | None, set[EpisodeKey]]:
         run = run_in(self._folder)
         if run is None:
             return None, set()
         data = RunData(run, self._given.data_root, self._given.dataset).require_same_episodes()
-        return data.split, {
-            each.key for each in run.episodes() if each.status not in ("skipped", "interrupted")
-        }
+        return data.split, {each.key for each in run.episodes() if each.status not in _STILL_TO_PLAY}
 
     @contextlib.contextmanager
     def _surviving_errors(self) -> Iterator[None]:

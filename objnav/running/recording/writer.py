@@ -62,6 +62,7 @@ class RecordedRunWriter:
         self._warnings: set[str] = set()
         self._expects_no_repeats = False
         self.writer: RunWriter | None = None
+        self.inherited_launches: list[Launch] = []  # of the run whose journals are scored again
         self.split: Split | None = None  # the run's, once it has a record from this command
         self.left_out: Counter[str] = Counter()  # episodes, by the reason
         self.unread: dict[Path, str] = {}  # the journals whose episodes cannot be known, with the reason
@@ -188,6 +189,7 @@ class RecordedRunWriter:
         if self.writer is None:
             self._launch.update({"python": opening.python, "data_root": str(split.source.data_root)})
             self._launch["packages"] = installed_packages(opening.import_path)
+            header["launches"][:0] = self.inherited_launches
             self.writer = open_for_writing(self._folder, RunSpec(header, files=self._files))
             self._header, self.split = self.writer.header, split
             self._warn_of_overruled_settings(task)

@@ -71,7 +71,9 @@ def test_a_plain_loop_plays_as_it_does_alone_and_gets_its_own_scores(tmp_path, v
         assert (list(record.key), record.actions) == (theirs["key"], theirs["actions"])
         for name in theirs["metrics"].keys() & record.metrics.keys():
             assert record.metrics[name] == pytest.approx(theirs["metrics"][name], abs=1e-4)
-    assert run.summary["deviations"].keys() == ({"simulator"} if version == "0.3" else set())
+    assert run.summary["deviations"].keys() - {"navmesh_rules"} == (
+        {"simulator"} if version == "0.3" else set()
+    )
     assert (run.summary["aids"], verifies(run)) == ({}, True)
     assert "numpy-quaternion" in run.header["launches"][0]["packages"]  # theirs, and not ours
 

@@ -345,6 +345,19 @@ def test_playing_again_after_a_crash_is_a_retry_and_after_a_kill_is_not(tmp_path
     assert ("retried episodes" in marks, "repeated episodes" in marks) == (is_labelled, False)
 
 
+@pytest.mark.slow
+def test_scoring_again_keeps_the_labels_of_a_retry_and_of_other_code(tmp_path):
+    record_passages(tmp_path, "run", [TELEPORT, LEFT_2], "--threshold", "0.1", ending="exit 3")
+    (tmp_path / "run/scored-journal/trouble.jsonl").rename(tmp_path / "run/scored-journal/first.jsonl")
+    record_passages(tmp_path, "run", [WON_2], "--threshold", "0.2")
+    done = run_objnav(
+        "record", "--rescore", "run", "--out", "again", "--set", "free_moves=true", cwd=tmp_path
+    )
+    again = load_run(tmp_path / "again")
+    assert (done.returncode, again.summary["metrics"]["success"], verify(again).faults) == (0, 1, [])
+    assert {"retried episodes", "several scripts"} <= set(again.tally.marks())
+
+
 def test_the_aids_of_an_interrupted_play_count(tmp_path):
     whole = journal_episodes()[WON_0]
     leave(tmp_path)

@@ -61,7 +61,9 @@ def config_for(*overrides):
 def tell(env, actions):
     episode = env.current_episode
     key = [Path(episode.scene_id).stem, str(episode.episode_id)]
-    print(json.dumps({"key": key, "actions": actions, "metrics": env.get_metrics()}), flush=True)
+    print(
+        json.dumps({"key": key, "actions": actions, "metrics": env.get_metrics()}, default=float), flush=True
+    )
 
 
 def goal_of(env):

@@ -13,11 +13,13 @@ import sys
 from pathlib import Path
 
 import habitat_sim
+import magnum
 import numpy as np
 from habitat_sim.utils.common import quat_from_angle_axis
 
 ROOT = Path(sys.argv[2])
 UP = np.array([0, 1, 0])
+HEAD = magnum.Vector3(0, 1.2, 0)
 
 
 def read_episodes():
@@ -36,7 +38,7 @@ def open_simulator(episode, agents=1):
     configs = []
     for number in range(agents):
         camera = getattr(habitat_sim, "CameraSensorSpec", habitat_sim.SensorSpec)()
-        camera.uuid, camera.resolution, camera.position = f"camera_{number}", [24, 32], [0, 1.2, 0]
+        camera.uuid, camera.resolution, camera.position = f"camera_{number}", [24, 32], HEAD
         configs.append(habitat_sim.AgentConfiguration(sensor_specifications=[camera]))
     sim = habitat_sim.Simulator(habitat_sim.Configuration(config, configs))
     place(sim, episode["start_position"], episode["start_rotation"])

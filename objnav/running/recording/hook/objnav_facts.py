@@ -1,4 +1,4 @@
-"""Reads a live simulator or `Env` into the plain values of a journal. ../journal/events.py defines their types.
+"""Reads a live simulator or `Env` into the plain values that ../journal/events.py defines.
 
 Where possible it asks the simulator instead of the config, because the simulator is the same in every
 version.

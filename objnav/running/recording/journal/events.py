@@ -128,8 +128,10 @@ class Look(_Event, frozen=True, kw_only=True):
 
 
 class Closed(_Event, frozen=True, kw_only=True):
-    """The code has left its episode, and begins no other in this journal."""
+    """The code has left its episode, and begins no other in this journal. The recorder adds the last one."""
 
+    was_interrupted: bool = False
+    has_crashed: bool = False
     modules: dict[str, str] = {}
 
 

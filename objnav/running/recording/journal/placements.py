@@ -42,13 +42,14 @@ class Starts:
 class SimulatorPlays:
     """A play begins when an agent is placed at the start pose of exactly one episode.
 
-    That agent is the body until the play ends. Whatever the other agents do is only looking.
+    The first agent that is placed at any start is the body. Whatever the other agents do is only looking.
     """
 
     def __init__(self, journal: Path, opening: JournalHeader, starts: Starts) -> None:
         self._journal, self._opening, self._starts = journal, opening, starts
         self._scene_file = ""
         self._conditions: dict[int, Conditions] = {}  # by agent
+        self._body: int | None = None  # an agent's number
         self._episode: Episode | None = None  # the current play's
         self._has_walked_away = False  # by the simulator's own actions, from the current play's start
         self._doubt: str | None = None  # why the last placement began no play
@@ -65,9 +66,10 @@ class SimulatorPlays:
             self._scene_file = event.scene_file
             return self._end()
         elif isinstance(event, Closed):
-            return self._end()
-        elif play and isinstance(event, (Jump, JournalMove, Look)) and event.agent != play.reset.agent:
-            if isinstance(event, Look):
+            self._end()
+            return play.ended_by(event) if play else None
+        elif isinstance(event, (Jump, JournalMove, Look)) and self._body not in (None, event.agent):
+            if play and isinstance(event, Look):
                 play.events.append(Use(aid=Aid.PANORAMA.value))
         elif isinstance(event, Jump):
             return self._place(event)
@@ -80,6 +82,8 @@ class SimulatorPlays:
     def _place(self, jump: Jump) -> Play | None:
         body = jump.body
         here = self._starts.at(self._scene_file, body.position)
+        if here:
+            self._body = jump.agent
         matches = [each for each in here if abs(wrap_angle(each.start.heading - body.heading)) <= TOLERANCE]
         if self.current and self._continues(self.current, jump, here, matches):
             if not jump.initial:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from objnav.running.recording.journal.events import (
@@ -31,6 +31,9 @@ class Play:
     was_interrupted: bool = False
     has_crashed: bool = False  # it was interrupted by the command's own error, and not by a signal
 
+    def ended_by(self, closing: Closed) -> Play:
+        return replace(self, was_interrupted=closing.was_interrupted, has_crashed=closing.has_crashed)
+
 
 class EnvPlays:
     def __init__(self, journal: Path, opening: JournalHeader) -> None:
@@ -48,7 +51,7 @@ class EnvPlays:
             return play
         elif isinstance(event, Closed):
             self.current = None
-            return play
+            return play.ended_by(event) if play else None
         elif play and isinstance(event, (JournalMove, Jump, JournalStep, Use)):
             play.events.append(event)
             if not isinstance(event, Use):

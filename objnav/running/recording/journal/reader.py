@@ -54,7 +54,7 @@ class Journal:
                     raise DataError(f"{self.file} is damaged: {error}. Remove it.") from error
                 yield from filter(None, map(self._follow, events))
 
-    def take_last_play(self, *, was_interrupted: bool, has_crashed: bool) -> Play | None:
+    def take_last_play(self, closing: Closed) -> Play | None:
         """Return the play that was left open.
 
         One without a step counts only if the user's code skipped it.
@@ -62,10 +62,9 @@ class Journal:
         if self.divider is None:
             return None
         last, self.divider.current = self.divider.current, None
-        if last is None or (last.conditions is None and (was_interrupted or last.reset.automatic)):
+        if last is None or (last.conditions is None and (closing.was_interrupted or last.reset.automatic)):
             return None
-        last.was_interrupted, last.has_crashed = was_interrupted, has_crashed
-        return last
+        return last.ended_by(closing)
 
     def has_writer(self) -> bool:
         with self.file.open("rb+") as file:
@@ -75,10 +74,11 @@ class Journal:
                 return isinstance(error, BlockingIOError)
         return False
 
-    def note_clean_end(self) -> None:
-        """Add that the command ended well, so that a later reader does not take its last play as cut off."""
+    def note_end(self, closing: Closed) -> None:
+        """Add how the command ended, so that a later reader scores the last play in the same way."""
         with contextlib.suppress(OSError), self.file.open("ab") as file:
-            file.write(msgspec.json.encode([Closed()]) + b"\n")
+            file.truncate(self._offset)  # a line that a kill cut off
+            file.write(msgspec.json.encode([closing]) + b"\n")
 
     def remove(self) -> None:
         for file in self._files():
