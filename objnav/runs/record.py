@@ -26,7 +26,7 @@ UNFINISHED = {
 
 
 # Something in a recorded episode that can make the script's own score differ from objnav's.
-Discrepancy = Literal["no_env", "over_budget", "free_move", "detour", "bent_path"]
+Discrepancy = Literal["no_env", "over_budget", "free_move", "detour", "bent_path", "last_jump", "restored"]
 
 
 @dataclass

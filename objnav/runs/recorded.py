@@ -23,6 +23,10 @@ _DISCREPANCIES: dict[Discrepancy, str] = {
     "free_move": "the code made a free move in {episodes}, which needs --set free_moves=true",
     "detour": "in {episodes} the code jumped around an obstacle, and objnav counts the walk around it",
     "bent_path": "in {episodes} a move slid around a corner, and objnav counts more than the straight line",
+    "last_jump": "in {episodes} the last move was a long jump, and objnav judged the episode after it. If "
+    "the code only moved a camera there, make it restore the agent's pose",
+    "restored": "in {episodes} the code restored an earlier pose, and objnav did not count the way there and "
+    "back",
 }
 
 

@@ -40,9 +40,11 @@ def start(command: Sequence[str], environment: Mapping[str, str], **options: Any
         raise InputError(f"Cannot run {command[0]}: {error.strerror}. Give the command after --.") from error
 
 
-def run_in_foreground(command: Sequence[str], environment: Mapping[str, str]) -> Ending:
+def run_in_foreground(
+    command: Sequence[str], environment: Mapping[str, str], on_stop: Callable[[], None]
+) -> Ending:
     child = start(command, environment, close_fds=False)
-    with contextlib.closing(Relay(lambda: [child])) as relay:
+    with contextlib.closing(Relay(lambda: [child], on_stop)) as relay:
         return Ending(child.wait(), relay.has_heard_signal)
 
 
@@ -62,7 +64,11 @@ class Relay:
     it dies only from a signal to the group.
     """
 
-    def __init__(self, children: Callable[[], Iterable[subprocess.Popen[Any]]]) -> None:
+    def __init__(
+        self, children: Callable[[], Iterable[subprocess.Popen[Any]]], on_stop: Callable[[], None]
+    ) -> None:
+        """`on_stop` is called at a signal that asks the command to stop."""
+        self._on_stop = on_stop
         self._children, self._witness = children, _idle_process()
         self.has_heard_signal = False
         heeded = (number for number in _RELAYED if signal.getsignal(number) != signal.SIG_IGN)
@@ -75,6 +81,8 @@ class Relay:
 
     def _relay(self, number: int, _frame: object) -> None:
         self.has_heard_signal = True
+        if number not in (signal.SIGUSR1, signal.SIGUSR2):
+            self._on_stop()
         try:
             self._witness.wait(_WITNESS_SECONDS)
         except subprocess.TimeoutExpired:

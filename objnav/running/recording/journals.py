@@ -12,7 +12,6 @@ from typing import Iterator
 from objnav.core.labels import LabelKind
 from objnav.core.text import pluralize
 from objnav.running.recording.command import Ending
-from objnav.running.recording.journal.events import Closed
 from objnav.running.recording.journal.losses import LossPipe
 from objnav.running.recording.journal.placements import SimulatorPlays
 from objnav.running.recording.journal.plays import Play
@@ -36,7 +35,12 @@ class Journals:
         self._run, self._losses = recorded_run, losses
         self._journals: dict[Path, Journal] = {}
         self._closed: set[Path] = set()
+        self._stopped_at: float | None = None
         self.leftovers = set(self.folder.glob("*.jsonl"))
+
+    def note_stop_request(self) -> None:
+        """Note a signal to stop the command, such as Ctrl-C. It interrupts the plays in progress."""
+        self._stopped_at = self._stopped_at or time.time()
 
     def score_new_plays(self) -> None:
         self._losses.read()  # so that the pipe never fills
@@ -81,7 +85,7 @@ class Journals:
             is_needed = is_unread or journal.file in self._run.needed or self._doubts_of(journal)
             if journal.file not in self._closed or is_needed:
                 continue
-            if settings or scored.is_dir():
+            if settings or scored.is_dir() or "no_env" in self._run.discrepancies:
                 journal.move_to(scored)
             else:
                 journal.remove()
@@ -139,7 +143,10 @@ class Journals:
 
     def _ended_plays(self) -> Iterator[Play]:
         for journal in filter(Journal.has_grown, self._open()):
-            yield from filter(self._counts, journal.ended_plays())
+            for play in filter(self._counts, journal.ended_plays()):
+                if self._stopped_at is not None and play.reset.time < self._stopped_at < play.closed_at:
+                    play.was_interrupted = True
+                yield play
             for reason in self._doubts_of(journal)[:1]:
                 self._run.warn_once(f"objnav record cannot identify an episode: {reason}.", topic="doubt")
             if journal.file not in self.leftovers:  # whose code may have been edited since
@@ -150,7 +157,9 @@ class Journals:
 
     def _last_play(self, journal: Journal, ending: Ending) -> Play | None:
         ending = _KILLED if journal.file in self.leftovers else ending
-        closing = Closed(was_interrupted=ending.status != 0, has_crashed=ending.is_crash)
+        # A script may catch Ctrl-C, and then end as if it had finished.
+        has_failed = ending.status != 0 or self._stopped_at is not None
+        closing = journal.closing(has_failed=has_failed, has_crashed=ending.is_crash)
         play = journal.take_last_play(closing)
         if play or (journal.file in self._run.unread and journal.file not in self.leftovers):
             journal.note_end(closing)

@@ -87,8 +87,8 @@ def rescore(original: Path, folder: Path, name: str | None, given: ServerOptions
     run = load_run(original)
     if not (original / SCORED_FOLDER).is_dir():
         raise InputError(
-            f"{original} has no {SCORED_FOLDER} folder. objnav keeps it only if stop_required, free_moves or "
-            "max_steps would change the score. Record the command again."
+            f"{original} has no {SCORED_FOLDER} folder. objnav keeps it only if it expects that other "
+            "settings would change the score. Record the command again."
         )
     if folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder} is not empty. Choose a new folder as --out.")
@@ -163,6 +163,8 @@ class _Recorder:
         self._shares: list[Share] = []  # of every launch
 
     def run_once(self, share: Share | None) -> Ending:
+        if not self._command:
+            return Ending(0)
         has_ended = threading.Event()
 
         def follow() -> None:
@@ -174,7 +176,7 @@ class _Recorder:
         with ThreadPoolExecutor(1) as thread:
             thread.submit(follow)
             try:
-                ending = run_in_foreground(self._command, environment) if self._command else Ending(0)
+                ending = run_in_foreground(self._command, environment, self._journals.note_stop_request)
             finally:
                 has_ended.set()
         return Ending(0) if share and share.was_stopped else ending
@@ -241,12 +243,20 @@ class _Recorder:
             problems.append(self._explain_no_episodes(ending))
         for problem in problems:
             log.error("%s", problem)
+        if self._shares and run.writer and not ending.status and not run.writer.tally.summary()["complete"]:
+            self._notes.append(
+                "Some episodes are still not played. If the script chooses episodes by their position in a "
+                "list, it chose from a shortened list. Leave out its own options for that, and run it again."
+            )
         notes = [*self._notes, *journals.advice(), *filter(None, [lost])]
         return RecordingResult(ending.status, run.writer is not None or is_complete, notes)
 
     def _explain_no_episodes(self, ending: Ending) -> str:
         if any(share.was_empty for share in self._shares):
-            return "The script played nothing, because every episode that it listed is finished."
+            return (
+                "The script played nothing, because every episode that it listed is finished. If it then "
+                "failed on its empty list, start it with the scenes or episodes that are left."
+            )
         return "The command failed before it played an episode." if ending.status else _NOTHING
 
     def _run_workers(self, count: int, new_share: Callable[[int], Share]) -> Ending:

@@ -39,7 +39,7 @@ class Share:
 
     @property
     def was_stopped(self) -> bool:
-        """Whether the script asked for more than its share, and the hook stopped it."""
+        """Whether the script asked for more than its share, and so ended with a signal or an error."""
         return (self._folder / "stopped").exists()
 
     @property

@@ -92,7 +92,9 @@ class Workers:
         """Run until every copy has ended for good. Returns the worst ending."""
         with contextlib.ExitStack() as resources:
             resources.callback(self._end_all)
-            relay = resources.enter_context(contextlib.closing(Relay(self._processes)))
+            relay = resources.enter_context(
+                contextlib.closing(Relay(self._processes, journals.note_stop_request))
+            )
             for copy in self._copies:
                 self._launch(copy)
             progress: Progress | None = None
@@ -121,13 +123,17 @@ class Workers:
         is_done = copy.share.was_stopped or copy.share.was_empty
         ending = Ending(0 if is_done else copy.process.returncode, was_signalled)
         journals.close(ending, copy.share.launch)
+        if ending.status == 0 and copy.share.launch in recorded_run.interrupted_launches:
+            ending = ending._replace(status=1)  # a pipe or a shell script has hidden the failure
         if ending.status == 0 or was_signalled:
             copy.ending = ending
             return
 
         has_progressed = recorded_run.finished_by_launch[copy.share.launch] > 0
         copy.fruitless_launches = 0 if has_progressed else copy.fruitless_launches + 1
-        failure = f"Worker {copy.number} ended with status {ending.status}. Its output is in {copy.log_file}."
+        failure = (
+            f"Worker {copy.number} failed with status {ending.status}. Its output is in {copy.log_file}."
+        )
         if copy.fruitless_launches < _MOST_FRUITLESS_LAUNCHES:
             log.warning("%s Restarting it.", failure)
             self._launch(copy)

@@ -69,6 +69,7 @@ class RecordedRunWriter:
         self.needed: set[Path] = set()  # the journals that hold something that is in no record
         self.finished: set[EpisodeKey] = set()
         self.finished_by_launch: Counter[str] = Counter()
+        self.interrupted_launches: set[str] = set()
         self.interruptions: Counter[EpisodeKey] = Counter()
         self.discrepancies: set[Discrepancy] = set()
         self.has_env = False  # if so, the bare simulators only help it, as by drawing maps
@@ -159,6 +160,7 @@ class RecordedRunWriter:
         self.discrepancies.update(record.watched.discrepancies if record.watched else ())
         if record.status == "interrupted":
             self.interruptions[record.key] += 1
+            self.interrupted_launches.add(launch)
         elif record.key not in self.finished:
             self.finished.add(record.key)
             self.finished_by_launch[launch] += 1

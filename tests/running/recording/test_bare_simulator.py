@@ -1,6 +1,7 @@
 """Recording real habitat-sim without habitat-lab."""
 
 import json
+import shlex
 import signal
 import subprocess
 import sys
@@ -85,6 +86,31 @@ def test_without_a_dataset_the_moves_are_kept_until_it_is_named(tmp_path):
 def test_an_error_that_closes_the_simulator_interrupts_its_episode(tmp_path):
     assert run_objnav("record", "--out", tmp_path, *FREE, "--", *their("0.2", "crashing")).returncode == 1
     assert [record.status for record in load_run(tmp_path).episodes()] == ["ok", "interrupted"]
+
+
+@pytest.mark.parametrize(("how", "status"), [("killed", "interrupted"), ("by itself", "ok")])
+def test_a_kill_that_a_pipe_hides_interrupts_its_episode(tmp_path, how, status):
+    command = shlex.join(map(str, their("0.2", "exiting_at_once"))) + " | cat"
+    run, _ = recorded(tmp_path, ["sh", "-c", command], *FREE, HOW=how)
+    assert [record.status for record in run.episodes()] == [status]
+
+
+def test_ctrl_c_interrupts_an_episode_even_if_the_script_catches_it(tmp_path):
+    command = [sys.executable, "-m", "objnav", "record", "--out", tmp_path, *FREE, "--"]
+
+    def heed_ctrl_c():  # which a test that runs in the background would ignore
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    subprocess.run(
+        [*command, *their("0.2", "catching_ctrl_c")], start_new_session=True, preexec_fn=heed_ctrl_c
+    )
+    assert [record.status for record in load_run(tmp_path).episodes()] == ["interrupted"]
+
+
+def test_workers_cope_with_a_fixed_number_of_indices(tmp_path):
+    run, _ = recorded(tmp_path, their("0.2", "indexed"), *FREE, "--workers", "2")
+    assert (run.summary["episodes"], run.summary["metrics"]["success"], verifies(run)) == (10, 1, True)
+    assert {record.attempts for record in run.episodes()} == {1}
 
 
 def test_after_a_kill_two_workers_play_only_the_rest(tmp_path, monkeypatch):

@@ -62,6 +62,16 @@ def test_two_episodes_with_one_start_pose_are_not_guessed(tmp_path, caplog):
     assert "flat/1 and flat/9 have the same start pose" in caplog.text
 
 
+@pytest.mark.parametrize(
+    ("metres_ahead", "kept"),
+    [([1, 2, 3, 2, 1, 0], 6), ([1, 2, 3, 0], 0), ([1, 0, 1, 0], 0), ([1, 0, 2, 0, 1, 0], 0)],
+)
+def test_going_back_step_by_step_is_walking_and_in_one_jump_is_looking(metres_ahead, kept):
+    jumps = [Jump(pose=(0.0, 0.0, -float(metres), 0.0, 0.0, 0.0, 1.0)) for metres in metres_ahead]
+    events = without_looking(Pose((0.0, 0.0, 0.0), 0.0), jumps)
+    assert sum(isinstance(event, Jump) for event in events) == kept
+
+
 def test_a_walk_that_comes_full_circle_is_kept():
     start = Pose((0.0, 0.0, 0.0), 0.0)
     headings = [quarter * math.pi / 2 for quarter in (1, 2, 3, 0)]

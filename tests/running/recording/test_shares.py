@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -49,7 +50,10 @@ def timeless(run):
     ("version", "loop"),
     [
         *(("0.1", loop) for loop in ("listed", "counted")),
-        *(("0.2", loop) for loop in ("counted", "chosen", "by_scene", "sampled", "benchmark", "vector")),
+        *(
+            ("0.2", loop)
+            for loop in ("counted", "chosen", "indexed", "by_scene", "sampled", "benchmark", "vector")
+        ),
         ("0.3", "counted"),
     ],
 )
@@ -98,6 +102,17 @@ def test_workers_end_when_only_the_recorder_is_killed(tmp_path):
 def test_a_crashed_worker_is_restarted_and_its_second_attempt_is_labelled(tmp_path):
     run, said = record(tmp_path, "0.2", "listed", "--workers 2", CRASH_IN="flat/4", CRASHES="1")
     assert (len(played(tmp_path)), said.count("Restarting"), run.summary["errors"]) == (31, 1, 0)
+    assert (run.summary["complete"], "retried episodes" in run.tally.marks()) == (True, True)
+
+
+def test_a_crash_that_a_pipe_hides_is_still_a_crash(tmp_path):
+    command = shlex.join([lab("0.2"), str(LOOPS), "listed", str(SAMPLE_ROOT)]) + " | tee out.txt"
+    env = {"CRASH_IN": "flat/4", "CRASHES": "1"}
+    done = run_objnav(
+        "record", "--out", "run", "--workers", "1", "--", "sh", "-c", command, cwd=tmp_path, env=env
+    )
+    run = load_run(tmp_path / "run")
+    assert (done.returncode, all(record.terminated for record in run.episodes())) == (0, True)
     assert (run.summary["complete"], "retried episodes" in run.tally.marks()) == (True, True)
 
 

@@ -58,6 +58,13 @@ def chosen():
             play(env)
 
 
+def indexed():
+    with habitat.Env(config_for()) as env:
+        for index in range(TOTAL):
+            env.current_episode = env.episodes[index]
+            play(env)
+
+
 def by_scene():
     for scene in ("flat", "scan", "storeys"):
         with habitat.Env(config_for()) as env:

@@ -3,6 +3,7 @@
 python their_simulator.py SCENARIO DATA_ROOT
 """
 
+import contextlib
 import gzip
 import json
 import math
@@ -10,6 +11,7 @@ import os
 import random
 import signal
 import sys
+import time
 from pathlib import Path
 
 import habitat_sim
@@ -140,6 +142,34 @@ def strangers():
         sim = open_simulator(episode)
         sim.step("move_forward")
         sim.close()
+
+
+def indexed():
+    """Takes a fixed number of episodes by index, and ends each with a picture from above."""
+    episodes = read_episodes()
+    sim = open_simulator(episodes[0])
+    for index in range(10):
+        episode = episodes[index]
+        place(sim, episode["start_position"], episode["start_rotation"])
+        walk_to_goal(sim, episode)
+        place(sim, [5, 8, 5], episode["start_rotation"])
+
+
+def catching_ctrl_c():
+    sim = open_simulator(read_episodes()[0])
+    sim.step("move_forward")
+    with contextlib.suppress(KeyboardInterrupt):
+        os.killpg(0, signal.SIGINT)
+        time.sleep(60)
+    time.sleep(0.5)  # it saves its results
+    sim.close()
+
+
+def exiting_at_once():
+    open_simulator(read_episodes()[0]).step("move_forward")
+    if os.environ["HOW"] == "killed":
+        os.kill(os.getpid(), signal.SIGKILL)
+    os._exit(0)
 
 
 def crashing():

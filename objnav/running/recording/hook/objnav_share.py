@@ -3,26 +3,29 @@
 import json
 import os
 import zlib
-from typing import Any, Dict, List, NamedTuple, Optional, Sequence
+from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Set, Tuple
 
 import objnav_facts as facts
+
+_NEAR = 0.003  # metres
 
 
 class Identity(NamedTuple):
     """Identifies an episode in the user's process, where ids may differ from those in the files."""
 
-    content: str
+    scene_and_goal: str
     episode_id: str
+    start: Tuple[float, ...]  # to the millimetre
 
 
 def identify(scene_id: str, position: Sequence[float], goal: Optional[str], episode_id: Any) -> Identity:
-    millimetres = [round(float(metres) * 1000) for metres in position]
-    return Identity(f"{facts.scene_name(scene_id)} {millimetres} {goal}", str(episode_id))
+    start = tuple(round(float(metres), 3) for metres in position)
+    return Identity(f"{facts.scene_name(scene_id)} {goal}", str(episode_id), start)
 
 
 class _Finished:
     def __init__(self, entries: List[Any]) -> None:
-        # An id is given only where several episodes have the same content.
+        # An id is given only where several episodes agree in everything else.
         self._identities = {identify(*entry) for entry in entries}
 
     def __contains__(self, identity: Identity) -> bool:
@@ -38,6 +41,7 @@ class Share:
         self.filters_files: bool = plan["filters_files"]
         self._undivided, self._finished = _Finished(plan["undivided"]), _Finished(plan["finished"])
         self._is_mine: Dict[Identity, bool] = {}
+        self._unvisited_starts: Set[Tuple[float, ...]] = set()
 
     def take(self, offered: Sequence[Identity]) -> List[Identity]:
         """Return the offered episodes that are this copy's, and are not finished.
@@ -55,8 +59,19 @@ class Share:
         mine = [
             identity for identity in offered if self._is_mine[identity] and identity not in self._finished
         ]
+        self._unvisited_starts.update(identity.start for identity in mine)
         self.mark("has-work" if mine else "found-no-work")
         return mine
+
+    def visit(self, position: Sequence[float]) -> None:
+        """Note that an agent was placed here, which begins any episode that starts here."""
+        x, _, z = map(float, position)
+        here = {start for start in self._unvisited_starts if abs(start[0] - x) + abs(start[2] - z) < _NEAR}
+        self._unvisited_starts -= here
+
+    @property
+    def has_begun_all(self) -> bool:
+        return bool(self._is_mine) and not self._unvisited_starts
 
     def has_seen(self, identity: Identity) -> bool:
         return identity in self._is_mine

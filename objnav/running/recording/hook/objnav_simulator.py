@@ -68,7 +68,7 @@ class SimulatorWatcher(Watcher):
 
     def closed(self) -> None:
         if self._journal:
-            self._note("Closed")
+            self._note("Closed", time=time.time())
             self._note_modules()
             self._write()
             self._journal.close()

@@ -13,6 +13,7 @@ import sys
 import uuid
 from typing import Any, List, NoReturn, Set
 
+import objnav_exit
 import objnav_facts as facts
 from objnav_env import UNRECORDED
 from objnav_journal import WATCHER
@@ -162,6 +163,26 @@ def restrict_files(_module: Any) -> None:
     json.loads = restricted_loads  # which `json.load` calls
 
 
+def excuse_overrun(module: Any) -> None:
+    """A script that indexes its episodes a fixed number of times fails after its share. That is no crash."""
+    set_state = module.Agent.set_state
+
+    @functools.wraps(set_state)
+    def noting_set_state(agent: Any, state: Any, *arguments: Any, **named: Any) -> Any:
+        result = set_state(agent, state, *arguments, **named)
+        _share().visit(facts.pose(agent)[:3])
+        return result
+
+    def is_overrun(error: BaseException) -> bool:
+        if not (isinstance(error, IndexError) and "list index" in str(error) and _share().has_begun_all):
+            return False
+        _share().mark("stopped")
+        return True
+
+    module.Agent.set_state = noting_set_state
+    objnav_exit.excuses.append(is_overrun)
+
+
 def _is_episode_file(document: Any) -> bool:
     entries = document.get("episodes") if isinstance(document, dict) else None
     if not isinstance(entries, list) or not entries:
@@ -198,10 +219,10 @@ def _recorder_has_died() -> bool:
 
 def _stop(reason: str = "has played its share of the episodes") -> NoReturn:
     """Stop the script. A VectorEnv's worker also ends the process that owns it."""
-    _share().mark("stopped")
     with contextlib.suppress(OSError):  # the recorder may have been its only reader
         print(f"objnav record: this command {reason}, so it is stopped here.", file=sys.stderr, flush=True)
     if facts.is_in_vector_worker():
+        _share().mark("stopped")
         owner = getattr(multiprocessing.current_process(), "_parent_pid", None) or os.getpid()
         os.kill(owner, signal.SIGTERM)
     raise SystemExit(0)

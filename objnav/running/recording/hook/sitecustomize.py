@@ -17,7 +17,7 @@ _SHARES = bool(os.environ.get("OBJNAV_SHARE"))  # with --resume or --workers
 # For each of habitat's modules, the functions that wrap its classes.
 _WRAPPERS = {"habitat_sim.simulator": ["objnav_simulator.watch"], "habitat.core.env": ["objnav_env.watch"]}
 if _SHARES:
-    _WRAPPERS["habitat_sim.simulator"].append("objnav_skipping.restrict_files")
+    _WRAPPERS["habitat_sim.simulator"] += ["objnav_skipping.restrict_files", "objnav_skipping.excuse_overrun"]
     _WRAPPERS["habitat.core.env"].append("objnav_skipping.restrict_env")
     _WRAPPERS["habitat.core.benchmark"] = ["objnav_skipping.restrict_benchmark"]
 

@@ -130,10 +130,18 @@ class Look(_Event, frozen=True, kw_only=True):
 class Closed(_Event, frozen=True, kw_only=True):
     """The code has left its episode, and begins no other in this journal. The recorder adds the last one."""
 
+    time: float = 0.0
     was_interrupted: bool = False
     has_crashed: bool = False
     modules: dict[str, str] = {}
 
 
+class Exited(_Event, frozen=True, kw_only=True):
+    """The process has ended. One that was killed leaves no such event."""
+
+    was_interrupted: bool
+    has_crashed: bool
+
+
 EpisodeEvent = Union[JournalMove, Jump, JournalStep, Use, Look]
-Event = Union[JournalHeader, Conditions, Reset, SceneLoaded, Closed, EpisodeEvent]
+Event = Union[JournalHeader, Conditions, Reset, SceneLoaded, Closed, Exited, EpisodeEvent]

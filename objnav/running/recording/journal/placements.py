@@ -6,6 +6,8 @@ import math
 from collections import defaultdict
 from pathlib import Path, PurePath
 
+import msgspec
+
 from objnav.benchmarks.episodes import Episode, Split
 from objnav.benchmarks.tasks import TOLERANCE
 from objnav.core.geometry import Vec3, wrap_angle
@@ -60,6 +62,8 @@ class SimulatorPlays:
     def follow(self, event: Event) -> Play | None:
         """Take the next event, and return the play that it ends, if any."""
         play = self.current
+        if play and play.conditions is None and isinstance(event, Jump) and self._takes_over(event):
+            self._body, play.reset = event.agent, msgspec.structs.replace(play.reset, agent=event.agent)
         if isinstance(event, Conditions):
             self._conditions[event.agent] = event
         elif isinstance(event, SceneLoaded):
@@ -78,6 +82,10 @@ class SimulatorPlays:
         elif play and isinstance(event, (Look, Use)):
             play.events.append(event)
         return None
+
+    def _takes_over(self, jump: Jump) -> bool:
+        """Where several agents are placed at one start, the simulator's first agent is the body."""
+        return jump.agent == 0 and self._episode in self._starts.at(self._scene_file, jump.body.position)
 
     def _place(self, jump: Jump) -> Play | None:
         body = jump.body

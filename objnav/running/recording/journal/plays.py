@@ -30,9 +30,15 @@ class Play:
     events: list[EpisodeEvent] = field(default_factory=list)
     was_interrupted: bool = False
     has_crashed: bool = False  # it was interrupted by the command's own error, and not by a signal
+    closed_at: float = 0.0  # when the code closed its simulator, if that ended the play
 
     def ended_by(self, closing: Closed) -> Play:
-        return replace(self, was_interrupted=closing.was_interrupted, has_crashed=closing.has_crashed)
+        return replace(
+            self,
+            was_interrupted=closing.was_interrupted,
+            has_crashed=closing.has_crashed,
+            closed_at=closing.time,
+        )
 
 
 class EnvPlays:

@@ -15,6 +15,7 @@ from objnav.running.recording.journal.events import (
     FORMAT_VERSION,
     Closed,
     Event,
+    Exited,
     JournalHeader,
     JournalStep,
     Reset,
@@ -37,6 +38,7 @@ class Journal:
         self.opening: JournalHeader | None = None
         self.divider: Divider = None
         self.modules: dict[str, str] = {}  # the files of the user's code, by module
+        self._exit: Exited | None = None
         self._offset = 0
 
     def has_grown(self) -> bool:
@@ -53,6 +55,16 @@ class Journal:
                 except msgspec.DecodeError as error:
                     raise DataError(f"{self.file} is damaged: {error}. Remove it.") from error
                 yield from filter(None, map(self._follow, events))
+
+    def closing(self, *, has_failed: bool, has_crashed: bool) -> Closed:
+        """Combine how the whole command ended with what this journal's process said of its own end."""
+        if self._exit is None:
+            was_killed = self.opening is not None and self.opening.format_version > 1
+            return Closed(was_interrupted=has_failed or was_killed, has_crashed=has_crashed)
+        return Closed(
+            was_interrupted=has_failed or self._exit.was_interrupted,
+            has_crashed=has_crashed or self._exit.has_crashed,
+        )
 
     def take_last_play(self, closing: Closed) -> Play | None:
         """Return the play that was left open.
@@ -98,6 +110,8 @@ class Journal:
     def _follow(self, event: Event) -> Play | None:
         if isinstance(event, (Reset, JournalStep, SceneLoaded, Closed)):
             self.modules.update(event.modules)
+        if isinstance(event, Exited):
+            self._exit = event
         if not isinstance(event, JournalHeader):
             return self.divider.follow(event) if self.divider else None
         if event.format_version > FORMAT_VERSION:

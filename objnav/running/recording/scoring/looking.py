@@ -36,8 +36,10 @@ def _without_excursions(start: Pose, events: Sequence[EpisodeEvent]) -> list[Epi
     """Remove the jumps after which the code restored an earlier pose, with no action in between."""
     kept: list[EpisodeEvent] = []
     visits = [_Visit(start, 0)]
-    for event in events:
-        origin = _restored_visit(visits, event.body) if isinstance(event, Jump) and event.outside else None
+    steps_back = _steps_back(start, events)
+    for index, event in enumerate(events):
+        may_be_looking = isinstance(event, Jump) and event.outside and index not in steps_back
+        origin = _restored_visit(visits, event.body) if isinstance(event, Jump) and may_be_looking else None
         if origin is not None:
             aids = [each for each in kept[visits[origin].events :] if isinstance(each, Use)]
             was_seen = any(isinstance(each, Look) for each in kept[visits[origin].events :][:1])
@@ -45,7 +47,7 @@ def _without_excursions(start: Pose, events: Sequence[EpisodeEvent]) -> list[Epi
             del visits[origin + 1 :]
             continue
         kept.append(event)
-        if isinstance(event, Jump) and event.outside:
+        if isinstance(event, Jump) and may_be_looking:
             if not _is_same_pose(event.body, visits[-1].pose):
                 visits.append(_Visit(event.body, len(kept)))
         elif isinstance(event, (Jump, JournalMove)):
@@ -53,6 +55,26 @@ def _without_excursions(start: Pose, events: Sequence[EpisodeEvent]) -> list[Epi
         elif isinstance(event, JournalStep):
             visits = [_Visit(visits[-1].pose, len(kept))]
     return kept
+
+
+def _steps_back(start: Pose, events: Sequence[EpisodeEvent]) -> set[int]:
+    """Find the jumps that retrace a way step by step. Code that only looks comes back in one jump."""
+    indices, places = [-1], [start.position]
+    for index, event in enumerate(events):
+        if isinstance(event, (Jump, JournalMove)) and event.body.position != places[-1]:
+            indices.append(index)
+            places.append(event.body.position)
+    found: set[int] = set()
+    for farthest in range(len(places)):
+        count = 0
+        while count < min(farthest, len(places) - farthest - 1):
+            if places[farthest - count - 1] != places[farthest + count + 1]:
+                break
+            count += 1
+        # Repeated looks from one place also mirror each other, but they keep returning to that place.
+        if count > 1 and len(set(places[farthest : farthest + count + 1])) == count + 1:
+            found.update(indices[farthest + 1 : farthest + count + 1])
+    return found
 
 
 def _restored_visit(visits: Sequence[_Visit], pose: Pose) -> int | None:

@@ -25,6 +25,8 @@ from objnav.sim.free_moves import shortest_route, sliding_length, standing_point
 from objnav.sim.live_episode import LiveEpisode
 
 _MOVES = {action.habitat_name: action for action in Action if action is not Action.STOP}
+_OVERHEAD = 1.0  # metres above the body
+_LONGEST_STRIDE = 2.0  # metres; the methods that we know move by less
 _LEAST_TURN = 1e-6  # radians; anything less is rounding
 
 
@@ -62,6 +64,8 @@ class Retracer:
                 return
             elif isinstance(event, JournalStep):
                 self._end_step(event)
+            elif isinstance(event, Jump) and self._is_overhead_shot(event):
+                self._live.aids.add(Aid.PANORAMA)
             elif isinstance(event, Jump):
                 self.outside_moves += event.outside
                 self._jump(event.body, event.outside)
@@ -69,6 +73,17 @@ class Retracer:
                 self.outside_moves += event.outside
                 self._has_moved_in_step |= not event.outside
                 self._move(event)
+
+    def _is_overhead_shot(self, jump: Jump) -> bool:
+        """Whether the episode's last jump lifts the agent into the air, as scripts do to draw a map."""
+        position, pathfinder = jump.body.position, self._live.backend.pathfinder
+        is_lifted = position[1] > self._live.pose.position[1] + _OVERHEAD
+        if not (self._task.free_moves and is_lifted and self._is_last_move()):
+            return False
+        return standing_point(pathfinder, position) is None
+
+    def _is_last_move(self) -> bool:
+        return all(isinstance(event, (Look, Use)) for event in self._unread)
 
     def _use(self, use: Use) -> None:
         is_over = self._live.done and not self._actions_in_step
@@ -122,8 +137,11 @@ class Retracer:
         route = shortest_route(pathfinder, start, floor) if floor else None
         if route is None:
             raise UnreplayableError(
-                f"{self._place()} a teleport of {metres:.3f} m, to a point that no walk can reach."
+                f"{self._place()} a teleport to {[round(value, 3) for value in body.position]}, which is off "
+                "the navmesh or has no path to it. `pathfinder.snap_point` puts a point on the navmesh."
             )
+        if metres > _LONGEST_STRIDE and self._has_begun and self._is_last_move():
+            self.discrepancies.add("last_jump")
         if route.is_detour:
             # A body that slid around a corner needed no map.
             length = sliding_length(pathfinder, start, body) if self._task.sliding else None

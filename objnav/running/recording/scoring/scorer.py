@@ -11,7 +11,7 @@ from objnav.benchmarks.episodes import Episode, Split
 from objnav.benchmarks.tasks import SHIPPED_BODY, Task, standard_task
 from objnav.core.errors import DataError
 from objnav.core.labels import Aid
-from objnav.running.recording.journal.events import Conditions, EpisodeEvent, JournalStep, Look, Use
+from objnav.running.recording.journal.events import Conditions, EpisodeEvent, JournalStep, Jump, Look, Use
 from objnav.running.recording.journal.plays import Play
 from objnav.running.recording.scoring.conditions import Setup, setup_of
 from objnav.running.recording.scoring.looking import without_looking
@@ -53,7 +53,9 @@ class Scorer:
         setup = setup_of(self._standard, self._overrides, opening, conditions, theirs)
         events = without_looking(play.reset.body, play.events)
         if all(isinstance(event, (Use, Look)) for event in events):
-            return Scored(self._skipped(play, episode), setup.task)
+            record = self._skipped(play, episode)
+            record.error = "The code moved the agent away from its start, but then restored that pose."
+            return Scored(record, setup.task)
 
         scene = Scene(Path(play.reset.scene_file), self._split.locate_config(episode))
         backend, navmesh = self._stage(scene, setup.task, theirs)
@@ -107,12 +109,17 @@ class Scorer:
             record.deviations.setdefault("custom_actions", sorted(retracer.custom_actions))
 
         has_env = play.opening.has_env
+        discrepancies = set(retracer.discrepancies)
+        if not has_env:
+            discrepancies.add("no_env")
+        if _count_jumps(events) < _count_jumps(play.events):
+            discrepancies.add("restored")
         record.watched = watched = RecordingDetails(
             began=play.reset.time,
             outside_moves=retracer.outside_moves if has_env else 0,
             offered=setup.offered,
             extra_actions=retracer.extra_actions,
-            discrepancies=sorted(retracer.discrepancies if has_env else {*retracer.discrepancies, "no_env"}),
+            discrepancies=sorted(discrepancies),
         )
         last = events[-1]
         if isinstance(last, JournalStep):
@@ -132,6 +139,10 @@ class Scorer:
         return EpisodeRecord.of(
             trajectory, episode.goals, self._standard, status, UNFINISHED.get(status), seed
         )
+
+
+def _count_jumps(events: Sequence[EpisodeEvent]) -> int:
+    return sum(isinstance(event, Jump) for event in events)
 
 
 @lru_cache(maxsize=16)
