@@ -98,7 +98,7 @@ def test_the_server_runs_on_python_3_8(dataset, monkeypatch):
     server_plan = dataclasses.replace(
         plan_server(ServerOptions(dataset, backend="embedded", port=0)), python=python
     )
-    monkeypatch.setattr("objnav.serving.client.local.plan_hosting", lambda _: server_plan)
+    monkeypatch.setattr("objnav.serving.client.local.plan_server", lambda _: server_plan)
     with LocalServer() as server, Client(server.url) as client:
         assert client.provenance()["python"].startswith("3.8.")
         assert client.call("observe_panorama", config={"representation": "composite"})["composite"].any()
