@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any, Sequence
 
 import numpy as np
@@ -57,7 +58,7 @@ class ModelDetector:
         if name not in self._pipelines:
             task = "zero-shot-object-detection" if _takes_text(name) else "object-detection"
             pipeline = self._pipelines[name] = transformers.pipeline(task, name, dtype=self._dtype)
-            self.revisions.update(_revision(name, pipeline.model.config))
+            self.revisions.update(_revision(name))
             if pipeline.image_processor.size.get("shortest_edge"):
                 pipeline.image_processor.size = _DETECTOR_SIZE
         return self._pipelines[name]
@@ -71,7 +72,7 @@ class VisionLanguageModel:
         config = _config(name, "Check its name, give its folder, or disable it with --agent-arg vlm=None.")
         model = transformers.AutoModel.from_pretrained(name, config=config, dtype=dtype)
         self._model = model.to(self._device)
-        self.revisions = _revision(name, config)
+        self.revisions = _revision(name)
         self._processor = transformers.AutoProcessor.from_pretrained(name)
         self._embeddings: dict[str, torch.Tensor] = {}
 
@@ -117,9 +118,13 @@ def _config(name: str, remedy: str = "Check its name, or give its folder.") -> A
         raise ObjnavError(f"Cannot load the model {name}. {remedy} {error}") from error
 
 
-def _revision(name: str, config: Any) -> dict[str, str]:
+def _revision(name: str) -> dict[str, str]:
     """Return the model's commit on the hub. A local folder has none, so objnav hashes its weights instead."""
-    return {name: config._commit_hash} if config._commit_hash else {}
+    if Path(name).is_dir():
+        return {}
+    # The hub's cache keeps each commit's files in a folder with that commit's name.
+    config_file = transformers.utils.cached_file(name, "config.json", local_files_only=True)
+    return {name: Path(config_file).parent.name}
 
 
 def _takes_text(name: str) -> bool:

@@ -1,6 +1,8 @@
 """The real models, in a house with the real furniture."""
 
 import inspect
+import json
+import re
 
 import pytest
 
@@ -47,6 +49,10 @@ def test_it_finds_a_goal_with_no_aids(task, goal, agent_args, models, require_mo
     evaluate("baseline", agent_args=agent_args, backend="embedded", out=tmp_path, **episode)
     (record,) = (run := read_run(tmp_path)).episodes
     assert (record.metrics["success"], record.aids) == (1, [])
+    digests = json.loads((tmp_path / "run.json").read_text())["agent"]["digests"]
+    revisions = [value for name, value in digests.items() if name.startswith("model ")]
+    assert revisions
+    assert all(re.fullmatch("[0-9a-f]{40}", revision) for revision in revisions)
     assert "detections" in {note["name"] for note in run.notes(record.scene, record.episode_id)}
 
 
