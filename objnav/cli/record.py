@@ -7,7 +7,6 @@ import click
 
 from objnav.benchmarks.episodes import absolute
 from objnav.benchmarks.setting_options import assignment_options
-from objnav.benchmarks.tasks import PRESET
 from objnav.cli.options import corpus_options, echo
 from objnav.core.errors import InputError, ObjnavError
 from objnav.serving.plan import ServerOptions
@@ -81,7 +80,7 @@ def command(
         raise InputError("--limit works only with --resume or --workers. Add one of them.")
     if original and words:
         raise InputError("--rescore runs no command. Leave out one or the other.")
-    given = ServerOptions(**data, overrides={**({PRESET: preset} if preset else {}), **assigned})
+    given = ServerOptions.of(assigned, preset, **data)
     if original:
         status, has_records, notes = rescore(absolute(original), absolute(out), name, given)
     else:

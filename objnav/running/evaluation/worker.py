@@ -179,7 +179,7 @@ def _reconcile(report: AgentReport, trajectory: Trajectory) -> tuple[AgentReport
 
     A class agent's episode is ok if its actions end it, even if the agent fails later.
     """
-    if report.status == "ok" or not (trajectory.terminated or trajectory.truncated):
+    if report.status == "ok" or not trajectory.is_over:
         return report, trajectory
     if report.digests is None:  # the aids that only the agent's side knows of were lost with it
         return report, None

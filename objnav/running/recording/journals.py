@@ -21,7 +21,7 @@ from objnav.running.recording.writer import RecordedRunWriter
 log = logging.getLogger(__name__)
 
 JOURNAL_FOLDER = "journal"
-SCORED_FOLDER = "scored-journal"  # kept only if other settings would give another score
+SCORED_FOLDER = "scored-journal"  # kept if other settings may give another score
 POLL_SECONDS = 0.2
 
 _STRAGGLER_SECONDS = 5  # a VectorEnv's workers outlive their parent by a moment

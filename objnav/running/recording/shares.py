@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import json
-from collections import defaultdict
 from pathlib import Path
 from typing import Any, Collection, NamedTuple
 
-from objnav.benchmarks.episodes import Episode, EpisodeKey, Split
-from objnav.running.recording.scoring.matching import content_of
+from objnav.benchmarks.episodes import EpisodeKey, Split
+from objnav.running.recording.scoring.matching import group_by_content
 
 
 class Plan(NamedTuple):
@@ -49,11 +48,10 @@ class Share:
 
 def describe_episodes(split: Split | None, keys: Collection[EpisodeKey]) -> list[Any]:
     """Describe episodes by their content, because scripts renumber them. An id only separates twins."""
-    alike: dict[object, list[Episode]] = defaultdict(list)
-    for episode in split.episodes if split else ():
-        alike[content_of(episode.scene_id, episode.start_position, episode.goals[0].text)].append(episode)
+    if split is None:
+        return []
     described = []
-    for twins in alike.values():
+    for twins in group_by_content(split).values():
         chosen = [episode for episode in twins if episode.key in keys]
         for episode in chosen:
             episode_id = "" if len(chosen) == len(twins) else episode.episode_id

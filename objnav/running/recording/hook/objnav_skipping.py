@@ -33,7 +33,8 @@ class _Skipper:
         self._busy_mark = _BUSY + uuid.uuid4().hex
         self._unplayed: Set[Identity] = set()
         self._last: Any = None  # the identity of the episode that was last begun
-        self._offered = self._fillers = 0
+        self._offered = 0
+        self._has_filler = False  # a listed episode that is played only because the share is empty
         self.is_past_share = False
         self.restrict(env)
 
@@ -47,7 +48,7 @@ class _Skipper:
             if env._current_episode is not None and not self._is_wanted(env._current_episode):
                 env._current_episode = self._next_wanted(env)
         elif self._is_vector_worker:  # a VectorEnv cannot have a worker without episodes
-            listed, self._fillers = offered[:1], 1
+            listed, self._has_filler = offered[:1], True
         _list_episodes(env, listed)
 
     def give_up_share(self, env: Any) -> None:
@@ -79,7 +80,7 @@ class _Skipper:
         if not self._is_vector_worker:
             _stop()
         # A worker must go on answering, so it plays unrecorded episodes until the others have finished.
-        self.is_past_share, self._fillers = not self._fillers, 0
+        self.is_past_share, self._has_filler = not self._has_filler, False
 
     def _is_wanted(self, episode: Any) -> bool:
         identity = _identity(episode)

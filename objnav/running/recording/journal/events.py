@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import PurePath
 from typing import Tuple, Union
 
 import msgspec
@@ -11,6 +12,11 @@ from objnav.core.geometry import Pose, Vec3, heading_of, vec3
 FORMAT_VERSION = 2  # version 1 lacks only what has a default here, and the events of a bare simulator
 
 _PoseRow = Tuple[float, float, float, float, float, float, float]  # a position, and an (x, y, z, w) rotation
+
+
+def scene_name(scene_file: str) -> str:
+    """The name by which a journal's scene is matched to a split's, wherever each one keeps the file."""
+    return PurePath(scene_file).name.partition(".")[0]
 
 
 class _Event(msgspec.Struct, tag=True, frozen=True, kw_only=True):

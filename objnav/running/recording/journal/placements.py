@@ -6,8 +6,6 @@ import math
 from collections import defaultdict
 from pathlib import Path, PurePath
 
-import msgspec
-
 from objnav.benchmarks.episodes import Episode, Split
 from objnav.benchmarks.tasks import TOLERANCE
 from objnav.core.geometry import Vec3, wrap_angle
@@ -23,6 +21,7 @@ from objnav.running.recording.journal.events import (
     Reset,
     SceneLoaded,
     Use,
+    scene_name,
 )
 from objnav.running.recording.journal.plays import Play
 
@@ -34,10 +33,10 @@ class Starts:
         self.split = split
         self._by_scene: dict[str, list[Episode]] = defaultdict(list)
         for episode in split.episodes:
-            self._by_scene[_scene_name(episode.scene_id)].append(episode)
+            self._by_scene[scene_name(episode.scene_id)].append(episode)
 
     def at(self, scene_file: str, position: Vec3) -> list[Episode]:
-        episodes = self._by_scene.get(_scene_name(scene_file), [])
+        episodes = self._by_scene.get(scene_name(scene_file), [])
         return [episode for episode in episodes if math.dist(episode.start_position, position) <= TOLERANCE]
 
 
@@ -63,7 +62,7 @@ class SimulatorPlays:
         """Take the next event, and return the play that it ends, if any."""
         play = self.current
         if play and play.conditions is None and isinstance(event, Jump) and self._takes_over(event):
-            self._body, play.reset = event.agent, msgspec.structs.replace(play.reset, agent=event.agent)
+            self._body = event.agent
         if isinstance(event, Conditions):
             self._conditions[event.agent] = event
         elif isinstance(event, SceneLoaded):
@@ -120,7 +119,6 @@ class SimulatorPlays:
         reset = Reset(
             pose=jump.pose,
             time=jump.time,
-            agent=jump.agent,
             automatic=False,
             scene_file=self._scene_file if is_file else str(self._starts.split.expected_scene(episode)),
             episode_id=episode.episode_id,
@@ -160,9 +158,5 @@ class SimulatorPlays:
         place = ", ".join(f"{metres:.3f}" for metres in position)
         return (
             f"no episode of {self._starts.split.source} starts at ({place}) in "
-            f"{_scene_name(self._scene_file)}. Check --dataset and --split"
+            f"{scene_name(self._scene_file)}. Check --dataset and --split"
         )
-
-
-def _scene_name(scene_file: str) -> str:
-    return PurePath(scene_file).name.partition(".")[0]

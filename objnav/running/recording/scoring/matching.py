@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Sequence
 
 from objnav.benchmarks.episodes import CORPORA, Episode, Split, SplitSource, resolve_source
 from objnav.core.errors import DataError
 from objnav.core.geometry import wrap_angle
-from objnav.running.recording.journal.events import JournalHeader, Reset
+from objnav.running.recording.journal.events import JournalHeader, Reset, scene_name
 from objnav.serving.plan import ServerOptions
 
 _REMEDY = "Name the episodes with --dataset."
@@ -43,13 +43,10 @@ class Matcher:
 
     def __init__(self, split: Split) -> None:
         self._source = split.source
-        self._episodes = defaultdict(list)
-        for each in split.episodes:
-            goal = each.goals[0].text
-            self._episodes[content_of(each.scene_id, each.start_position, goal)].append(each)
+        self._episodes = group_by_content(split)
 
     def episode_of(self, reset: Reset) -> Episode:
-        alike = self._episodes.get(content_of(reset.scene_file, reset.start_position, reset.goal))
+        alike = self._episodes.get(_content(reset.scene_file, reset.start_position, reset.goal))
         if not alike:
             raise DataError(f"No episode of {self._source} has the same scene, start and goal. {_REMEDY}")
 
@@ -60,5 +57,13 @@ class Matcher:
         return min(alike, key=unlikeness)
 
 
-def content_of(scene_file: str, position: Sequence[float], goal: str | None) -> tuple[object, ...]:
-    return (PurePath(scene_file).name.partition(".")[0], *(round(metres, 3) for metres in position), goal)
+def group_by_content(split: Split) -> dict[object, list[Episode]]:
+    """Group the episodes that have the same scene, start position and goal."""
+    groups: dict[object, list[Episode]] = defaultdict(list)
+    for episode in split.episodes:
+        groups[_content(episode.scene_id, episode.start_position, episode.goals[0].text)].append(episode)
+    return groups
+
+
+def _content(scene_file: str, position: Sequence[float], goal: str | None) -> tuple[object, ...]:
+    return (scene_name(scene_file), *(round(metres, 3) for metres in position), goal)

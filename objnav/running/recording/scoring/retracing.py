@@ -58,7 +58,7 @@ class Retracer:
                 self._use(event)
             elif isinstance(event, Look):
                 self._look()
-            elif self._live.done and not self._actions_in_step:
+            elif self._is_over:
                 if self._live.progress.truncated:
                     self.discrepancies.add("over_budget")
                 return
@@ -74,6 +74,11 @@ class Retracer:
                 self._has_moved_in_step |= not event.outside
                 self._move(event)
 
+    @property
+    def _is_over(self) -> bool:
+        """Whether the episode has ended. An `Env.step` that has begun is always replayed whole."""
+        return self._live.done and not self._actions_in_step
+
     def _is_overhead_shot(self, jump: Jump) -> bool:
         """Whether the episode's last jump lifts the agent into the air, as scripts do to draw a map."""
         position, pathfinder = jump.body.position, self._live.backend.pathfinder
@@ -86,8 +91,7 @@ class Retracer:
         return all(isinstance(event, (Look, Use)) for event in self._unread)
 
     def _use(self, use: Use) -> None:
-        is_over = self._live.done and not self._actions_in_step
-        if use.sensor not in self._task.definition.habitat_sensors and not is_over:
+        if use.sensor not in self._task.definition.habitat_sensors and not self._is_over:
             self._live.aids.add(Aid(use.aid))
 
     def _take(self, move: Move, is_outside: bool) -> None:

@@ -75,12 +75,12 @@ class Scorer:
         self, scene: Scene, task: Task, theirs: NavmeshData
     ) -> tuple[EmbeddedBackend, NavmeshData]:
         """Create a backend. It uses our navmesh if that is the same as the recorded one, as is usual."""
-        navmesh = theirs
+        navmesh, wanted = theirs, geometry_sha256(theirs)
         with contextlib.suppress(DataError):
             ours = navmesh_for(scene, task)
-            if task.body.fits_exact_gaps and geometry_sha256(ours) != geometry_sha256(theirs):
+            if task.body.fits_exact_gaps and geometry_sha256(ours) != wanted:
                 ours = own_navmesh(scene, task)  # a file beside the scene was built by the earlier rules
-            navmesh = ours if geometry_sha256(ours) == geometry_sha256(theirs) else theirs
+            navmesh = ours if geometry_sha256(ours) == wanted else theirs
         keep_served(navmesh.content)
         return EmbeddedBackend(task), navmesh
 
