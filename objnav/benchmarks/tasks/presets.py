@@ -48,8 +48,9 @@ _WMNAV_SOURCE = (
     ("config/WMNav.yaml", "src/simWrapper.py", "parallel.sh"),
 )
 _OWN_LOOP = (
-    "The method moves up to 1.7 m in a step, and judges an episode before it carries out the 40th move. It "
-    "uses habitat-sim 0.3.1. It builds no navmesh, so the preset uses the one that ships with the scene."
+    "The method moves up to 1.7 m in a step, and makes at most 39 moves because it does not execute its "
+    "40th action. It uses habitat-sim 0.3.1. It builds no navmesh, so the preset uses the navmesh that ships "
+    "with the scene."
 )
 _SG_NAV = ("bagh2178/SG-Nav", "d56863c96dea311aaa67fb0d39a1a8ccc3f0487f")
 _DOUBLE_TURN = "The method has a seventh action, which turns 60 degrees to the right in one step."
