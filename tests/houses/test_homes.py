@@ -20,9 +20,10 @@ from objnav.houses.pieces import MODELS
 from objnav.houses.plan import Rect, Room, draw_plan
 from objnav.runs import load_run
 from objnav.sim.backends.embedded.renderer import Renderer
+from objnav.sim.backends.embedded.scene import Surfaces
 from objnav.sim.scenes.annotations import read_annotations
 from tests.houses.furniture import write_package
-from tests.support import TASKS, read_gz, run_objnav, skip_without_habitat
+from tests.support import DEVICE, TASKS, read_gz, run_objnav, skip_without_habitat
 
 GREY = Paint((0.5, 0.5, 0.5))
 
@@ -100,7 +101,7 @@ def test_each_viewpoint_is_near_its_object_and_sees_it(built):
     split = open_split(built[1])
     assert split.categories == {"chair": 0, "bed": 1, "plant": 2, "toilet": 3, "tv_monitor": 4, "sofa": 5}
     annotations, camera = read_annotations(split.scene_file(split.at(0))), TASKS["objectnav"].rgb_camera
-    labeller, document = Renderer(annotations.mesh, labels=True), read_gz(split.at(0).file)
+    labeller, document = Renderer(annotations.mesh, surfaces=Surfaces.LABELS), read_gz(split.at(0).file)
     assert all(1 <= episode["info"]["geodesic_distance"] <= 30 for episode in document["episodes"])
     for goal in itertools.chain(*document["goals_by_category"].values()):
         assert annotations.categories[goal["object_id"]] == goal["object_category"]
@@ -116,7 +117,7 @@ def test_each_viewpoint_is_near_its_object_and_sees_it(built):
 @pytest.mark.parametrize("index", [1, 2], ids=["objectnav", "ovon"])
 def test_the_oracle_wins_on_either_backend_and_the_run_verifies(built, index, backend, tmp_path):
     skip_without_habitat(backend)
-    summary = evaluate("oracle", built[index], backend=backend, gpu="cpu", limit=12, out=tmp_path)
+    summary = evaluate("oracle", built[index], backend=backend, gpu=DEVICE, limit=12, out=tmp_path)
     assert (summary["metrics"]["success"], summary["success_ceiling"], summary["deviations"]) == (1, 1, {})
     verdict = verify(load_run(tmp_path))
     assert (verdict.faults, verdict.is_whole) == ([], True)

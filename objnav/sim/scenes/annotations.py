@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +19,8 @@ _ROW = re.compile(r'(?P<id>\d{1,5}) *, *(?P<colour>[0-9A-Fa-f]{1,6}) *, *"(?P<ca
 _MAX_ID = 0xFFFF  # habitat keeps them in 16 bits
 
 
-class Annotations(NamedTuple):
+@dataclass(frozen=True)
+class Annotations:
     mesh: Path
     table: Path
     categories: dict[int, str]  # by instance
@@ -26,16 +28,29 @@ class Annotations(NamedTuple):
 
     def ids_of(self, rgb: np.ndarray) -> np.ndarray:
         """Convert colours to instance ids. Black, and any colour that the table lacks, give 0."""
-        colours, ids = np.array(sorted({**self.instances, 0: 0}.items()), np.int32).T
-        seen = rgb[..., 0].astype(np.int32) << 16 | rgb[..., 1].astype(np.int32) << 8 | rgb[..., 2]
-        places = np.searchsorted(colours, seen, "right") - 1
-        return np.where(colours[places] == seen, ids[places], 0)
+        red, green, blue = rgb.reshape(-1, 3).T
+        seen = red.astype(np.int32) << 16 | green.astype(np.int32) << 8 | blue
+        # Each run of equal pixels is looked up once.
+        starts = np.flatnonzero(np.concatenate([[True], seen[1:] != seen[:-1], [True]]))
+        wanted = seen[starts[:-1]]
+        colours, ids = self._sorted_by_colour
+        places = colours.searchsorted(wanted, "right") - 1
+        found = np.where(colours[places] == wanted, ids[places], 0)
+        return found.repeat(starts[1:] - starts[:-1]).reshape(rgb.shape[:-1])
+
+    @cached_property
+    def _sorted_by_colour(self) -> np.ndarray:
+        return np.array(sorted({**self.instances, 0: 0}.items()), np.int32).T.copy()
+
+
+def annotation_files(scene: Path) -> tuple[Path, Path]:
+    """The paths of a scene's semantic mesh and table, which may be missing."""
+    name = scene.name.partition(".")[0]
+    return scene.with_name(f"{name}.semantic.glb"), scene.with_name(f"{name}.semantic.txt")
 
 
 def read_annotations(scene: Path) -> Annotations:
-    mesh, table = (
-        scene.with_name(f"{scene.name.partition('.')[0]}.semantic.{kind}") for kind in ("glb", "txt")
-    )
+    mesh, table = annotation_files(scene)
     for file in (mesh, table):
         if not file.is_file():
             raise DataError(

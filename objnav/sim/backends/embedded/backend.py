@@ -100,9 +100,11 @@ class EmbeddedBackend(Backend):
     def load_semantics(self) -> bool:
         if self._labeller is None:
             from objnav.sim.backends.embedded.renderer import Renderer
+            from objnav.sim.backends.embedded.scene import Surfaces
 
             self._annotations = read_annotations(self._drawn_scene.file)
-            self._labeller = Renderer(self._annotations.mesh, stage_rotation(self._drawn_scene), labels=True)
+            rotation = stage_rotation(self._drawn_scene)
+            self._labeller = Renderer(self._annotations.mesh, rotation, surfaces=Surfaces.LABELS)
         return False
 
     def semantics(self) -> Semantics:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import math
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,9 +28,18 @@ from objnav.sim.scenes.orientation import Z_UP
 from objnav.sim.scenes.stage import Part, Stage
 
 MAX_TEXTURE_BYTES = 4 << 30  # of a scene, once decoded
+UNTEXTURED = 0  # the atlas's first texture, which is white
 
 _UNFILTERED = {"magFilter": NEAREST, "minFilter": NEAREST, "wrapS": CLAMP_TO_EDGE, "wrapT": CLAMP_TO_EDGE}
 _UNSIGNED_BYTE, _UNSIGNED_SHORT, _FLOAT = 5121, 5123, 5126
+
+
+class Surfaces(enum.Enum):
+    """What a scene's surfaces show."""
+
+    COLOURS = enum.auto()  # as habitat shows them
+    LABELS = enum.auto()  # colours that identify instances, and so must stay exact
+    BLANK = enum.auto()  # white, for depth alone; no material or texture is read
 
 
 class Triangles(NamedTuple):
@@ -40,20 +50,27 @@ class Triangles(NamedTuple):
 
 
 def load_scene(
-    path: Path, rotation: np.ndarray = Z_UP, habitat: HabitatRelease = HABITAT_024, *, labels: bool = False
+    path: Path,
+    rotation: np.ndarray = Z_UP,
+    habitat: HabitatRelease = HABITAT_024,
+    surfaces: Surfaces = Surfaces.COLOURS,
 ) -> tuple[Triangles, TextureAtlas]:
-    """Read a scene with the colours that `habitat` gives it.
-
-    With `labels`, colours identify instances and stay exact.
-    """
     stage = Stage(path, rotation, habitat)
+    if surfaces is Surfaces.BLANK:
+        return _blank(stage.geometry()[0]), pack_textures([white_texture()])
     with reading_scene(path):
         check_textures(path, stage.document, stage.binary, habitat)
-        painter = _Painter(stage, habitat, labels)
+        painter = _Painter(stage, habitat, labels=surfaces is Surfaces.LABELS)
         triangles = Triangles(*map(np.concatenate, zip(*map(painter.triangles, stage.parts()))))
         if not np.isfinite(triangles.uvs).all():
             raise ValueError("a vertex is not a finite number")
         return triangles, pack_textures(painter.textures)
+
+
+def _blank(corners: np.ndarray) -> Triangles:
+    count = len(corners)
+    uvs, tints = np.zeros((count, 3, 2), np.float32), np.full((count, 3, 3), 255, np.uint8)
+    return Triangles(corners, uvs, tints, np.full(count, UNTEXTURED, np.int32))
 
 
 class _Painter:
@@ -69,7 +86,7 @@ class _Painter:
         attributes = primitive["attributes"]
         surface = read_surface(self._document, primitive, self._habitat)
         tints = self._tints(attributes, surface, len(vertices))
-        uvs, texture = np.zeros((len(vertices), 2), np.float32), 0
+        uvs, texture = np.zeros((len(vertices), 2), np.float32), UNTEXTURED
         if surface.texture is not None:
             texture = self._texture_row(surface.texture)
             uvs[:] = _transform_uvs(self._uvs(attributes), surface.uv_transform)

@@ -41,8 +41,8 @@ class Texture(NamedTuple):
 
 class TextureAtlas(NamedTuple):
     texels: np.ndarray  # uint32: every level and codebook of every texture
-    levels: np.ndarray  # a row a level: first texel, width, height
-    samplers: np.ndarray  # a row a texture: first level, level count, its sampler, its codebooks' starts or 0
+    level_starts: np.ndarray  # int32: each level's first texel. A level is half the size of the one before.
+    samplers: np.ndarray  # for each texture, the fields of `sampling.Sampler`
 
 
 def decode_texture(
@@ -82,7 +82,7 @@ def white_texture() -> Texture:
 
 def pack_textures(textures: Sequence[Texture]) -> TextureAtlas:
     parts, starts, samplers = [], [0], []
-    levels: list[tuple[int, int, int]] = []
+    level_starts: list[int] = []
 
     def placed(part: np.ndarray) -> int:
         parts.append(part.ravel())
@@ -90,11 +90,11 @@ def pack_textures(textures: Sequence[Texture]) -> TextureAtlas:
         return starts[-2]
 
     for texture in textures:
-        first = len(levels)
-        levels += [(placed(texels), width, height) for texels, width, height in texture.levels]
+        first, (_, width, height) = len(level_starts), texture.levels[0]
+        level_starts += [placed(level.texels) for level in texture.levels]
         codebooks = list(map(placed, texture.codebooks)) or [0, 0]
-        samplers.append((first, len(texture.levels), *texture.sampler, *codebooks))
-    return TextureAtlas(np.concatenate(parts), np.array(levels, np.int64), np.array(samplers, np.int64))
+        samplers.append((first, len(texture.levels), width, height, *texture.sampler, *codebooks))
+    return TextureAtlas(np.concatenate(parts), np.array(level_starts, np.int32), np.array(samplers, np.int32))
 
 
 def _as_habitat_shows(image: Image.Image, encoded: bytes) -> Image.Image:
