@@ -1,6 +1,7 @@
 import gzip
 import json
 import math
+import os
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from objnav.benchmarks.tasks import Action
 from objnav.core.cameras import Camera
 from objnav.core.errors import DataError, UnsupportedSceneError
 from objnav.core.geometry import Pose, heading_of
-from objnav.sim.backends.embedded import scene, textures
+from objnav.sim.backends.embedded import scene, textures, tree
 from objnav.sim.backends.embedded.renderer import Renderer
 from objnav.sim.scenes import stage
 from tests.sim.scenes.glb_files import BLUE, EXACTLY_Z_UP, GREEN, RED, WHITE, Wall, image_bytes, mutated_walls
@@ -254,3 +255,44 @@ def test_a_mutated_scene_is_refused_by_name_or_drawn(tmp_path_factory, data):
         assert str(path) in str(error)
     else:
         assert ((depth >= 0) & (depth <= 1000)).all()
+
+
+def test_skipping_hidden_boxes_changes_no_depth(monkeypatch):
+    camera, chance = Camera(161, 121, 100), np.random.default_rng(0)
+    monkeypatch.setattr(tree, "_LEAF_SIZE", 2)
+    culling = house("storeys")
+    monkeypatch.setattr(tree, "_LEAF_SIZE", 10**6)
+    drawing_all = house("storeys")
+    for _ in range(40):
+        eye = Pose(
+            tuple(chance.uniform((0, 0, 0), (8, 5, 8))), chance.uniform(0, 7), chance.uniform(-1.5, 1.5)
+        )
+        np.testing.assert_allclose(
+            culling.render_depth(eye, camera), drawing_all.render_depth(eye, camera), rtol=1e-4
+        )
+
+
+def test_threads_change_no_pixel(monkeypatch):
+    renderer, camera, frames = house("scan"), OBJECTNAV.rgb_camera, []
+    for cores in (1, 4):
+        monkeypatch.setattr(os, "cpu_count", lambda cores=cores: cores)
+        frames.append([renderer.render(Pose((3.0, 1.0, 3.0), turn), camera, camera) for turn in range(6)])
+    np.testing.assert_equal(*frames)
+    assert frames[0][0][0].any()
+
+
+def test_many_triangles_in_one_place_are_all_drawn(draw):
+    wall = Wall()
+    wall.document["nodes"] = [{"mesh": 0}] * 100 + [{"mesh": 0, "translation": [0, -1e-4, 0]}]
+    wall.document["scenes"][0]["nodes"] = list(range(101))
+    assert draw(wall)[1] == pytest.approx(np.full((2, 2), 1 - 1e-4), abs=1e-6)
+
+
+def test_a_scene_far_from_the_origin_looks_the_same(draw):
+    wall = Wall().set("nodes.0.translation", [9000, 0, 0])
+    assert np.array_equal(draw(wall, Pose((9000.0, 0.0, 0.0), 0.0), size=64)[0], draw(Wall(), size=64)[0])
+
+
+def test_depth_alone_needs_no_textures(tmp_path):
+    renderer = Renderer(Wall(b"not an image").save(tmp_path), EXACTLY_Z_UP, surfaces=scene.Surfaces.BLANK)
+    assert renderer.render_depth(ORIGIN, Camera(2, 2, 90)) == pytest.approx(np.ones((2, 2)))

@@ -5,13 +5,18 @@ from __future__ import annotations
 import numba
 
 from objnav.sim.backends.embedded.lanes import Lanes, lane, swap, where
+from objnav.sim.compiling import Function, compile_cached
 
 # There is no fast maths, so every processor renders the same frame. Kernels allocate nothing, so they need
 # no reference counting.
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
-kernel = numba.njit(cache=True, nogil=True, **_OPTIONS)
 helper = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function for Python to call. Other threads run meanwhile."""
+    return compile_cached(function, nogil=True, **_OPTIONS)
 
 
 @helper

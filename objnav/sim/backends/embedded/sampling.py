@@ -40,14 +40,13 @@ class Sampler(NamedTuple):
     wrap_t: int
     mag_filter: int
     min_filter: int
-    palettes: int
-    patterns: int
+    is_basis: int
 
 
 @helper
 def read_sampler(atlas: TextureAtlas, texture: int) -> Sampler:
     row = atlas.samplers[texture]
-    return Sampler(row[0], row[1], row[2], row[3], row[4], row[5], row[6], row[7], row[8], row[9])
+    return Sampler(row[0], row[1], row[2], row[3], row[4], row[5], row[6], row[7], row[8])
 
 
 @helper
@@ -86,12 +85,13 @@ def _sample_level(
     width, height = maximum(sampler.width >> level, 1), maximum(sampler.height >> level, 1)
     x, across = _texel_and_share(s, width, is_nearest)
     y, down = _texel_and_share(t, height, is_nearest)
-    if sampler.palettes:
+    if sampler.is_basis:
         left, right = _either_side(x, width, sampler.wrap_s)
         top, bottom = _either_side(y, height, sampler.wrap_t)
-        blocks_across = (width + 3) >> 2
-        a, b = _basis_pair(atlas, sampler, start + (top >> 2) * blocks_across, left, right, top)
-        c, d = _basis_pair(atlas, sampler, start + (bottom >> 2) * blocks_across, left, right, bottom)
+        row_size = 2 * ((width + 3) >> 2)
+        above, below = start + (top >> 2) * row_size, start + (bottom >> 2) * row_size
+        a, b = _basis_texel(atlas, above, left, top), _basis_texel(atlas, above, right, top)
+        c, d = _basis_texel(atlas, below, left, bottom), _basis_texel(atlas, below, right, bottom)
     else:
         index = start + y * (width + 2) + x
         a, b = gather_pairs(atlas.texels, index)
@@ -115,21 +115,10 @@ def _either_side(place: Lanes, size: Lanes, mode: int) -> tuple[Lanes, Lanes]:
 
 
 @helper
-def _basis_pair(
-    atlas: TextureAtlas, sampler: Sampler, first_block: Lanes, left: Lanes, right: Lanes, y: Lanes
-) -> tuple[Lanes, Lanes]:
-    """Read two texels of a row. `first_block` is that row's first block."""
-    return (
-        _basis_texel(atlas, sampler, gather(atlas.texels, first_block + (left >> 2)), left, y),
-        _basis_texel(atlas, sampler, gather(atlas.texels, first_block + (right >> 2)), right, y),
-    )
-
-
-@helper
-def _basis_texel(atlas: TextureAtlas, sampler: Sampler, block: Lanes, x: Lanes, y: Lanes) -> Lanes:
-    pattern = gather(atlas.texels, ((block >> 16) & 0xFFFF) + sampler.patterns)
-    shade = pattern >> (((y & 3) << 3) + ((x & 3) << 1)) & 3
-    return gather(atlas.texels, ((block & 0xFFFF) << 2) + shade + sampler.palettes)
+def _basis_texel(atlas: TextureAtlas, row_start: Lanes, x: Lanes, y: Lanes) -> Lanes:
+    """Read a texel. `row_start` is the index of the first block in the texel's row."""
+    pattern, palette = gather_pairs(atlas.texels, row_start + 2 * (x >> 2))
+    return gather(atlas.texels, palette + (pattern >> (8 * (y & 3) + 2 * (x & 3)) & 3))
 
 
 @helper

@@ -136,7 +136,7 @@ class _Painter:
                 raise needs_habitat(self._stage.path, str(error)) from None
             except ValueError as error:
                 raise ValueError(f"images[{source}] {error}") from error
-            self._texture_bytes += sum(level.texels.nbytes for level in decoded.levels)
+            self._texture_bytes += 4 * decoded.packed_size
             if self._texture_bytes > MAX_TEXTURE_BYTES:
                 raise ValueError(f"its textures are over the limit of {MAX_TEXTURE_BYTES >> 30} GiB")
             self._texture_rows[index] = len(self.textures)

@@ -38,9 +38,21 @@ class Texture(NamedTuple):
     codebooks: tuple[np.ndarray, ...]  # Basis's palettes and patterns, or none
     sampler: tuple[int, int, int, int]  # wrap s, wrap t, mag and min filter
 
+    @property
+    def packed_size(self) -> int:
+        """The number of 32-bit words that it takes in an atlas."""
+        size = sum(level.texels.size for level in self.levels)
+        return 2 * size + self.codebooks[0].size if self.codebooks else size
+
 
 class TextureAtlas(NamedTuple):
-    texels: np.ndarray  # uint32: every level and codebook of every texture
+    """Every texture of a scene.
+
+    A Basis texture stays in blocks of 4 × 4 texels. Each block is two words: its pattern, with two bits for
+    each texel, and the index of the four colours that those bits choose from.
+    """
+
+    texels: np.ndarray  # uint32: every level and palette of every texture
     level_starts: np.ndarray  # int32: each level's first texel. A level is half the size of the one before.
     samplers: np.ndarray  # for each texture, the fields of `sampling.Sampler`
 
@@ -81,20 +93,31 @@ def white_texture() -> Texture:
 
 
 def pack_textures(textures: Sequence[Texture]) -> TextureAtlas:
-    parts, starts, samplers = [], [0], []
+    texels = np.empty(sum(texture.packed_size for texture in textures), np.uint32)
     level_starts: list[int] = []
+    samplers = []
+    end = 0
 
-    def placed(part: np.ndarray) -> int:
-        parts.append(part.ravel())
-        starts.append(starts[-1] + part.size)
-        return starts[-2]
+    def place(part: np.ndarray) -> int:
+        nonlocal end
+        end += part.size
+        texels[end - part.size : end] = part.ravel()
+        return end - part.size
 
     for texture in textures:
         first, (_, width, height) = len(level_starts), texture.levels[0]
-        level_starts += [placed(level.texels) for level in texture.levels]
-        codebooks = list(map(placed, texture.codebooks)) or [0, 0]
-        samplers.append((first, len(texture.levels), width, height, *texture.sampler, *codebooks))
-    return TextureAtlas(np.concatenate(parts), np.array(level_starts, np.int32), np.array(samplers, np.int32))
+        samplers.append(
+            (first, len(texture.levels), width, height, *texture.sampler, bool(texture.codebooks))
+        )
+        if not texture.codebooks:
+            level_starts += [place(level.texels) for level in texture.levels]
+            continue
+        palettes, patterns = texture.codebooks
+        first_palette = place(palettes)
+        for blocks, _, _ in texture.levels:
+            pairs = np.stack([patterns.take(blocks >> 16), first_palette + 4 * (blocks & 0xFFFF)], axis=-1)
+            level_starts.append(place(pairs))
+    return TextureAtlas(texels, np.array(level_starts, np.int32), np.array(samplers, np.int32))
 
 
 def _as_habitat_shows(image: Image.Image, encoded: bytes) -> Image.Image:

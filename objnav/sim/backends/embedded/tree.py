@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-_LEAF_SIZE = 48  # triangles, at most
+_LEAF_SIZE = 32  # triangles, at most
 _BITS = 10  # for each axis of the grid that orders the triangles
 
 MAX_DEPTH = 3 * _BITS + 32  # splits of the grid, and then halvings of the triangles in one cell

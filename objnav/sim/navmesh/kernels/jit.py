@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Callable, TypeVar
-
 import numba
 
-Function = TypeVar("Function", bound=Callable[..., object])
+from objnav.sim.compiling import Function, compile_cached
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -34,7 +32,4 @@ def allocating(function: Function) -> Function:
 
 
 def _cached(function: Function, **options: bool) -> Function:
-    try:
-        return numba.njit(cache=True, **options, **_OPTIONS)(function)
-    except RuntimeError:  # neither the package's folder nor the user's cache is writable
-        return numba.njit(**options, **_OPTIONS)(function)
+    return compile_cached(function, **options, **_OPTIONS)
