@@ -83,6 +83,7 @@ nav:
           - reference/recording.md
           - reference/verification.md
           - reference/reports.md
+          - reference/diagnosis.md
           - reference/pages.md
       - Data and machines:
           - reference/staging.md

@@ -5,7 +5,7 @@ from objnav.benchmarks.tasks.builtin.objectnav import OBJECTNAV as OBJECTNAV_SET
 from objnav.benchmarks.tasks.corpus import Corpus, Counts
 from objnav.benchmarks.tasks.definition import NodesetSpec, TaskDefinition
 from objnav.benchmarks.tasks.entries import EpisodeInfo, Json, read_id, read_photo, read_points, read_text
-from objnav.benchmarks.tasks.goals import Goal, Target
+from objnav.benchmarks.tasks.goals import Goal, GoalObject, Target
 from objnav.benchmarks.tasks.metrics import COMMON as COMMON_METRICS
 from objnav.benchmarks.tasks.metrics import HIGHER, LOWER, Metric
 from objnav.benchmarks.tasks.sensors import COMMON_SENSORS, Sensor, SensorInput, Space
@@ -26,6 +26,7 @@ __all__ = [
     "EpisodeInfo",
     "EpisodeState",
     "Goal",
+    "GoalObject",
     "Json",
     "LegState",
     "Metric",

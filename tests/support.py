@@ -23,6 +23,7 @@ TASKS = {name: standard_task(name) for name in BUILT_IN_TASKS}
 OBJECTNAV, R2R, RXR = TASKS["objectnav"], TASKS["r2r"], TASKS["rxr"]
 
 BACKENDS = ("embedded", "habitat")
+DEVICE = os.environ.get("OBJNAV_TEST_GPU", "cpu")  # that habitat renders on
 SAMPLE_INDEX = "datasets/objectnav/reference/v1/val/val.json.gz"
 SAMPLE_VLN_INDEX = "datasets/vlnce/reference/val/val.json.gz"
 

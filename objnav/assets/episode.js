@@ -23,6 +23,8 @@ export function outcomeLine(run, episode) {
   return html("p", { class: "dot" }, episode.outcome, ...tags.map((tag) => html("span", { class: "mark" }, tag)));
 }
 
+export const explanationLine = ({ explanation }) => explanation && html("p", { class: "explanation" }, explanation);
+
 function legResult({ first, steps, closed, success, spl }) {
   if (first === null) return "never opened";
   const result = success ? `success, SPL ${(100 * spl).toFixed(1)}%` : closed ? "failure" : "not finished";

@@ -28,7 +28,7 @@ export function makeSortable(table, sort) {
 }
 
 function matches(episode, { search, outcome, ...groups }) {
-  const text = [nameOf(episode), goalOf(episode), episode.error, ...episode.flags].join(" ").toLowerCase();
+  const text = [nameOf(episode), goalOf(episode), episode.error, episode.explanation, ...episode.flags].join(" ").toLowerCase();
   return text.includes(search.trim().toLowerCase())
     && (!outcome || outcome === episode.outcome || outcome === episode.kind)
     && Object.entries(groups).every(([name, group]) => !group || episode[name] === group);

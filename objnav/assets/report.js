@@ -1,7 +1,7 @@
 // The report's list of episodes, and its breakdowns.
 
 import { byId, html } from "./dom.js";
-import { STEPS, legList, longGoalOf, measureList, measuresOf, nameOf, outcomeLine } from "./episode.js";
+import { STEPS, explanationLine, legList, longGoalOf, measureList, measuresOf, nameOf, outcomeLine } from "./episode.js";
 import { EpisodeList, makeSortable, sorted } from "./list.js";
 import { drawMap } from "./map.js";
 
@@ -11,6 +11,7 @@ function showDetail(episode) {
   const parts = episode && [
     html("h3", {}, nameOf(episode), episode.category && ` · ${episode.category}`),
     outcomeLine(data, episode),
+    explanationLine(episode),
     longGoalOf(episode) && html("p", { class: "long-goal quiet", dir: "auto" }, longGoalOf(episode)),
     legList(episode),
     episode.error && html("pre", {}, episode.error),

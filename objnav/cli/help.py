@@ -9,7 +9,7 @@ from objnav.benchmarks.tasks import SETTINGS
 COMMAND_GROUPS = {
     "Get started": ("demo", "doctor"),
     "Score an agent": ("eval", "record", "mcp", "merge"),
-    "Check and study results": ("verify", "report", "compare", "view", "video", "export"),
+    "Check and study results": ("verify", "diagnose", "report", "compare", "view", "video", "export"),
     "Explore tasks and data": ("tasks", "episodes", "audit", "navmeshes", "houses"),
     "Run a simulator": ("serve", "ui"),
 }

@@ -8,7 +8,10 @@ import click
 from objnav.cli.options import data_root_option, dataset_option, echo
 from objnav.core.errors import InputError
 
-_TABLES = ("scores", "radii", "outcomes", "category", "distance", "floor", "scene", "episodes", "paper")
+_TABLES = (
+    *("scores", "radii", "outcomes", "causes", "mistakes"),
+    *("category", "distance", "floor", "scene", "episodes", "paper"),
+)
 
 _FORMATS = click.Choice(("text", "markdown", "csv", "latex"))
 

@@ -1,4 +1,7 @@
-"""A run's per-episode files: notes and transcripts. No score depends on them, so a copy may lack them."""
+"""A run's per-episode files: notes, transcripts and diagnoses.
+
+No score depends on them, so a copy may lack them.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +13,7 @@ from objnav.runs.migrations import upgrade_call
 from objnav.runs.reader import Run, read_document
 from objnav.runs.record import EpisodeNotes
 
-TRANSCRIPTS, NOTES = FOLDERS = ("transcripts", "notes")
+TRANSCRIPTS, NOTES, DIAGNOSES = FOLDERS = ("transcripts", "notes", "diagnoses")
 
 
 class _Transcript(TypedDict):

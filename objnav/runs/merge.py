@@ -10,7 +10,7 @@ from typing import Dict, Iterator, List, Sequence, Tuple
 
 from objnav.benchmarks.episodes import EpisodeKey
 from objnav.core.errors import InputError, ObjnavError
-from objnav.runs.attachments import NOTES, TRANSCRIPTS, attachment_name
+from objnav.runs.attachments import DIAGNOSES, NOTES, TRANSCRIPTS, attachment_name
 from objnav.runs.attempts import Attempt, History
 from objnav.runs.differences import differences, format_list
 from objnav.runs.header import command_line, experiment, merge_data, new_launch
@@ -47,7 +47,8 @@ def merge(folders: Sequence[Path], out: Path) -> Run:
             record.metrics = keep_declared(record.metrics, merged.header)
             if record.transcript:
                 record.transcript = _copy(attachment_name(TRANSCRIPTS, key), shard.folder, out)
-            _copy(attachment_name(NOTES, key), shard.folder, out)
+            for kind in (NOTES, DIAGNOSES):
+                _copy(attachment_name(kind, key), shard.folder, out)
             yield record
 
     if (out / HEADER_FILE).exists():

@@ -11,7 +11,7 @@ import pytest
 from objnav.benchmarks.episodes import SAMPLE_ROOT
 from tests.plugins.helpers import HERE, PHOTO_SHAPE, install_tour, with_path, write_tours
 from tests.running.evaluation.helpers import editing
-from tests.support import run_objnav, skip_without_habitat
+from tests.support import DEVICE, run_objnav, skip_without_habitat
 
 pytestmark = pytest.mark.slow
 
@@ -38,7 +38,7 @@ def tour(tmp_path_factory):
 
     def evaluate(agent, out, *options, backend="embedded", **how):
         agent = agent if agent == "oracle" else f"{HERE / 'tourists.py'}:{agent}"
-        data = ("--dataset", episodes, "--data-root", SAMPLE_ROOT, "--backend", backend, "--gpu", "cpu")
+        data = ("--dataset", episodes, "--data-root", SAMPLE_ROOT, "--backend", backend, "--gpu", DEVICE)
         return run("eval", "--agent", agent, "--out", out, *data, *options, **how)
 
     def records(out):
@@ -101,7 +101,7 @@ def test_habitat_plays_it_alike_and_each_backend_verifies_the_others_run(tour):
         assert theirs["metrics"] == pytest.approx(ours["metrics"], abs=1e-4)
         assert theirs["counters"] == pytest.approx(ours["counters"], abs=0.5)
     tour.run("verify", "on-habitat", "--strict")
-    tour.run("verify", "tourist", "--strict", "--backend", "habitat", "--gpu", "cpu")
+    tour.run("verify", "tourist", "--strict", "--backend", "habitat", "--gpu", DEVICE)
 
 
 @pytest.mark.parametrize(
@@ -161,3 +161,14 @@ def test_gymnasium_gives_the_current_goal(tour, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", with_path(tour.site)["PYTHONPATH"])
     printed = subprocess.check_output([sys.executable, "-c", GYM, tour.episodes, SAMPLE_ROOT], text=True)
     assert printed.split() == ["category", "description", "image", "True"]
+
+
+def test_the_first_goal_that_was_lost_is_diagnosed(tour):
+    shutil.copytree(tour.folder / "tourist", tour.folder / "diagnosed")
+    document = json.JSONDecoder().raw_decode(tour.run("diagnose", "diagnosed", "--json"))[0]
+    for episode, record in zip(document["episodes"], tour.records("tourist")):
+        leg = record["legs"][1]
+        assert (episode["goal_index"], episode["goal"], episode["approximate"]) == (1, leg["text"], True)
+        steps = [step for span in episode["goal_visible"] for step in span]
+        assert all(0 <= step - leg["first_action"] <= leg["steps"] for step in steps)
+    assert len(document["episodes"]) == len(tour.records("tourist"))

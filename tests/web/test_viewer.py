@@ -20,7 +20,8 @@ from objnav.benchmarks.tasks.corpus import SAMPLE_ROOT
 from objnav.runs import load_run
 from objnav.web.viewer.rerun import rerun_command
 from tests.agents.graphs.helpers import CAPTION
-from tests.analysis.reports.helpers import MARKUP, give_up, oracle, play, repeating
+from tests.analysis.diagnosis.scripts import diagnosed, play_failures
+from tests.analysis.reports.helpers import MARKUP, give_up, lines, oracle, play, repeating
 from tests.browser import page  # noqa: F401
 from tests.plugins.helpers import HERE as PLUGINS
 from tests.plugins.helpers import PHOTO_SHAPE, install_tour, with_path, write_tours
@@ -191,3 +192,40 @@ def test_several_goals_are_shown_with_their_results_and_photograph(ui, start_ui,
     ui[".legs .now"].to_contain_text("(image)")
     ui.tab.keyboard.press("ArrowLeft")
     ui[".action"].to_have_text("Next: NEXT_GOAL")
+
+
+def test_the_goals_sightings_are_marked_outlined_and_jumped_to(ui, start_ui, tmp_path, client):  # noqa: F811
+    run = play_failures(tmp_path / "run")
+    url = start_ui(run.folder, command="view")
+    ui.load(f"{url}#episode=flat/4")
+    ui[".action"].to_contain_text("Next:")
+    ui[".sightings"].to_have_count(0)
+    found = diagnosed(run)["flat/4"]
+    ui.tab.reload()
+    ui[".explanation"].to_have_text(found.explanation())
+    ui[".sightings rect"].to_have_count(len(found.goal_visible))
+    ui[".rgb"].to_have_attribute("data-step", "0")
+    ui[".outline"].to_be_hidden()
+
+    ui.tab.keyboard.press("g")
+    ui[".rgb"].to_have_attribute("data-step", str(found.goal_first_seen))
+    ui[".sightings"].to_contain_text("The goal is visible.")
+    ui[".outline"].to_be_visible()
+    assert ui.tab.locator(".outline").bounding_box() == ui.tab.locator(".rgb").bounding_box()
+    client.select(("flat", "4"))
+    for action in lines(run)[4]["actions"][: found.goal_first_seen]:
+        client.step(action)
+    sensed = client.sense("semantic")
+    (goal,) = (number for number, name in sensed["instances"].items() if name == "tv_monitor")
+    around, inside = (
+        np.argwhere(pixels(ui.tab.get_attribute(".outline", "src"))[..., 3]),
+        np.argwhere(sensed["semantic"] == goal),
+    )
+    assert abs(around.min(axis=0) - inside.min(axis=0)).max() <= 7
+    assert abs(around.max(axis=0) - inside.max(axis=0)).max() <= 7
+    ui.keep_picture("sightings")
+    ui.tab.uncheck(".sightings input")
+    ui[".outline"].to_be_hidden()
+
+    ui.tab.select_option("[name=cause]", "stopped at another object")
+    ui["#shown"].to_have_text("1–4 of 4")

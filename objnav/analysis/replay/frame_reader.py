@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from typing import Iterator
 
+import numpy as np
+
+from objnav.analysis.diagnosis.examiner import Examiner
 from objnav.analysis.replay.replayers import EmbeddedReplayer, ReplayStep, open_replayer
 from objnav.analysis.replay.run_data import RunData
 from objnav.benchmarks.tasks import Goal
@@ -18,6 +21,7 @@ class FrameReader:
 
     def __init__(self, data: RunData, backend: str, gpu: Gpu) -> None:
         self._walker = EmbeddedReplayer(data, gpu)
+        self._examiner = Examiner(data)
         self._habitat = open_replayer(data, backend, gpu) if backend == "habitat" else None
         self._record: EpisodeRecord | None = None
         self._moments: list[ReplayStep] = []
@@ -41,6 +45,10 @@ class FrameReader:
             self._record = self._habitats_step = None
             self._moments, self._record = list(self._walker.moments(record)), record
         return self._moments
+
+    def goal_pixels(self, record: EpisodeRecord, goal_index: int, step: int) -> np.ndarray:
+        """Return a mask of a goal's objects in the frame after a number of actions."""
+        return self._examiner.goal_pixels(record, goal_index, self.moments(record)[step].pose)
 
     def frame(self, record: EpisodeRecord, step: int) -> Frame:
         """Return the frame after a number of actions. Depth is in metres."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from objnav.analysis.diagnosis.findings import Diagnosis
 from objnav.analysis.reports.scoring import Scores
 from objnav.benchmarks.episodes import EpisodeKey, absolute
 from objnav.runs import RunHeader, Summary, load_run
@@ -107,8 +108,16 @@ def flat_rows(scores: Scores) -> list[dict[str, Any]]:
             "flags": " ".join(record.flags),
             "aids": " ".join(record.aids),
             "error": record.error or "",
+            **(_diagnosis_columns(result.diagnosis) if scores.causes.diagnosed else {}),
             **{f"counter_{name}": record.counters.get(name, 0) for name in counters},
             **of_the_run,
         }
         for result, record in ((result, result.record) for result in scores.results)
     ]
+
+
+def _diagnosis_columns(diagnosis: Diagnosis | None) -> dict[str, Any]:
+    names = ("approximate", "goal_first_seen", "stopped_at", "floor_seen", "left_path_at")
+    if diagnosis is None:
+        return dict.fromkeys(("cause", *names))
+    return {"cause": diagnosis.cause.value, **{name: getattr(diagnosis, name) for name in names}}

@@ -66,6 +66,21 @@ class Goal:
 
 
 @dataclass(frozen=True)
+class GoalObject:
+    """An object that counts as the goal. `objnav diagnose` looks for it, and no score depends on it.
+
+    Attributes:
+        centre: The middle of the object.
+        name: Its category in the scene's semantics, such as "armchair" for the goal "chair".
+        instance: Its id in the scene's semantics, if the episode file gives one.
+    """
+
+    centre: Vec3
+    name: str = ""
+    instance: int | None = None
+
+
+@dataclass(frozen=True)
 class Target:
     """Where a goal is. An agent never sees this.
 
@@ -75,6 +90,7 @@ class Target:
         ground_truth: The path that nDTW compares with.
         objects: For each viewpoint in `points`, the number of the object that it belongs to.
         photo: The camera that renders an image goal.
+        goal_objects: The objects that `objects` numbers. Empty if the goal is a place.
     """
 
     points: tuple[Vec3, ...]
@@ -82,6 +98,7 @@ class Target:
     ground_truth: tuple[Vec3, ...] = ()
     objects: tuple[int, ...] = ()
     photo: CameraView | None = None
+    goal_objects: tuple[GoalObject, ...] = ()
 
 
 def describe_goals(goals: Sequence[Goal]) -> str:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Iterator
 
 from PIL import Image
 
+from objnav.analysis.diagnosis.store import read_diagnosis
 from objnav.analysis.reports.maps.atlas import RunMaps
 from objnav.analysis.reports.page.data import map_data, track_data
 from objnav.analysis.reports.scoring import ScoredEpisode, Scores
@@ -16,9 +17,9 @@ from objnav.benchmarks.tasks.goals import IMAGE
 from objnav.core.errors import DataError, InputError, no_such
 from objnav.core.gpus import Gpu
 from objnav.runs import EPISODES_FILE, load_run
-from objnav.runs.attachments import read_calls, read_notes
+from objnav.runs.attachments import DIAGNOSES, read_calls, read_notes
 from objnav.runs.record import EpisodeRecord
-from objnav.web.pictures import frame_urls, jpeg_url
+from objnav.web.pictures import frame_urls, jpeg_url, outline_url
 from objnav.web.viewer.rerun import rerun_command
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ class OpenedRun:
         self._frames = None
 
     def refresh(self) -> None:
-        """Read the records again, because they change while a run is in progress or is played again."""
+        """Read the records again, because they change while a run is played or diagnosed."""
         if self._file_state() != self._state:
             self._read()
 
@@ -56,6 +57,7 @@ class OpenedRun:
             "actions": [f"{name}, collided" if i in collided else name for i, name in enumerate(names)],
             "error": record.error,
             "command": rerun_command(run, record.key),
+            "sightings": result.diagnosis.goal_visible if result.diagnosis else [],
             "troubles": [],
         }
         with self._noting_trouble(shown):
@@ -75,8 +77,15 @@ class OpenedRun:
 
     def frame(self, name: str, step: int) -> dict[str, str]:
         record = self._record(name)
-        rgb, depth = self._frame_reader().frame(record, min(step, len(record.actions)))
-        return frame_urls(rgb, depth / record.task_within(self.scores.run.task).max_depth)
+        step = min(step, len(record.actions))
+        rgb, depth = self._frame_reader().frame(record, step)
+        urls = frame_urls(rgb, depth / record.task_within(self.scores.run.task).max_depth)
+        stored = read_diagnosis(self.scores.run, record)
+        if stored and any(first <= step <= last for first, last in stored.diagnosis.goal_visible):
+            urls["outline"] = outline_url(
+                self._frame_reader().goal_pixels(record, stored.diagnosis.goal_index, step)
+            )
+        return urls
 
     def _photos(self, record: EpisodeRecord) -> dict[int, str]:
         """Render the photographs of the image goals, by goal index. A run does not store them."""
@@ -94,10 +103,12 @@ class OpenedRun:
         self.close()
 
     def _file_state(self) -> object:
-        with contextlib.suppress(OSError):
-            status = (self._folder / EPISODES_FILE).stat()
-            return status.st_ino, status.st_size, status.st_mtime_ns
-        return None
+        states = []
+        for name in (EPISODES_FILE, DIAGNOSES):
+            with contextlib.suppress(OSError):
+                status = (self._folder / name).stat()
+                states.append((status.st_ino, status.st_size, status.st_mtime_ns))
+        return states
 
     def _record(self, name: str) -> EpisodeRecord:
         with contextlib.suppress(LookupError, DataError):

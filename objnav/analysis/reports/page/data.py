@@ -51,7 +51,8 @@ def track_data(episode_map: EpisodeMap, poses: Sequence[Pose]) -> list[list[int]
 
 
 def filter_choices(scores: Scores) -> dict[str, tuple[str, list[str]]]:
-    return {name: (each.title, list(each.members(scores.results))) for name, each in GROUPINGS.items()}
+    groups = {name: (each.title, list(each.members(scores.results))) for name, each in GROUPINGS.items()}
+    return {"cause": ("Cause", [cause.value for cause in scores.causes.counts]), **groups}
 
 
 def _region(task: Task) -> str:
@@ -82,6 +83,8 @@ def _facts(result: ScoredEpisode, scores: Scores) -> Json:
         "legs": _legs(result.record),
         "outcome": result.outcome.value,
         "kind": result.outcome.kind,
+        "cause": result.diagnosis.cause.value if result.diagnosis else None,
+        "explanation": result.diagnosis.explanation() if result.diagnosis else None,
         "error": result.record.error,
         "values": [_rounded(result.record.metrics.get(metric.name)) for metric in scores.metrics],
         "start": _rounded(result.record.start_distance),

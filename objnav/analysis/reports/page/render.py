@@ -12,6 +12,7 @@ from typing import Sequence
 import jinja2
 from markupsafe import Markup
 
+from objnav.analysis.diagnosis.findings import Cause
 from objnav.analysis.reports.maps.atlas import RunMaps
 from objnav.analysis.reports.maps.colours import ASSETS
 from objnav.analysis.reports.page.data import filter_choices, page_data
@@ -27,6 +28,9 @@ from objnav.version import __version__
 
 log = logging.getLogger(__name__)
 
+_MAPS_NOTE = "Maps are derived from the scenes, and fall under their licence."
+_NO_MAPS_NOTE = "Maps were left out of this report."
+
 
 def score_table(runs: Sequence[Run]) -> str:
     """Format the runs' scores side by side, for a terminal."""
@@ -36,6 +40,13 @@ def score_table(runs: Sequence[Run]) -> str:
 def write_report(run: Run, data_root: str | Path | None = None) -> Path:
     """Write report.html into the run's folder. If the data is not found, maps are drawn without floors."""
     return write_page(Scores(run), run.folder / REPORT_FILE, RunMaps(run, data_root))
+
+
+def update_page(scores: Scores, data_root: str | None, dataset: str | None) -> Path:
+    """Write the run's report.html again. One that was made to be shared without its maps stays so."""
+    file = scores.run.folder / REPORT_FILE
+    is_without_maps = file.is_file() and _NO_MAPS_NOTE.encode() in file.read_bytes()
+    return write_page(scores, file, None if is_without_maps else RunMaps(scores.run, data_root, dataset))
 
 
 def write_page(scores: Scores, file: Path, atlas: RunMaps | None) -> Path:
@@ -53,7 +64,7 @@ def write_page(scores: Scores, file: Path, atlas: RunMaps | None) -> Path:
         filters=filter_choices(scores),
         radii=scores.at_radii(),
         builders=sorted({result.record.navmesh_builder or "" for result in scores.results} - {""}),
-        has_maps=atlas is not None,
+        maps_note=_MAPS_NOTE if atlas else _NO_MAPS_NOTE,
         gaps=gaps,
         data=data,
     )
@@ -82,7 +93,9 @@ def environment(*more_templates: Path) -> jinja2.Environment:
         json=lambda value: json.dumps(value, ensure_ascii=False),
         shell=shlex.join,
     )
-    environment.globals.update(Outcome=Outcome, SUCCESS=SUCCESS, SPL=SPL, table=table, version=__version__)
+    environment.globals.update(
+        Cause=Cause, Outcome=Outcome, SUCCESS=SUCCESS, SPL=SPL, table=table, version=__version__
+    )
     environment.globals.update(FEW_SCENES=FEW_SCENES, RADII_NOTE=RADII_NOTE, inlined=_inlined)
     return environment
 

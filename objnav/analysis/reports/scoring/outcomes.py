@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from objnav.benchmarks.tasks import Action, Task
 from objnav.core.labels import Flag
@@ -45,6 +45,25 @@ class Outcome(enum.Enum):
         return "error" if self.name.lower() in get_args(Status) else "failure"
 
 
+class Ending(NamedTuple):
+    """How the agent's search ended, for the goal that explains the episode: the first that was not won."""
+
+    goal_index: int
+    distance: float | None  # to that goal, at the end
+    closest: float | None
+    has_stopped: bool  # by the agent's own choice
+
+
+def ending_of(record: EpisodeRecord, task: Task) -> Ending:
+    if len(record.legs) == 1:
+        distance = record.metrics.get("distance_to_goal")
+        return Ending(0, distance, record.closest_distance, _ended_by_choice(record, task))
+    lost = (index for index, leg in enumerate(record.legs) if not leg.metrics.get("success"))
+    index = next(lost, len(record.legs) - 1)
+    leg = record.legs[index]
+    return Ending(index, leg.metrics.get("distance_to_goal"), leg.closest_distance, leg.closed)
+
+
 def outcome_of(record: EpisodeRecord, task: Task) -> Outcome:
     if record.status != "ok":
         return Outcome[record.status.upper()]
@@ -54,13 +73,7 @@ def outcome_of(record: EpisodeRecord, task: Task) -> Outcome:
     if success:
         return Outcome.SUCCESS
     radius, flags = task.success_radius, record.flags
-    # Where STOP is not required, leaving the episode takes its place.
-    ended_by_choice = record.terminated or not (task.stop_required or record.truncated)
-    distance, closest = record.metrics.get("distance_to_goal"), record.closest_distance
-    has_stopped = ended_by_choice
-    if len(record.legs) > 1:  # the first goal that was not won explains the failure
-        leg = next((leg for leg in record.legs if not leg.metrics.get("success")), record.legs[-1])
-        distance, closest, has_stopped = leg.metrics.get("distance_to_goal"), leg.closest_distance, leg.closed
+    _, distance, closest, has_stopped = ending_of(record, task)
     rules = {
         Outcome.UNREACHABLE: Flag.UNREACHABLE_GOAL in flags,
         Outcome.OUT_OF_REACH: Flag.GOAL_OUT_OF_REACH in flags,
@@ -68,10 +81,15 @@ def outcome_of(record: EpisodeRecord, task: Task) -> Outcome:
         Outcome.JUST_SHORT: has_stopped and distance is not None and distance < radius + NEAR_MISS,
         Outcome.STUCK: _is_stuck(record, min(STUCK_WINDOW, task.max_steps)),
         Outcome.OTHER_FLOOR: Flag.GOAL_ON_OTHER_FLOOR in flags and not _left_its_floor(record),
-        Outcome.FAR_AWAY: ended_by_choice,
+        Outcome.FAR_AWAY: _ended_by_choice(record, task),
         Outcome.GAVE_UP: not record.is_over,
     }
     return next((outcome for outcome, holds in rules.items() if holds), Outcome.OUT_OF_STEPS)
+
+
+def _ended_by_choice(record: EpisodeRecord, task: Task) -> bool:
+    # Where STOP is not required, leaving the episode takes its place.
+    return record.terminated or not (task.stop_required or record.truncated)
 
 
 def _is_stuck(record: EpisodeRecord, window: int) -> bool:

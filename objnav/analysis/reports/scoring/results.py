@@ -11,6 +11,8 @@ from typing import Callable, Iterable, NamedTuple
 
 import numpy as np
 
+from objnav.analysis.diagnosis.findings import Diagnosis
+from objnav.analysis.diagnosis.store import read_diagnosis
 from objnav.analysis.reports.scoring.outcomes import Outcome, outcome_of
 from objnav.benchmarks.tasks import Metrics, Task, on_error
 from objnav.benchmarks.tasks.goals import describe_goals
@@ -37,6 +39,7 @@ class ScoredEpisode:
     path: np.ndarray  # (N, 3); empty when the server could not be read
     final_heading: float
     spl_if_won: float | None  # None if it could not be won at any radius
+    diagnosis: Diagnosis | None  # if `objnav diagnose` has stored one
 
     @classmethod
     def of(cls, record: EpisodeRecord, run: Run) -> ScoredEpisode:
@@ -51,6 +54,7 @@ class ScoredEpisode:
             light.error = f"{error[: _MAX_ERROR_LENGTH // 3]}\n…\n{error[-2 * _MAX_ERROR_LENGTH // 3 :]}"
         path = np.fromiter(itertools.chain.from_iterable(record.path), np.float32).reshape(-1, 3)
         was_judged = (record.terminated and record.legs[0].closed) or not run.task.stop_required
+        stored = read_diagnosis(run, record)
         return cls(
             record=light,
             outcome=outcome_of(record, run.task),
@@ -59,6 +63,7 @@ class ScoredEpisode:
             path=path,
             final_heading=heading,
             spl_if_won=record.spl_if_won() if was_judged else None,
+            diagnosis=stored.diagnosis if stored else None,
         )
 
     @property

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import logging
+import shlex
 from collections import Counter
 from functools import cached_property
 from pathlib import PurePath
 from typing import Dict, Hashable, NamedTuple, Sequence
 
+from objnav.analysis.reports.scoring.causes import CauseCounts
 from objnav.analysis.reports.scoring.outcomes import Outcome
 from objnav.analysis.reports.scoring.results import Grouping, ScoredEpisode
 from objnav.analysis.reports.scoring.statistics import Estimate, Sample
 from objnav.analysis.reports.scoring.stored_summary import StoredSummary
 from objnav.benchmarks.episodes import EpisodeKey
 from objnav.benchmarks.tasks.metrics import SPL, SUCCESS, Metric, scores_first
-from objnav.core.errors import DataError
+from objnav.core.errors import DataError, InputError
 from objnav.core.labels import LabelKind
 from objnav.core.text import pluralize
 from objnav.runs import EPISODES_FILE, Run, Tally, describe_aids
@@ -72,6 +74,17 @@ class Scores:
     @cached_property
     def overall(self) -> Group:
         return self._group("all", self.results)
+
+    @cached_property
+    def causes(self) -> CauseCounts:
+        return CauseCounts(self.results)
+
+    def require_diagnosis(self) -> None:
+        if not self.results:
+            raise InputError(f"{self.run.folder} has no episodes yet. Diagnose it when it has some.")
+        if not self.causes.diagnosed:
+            command = shlex.join(["objnav", "diagnose", str(self.run.folder)])
+            raise InputError(f"{self.run.folder} has no diagnosis. Run `{command}` first.")
 
     def groups(self, grouping: Grouping) -> list[Group]:
         return [self._group(name, members) for name, members in grouping.members(self.results).items()]

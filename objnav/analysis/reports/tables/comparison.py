@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from typing import Any, Iterator
 
+from objnav.analysis.diagnosis.findings import VISIBILITY_NOTE, Cause
 from objnav.analysis.reports.scoring import Outcome, Sample, ScoredEpisode, Scores
 from objnav.analysis.reports.tables.table import Cell, Column, Note, Table, Value
 from objnav.benchmarks.tasks import SETTINGS, SPL, SUCCESS, Metric
@@ -112,6 +114,42 @@ class Comparison:
         labels = ("Winner", "Scene", "Episode", "A", "B", "Goal")
         columns = map(Column, ("winner", "scene", "episode_id", "a", "b", "goal"), labels)
         return self._table(list(columns), rows, self.tally())
+
+    @property
+    def is_diagnosed(self) -> bool:
+        return any(a.diagnosis and b.diagnosis for a, b in self.pairs)
+
+    def causes(self) -> Table:
+        """Count each cause in both runs, and say where the episodes that A lost to it went in B."""
+        self.a.require_diagnosis()
+        self.b.require_diagnosis()
+        moves = Counter(
+            (a.diagnosis.cause, b.diagnosis.cause) for a, b in self.pairs if a.diagnosis and b.diagnosis
+        )
+        rows: list[list[Cell]] = []
+        for cause in Cause:
+            in_a, in_b = (
+                sum(count for pair, count in moves.items() if pair[side] is cause) for side in (0, 1)
+            )
+            became = [
+                f"{count} {b.value}" for (a, b), count in moves.most_common() if a is cause and b is not cause
+            ]
+            if in_a or in_b:
+                rows.append([cause.value, in_a, in_b, in_b - in_a, "; ".join(became)])
+        columns = [
+            Column("cause", "Cause"),
+            Column("a", "A"),
+            Column("b", "B"),
+            Column("difference", "B - A"),
+            Column("became", "A's episodes that changed in B"),
+        ]
+        notes = [f"The counts are of the {pluralize(sum(moves.values()), 'episode')} diagnosed in both runs."]
+        if self._radius:
+            notes.append("Each run's causes are for its own success radius.")
+        notes += [
+            f"{name}: {text}" for name, each in zip("AB", (self.a, self.b)) for text in each.causes.caveats
+        ]
+        return self._table(columns, rows, " ".join([*notes, VISIBILITY_NOTE]))
 
     def tally(self) -> str:
         if SUCCESS not in self.a.metrics or SUCCESS not in self.b.metrics:

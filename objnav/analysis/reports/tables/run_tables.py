@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import Callable, Hashable, Iterable, Sequence
 
+from objnav.analysis.diagnosis.findings import VISIBILITY_NOTE, Cause
 from objnav.analysis.reports.scoring import GROUPINGS, Group, Outcome, Scores
 from objnav.analysis.reports.tables.table import Cell, Column, Note, Table, Value
 from objnav.benchmarks.tasks.metrics import SPL, SUCCESS, Metric, scores_first
@@ -17,6 +18,7 @@ RADII_NOTE = (
 )
 
 _SHARE = SUCCESS._replace(name="share", title="Share")  # of the episodes, written as success is
+_OF_FAILURES = SUCCESS._replace(name="share_of_failures", title="Of failures")
 _COUNTS = [Column("episodes", "Episodes"), Column("scenes", "Scenes"), Column("errors", "Errors")]
 _CONDITIONS = [
     Column(name) for name in ("task", "data", "backend", "fingerprint", "labels", "aids", "caution")
@@ -60,6 +62,41 @@ def _outcomes_table(runs: Sequence[Scores]) -> Table:
     return _table(runs, columns, rows)
 
 
+def _causes_table(runs: Sequence[Scores]) -> Table:
+    def rows(scores: Scores) -> Iterable[list[Cell]]:
+        causes = scores.causes
+        for cause, count in causes.counts.items():
+            of_failures = count / causes.failures if cause.kind == "failure" else None
+            shares = Value(_SHARE, count / causes.diagnosed), Value(_OF_FAILURES, of_failures)
+            yield [cause.value, count, *shares, causes.approximate[cause]]
+
+    shares = map(Column.of, (_SHARE, _OF_FAILURES))
+    return _diagnosis_table(
+        runs, [Column("cause", "Cause"), _COUNTS[0], *shares, Column("approximate")], rows
+    )
+
+
+def _mistakes_table(runs: Sequence[Scores]) -> Table:
+    def rows(scores: Scores) -> Iterable[list[Cell]]:
+        for (goal, stopped_at, cause), count in scores.causes.mistakes.items():
+            yield [goal, stopped_at, "yes" if cause is Cause.UNLISTED_OBJECT else "no", count]
+
+    columns = [Column("goal", "Goal"), Column("stopped_at", "Stopped at"), Column("right_kind", "Right kind")]
+    table = _diagnosis_table(runs, [*columns, _COUNTS[0]], rows)
+    return _filled(table, "No episode here is known to have stopped at another object.")
+
+
+def _diagnosis_table(
+    runs: Sequence[Scores], columns: list[Column], rows_of: Callable[[Scores], Iterable[list[Cell]]]
+) -> Table:
+    for scores in runs:
+        scores.require_diagnosis()
+    caveats = [
+        f"{each.name}: {text}" if len(runs) > 1 else text for each in runs for text in each.causes.caveats
+    ]
+    return _table(runs, columns, rows_of, note=VISIBILITY_NOTE, cautions=caveats)
+
+
 def _episodes_table(runs: Sequence[Scores]) -> Table:
     metrics = _metrics(runs)
 
@@ -80,6 +117,8 @@ TABLES: dict[str, Callable[[Sequence[Scores]], Table]] = {
     "scores": scores_table,
     "radii": _radii_table,
     "outcomes": _outcomes_table,
+    "causes": _causes_table,
+    "mistakes": _mistakes_table,
     **{name: partial(_groups_table, name) for name in GROUPINGS},
     "episodes": _episodes_table,
 }
@@ -91,13 +130,14 @@ def _table(
     rows_of: Callable[[Scores], Iterable[list[Cell]]],
     *,
     note: str = "",
+    cautions: Sequence[str] = (),
     is_wide: bool = False,
 ) -> Table:
     """Build a table.
 
     Each row starts with its run's name and labels, so a score is not copied without them.
     """
-    caution = _different_episodes(runs)
+    caution = " ".join([_different_episodes(runs), *cautions]).strip()
     rows = []
     for scores in runs:
         header, labels = scores.run.header, "; ".join(scores.summary["labels"])

@@ -69,6 +69,7 @@ function onKey(event) {
     End: () => goTo(slider.max),
     ArrowUp: () => list.move(-1),
     ArrowDown: () => list.move(1),
+    g: () => document.querySelector(".sightings button")?.click(),
     " ": () => play(!player),
   }[event.key];
   if (!act) return;

@@ -2,9 +2,10 @@
 
 import { get } from "../assets/api.js";
 import { html } from "../assets/dom.js";
-import { legList, measureList, nameOf, outcomeLine } from "../assets/episode.js";
+import { explanationLine, legList, measureList, nameOf, outcomeLine } from "../assets/episode.js";
 import { drawMap, showSoFar } from "../assets/map.js";
 import { Notes } from "./notes.js";
+import { Sightings } from "./sightings.js";
 
 // Calls `task` for the latest wish only, so that quick scrubbing queues nothing up.
 function latestOnly(task) {
@@ -58,10 +59,11 @@ export class Pane {
   show(step) {
     this.#step = step;
     if (!this.#shown) return;
-    const { actions, track, map, drawn, action, notes, legs, legItems } = this.#shown;
+    const { actions, track, map, drawn, action, notes, sightings, legs, legItems } = this.#shown;
     const reached = Math.min(step, actions.length);
     action.textContent = reached < actions.length ? `Next: ${actions[reached]}` : `Ended at step ${reached}`;
     notes.show(reached);
+    sightings.show(reached);
     const current = legs.findLastIndex(({ first }) => first !== null && first <= reached);
     legItems.forEach((item, index) => item.classList.toggle("now", index === current));
     if (!track) return;
@@ -105,15 +107,18 @@ export class Pane {
       depth: html("img", { class: "depth", alt: "Depth" }),
       fault: html("p", { class: "gap", hidden: "" }),
       notes: new Notes(details, this.goTo),
+      sightings: new Sightings(details, this.goTo),
     });
     const depthCaption = html("figcaption", {}, "Depth: lighter is nearer, and black is no reading");
     return [
       outcomeLine(this.run, episode),
+      explanationLine(episode),
+      shown.sightings.node,
       ...details.troubles.map((trouble) => html("p", { class: "gap" }, trouble)),
       shown.fault,
       goals,
       html("div", { class: "views" },
-        html("figure", {}, details.track && shown.rgb, shown.action),
+        html("figure", { class: "seen" }, details.track && shown.rgb, shown.sightings.outline, shown.action),
         details.track && html("figure", {}, shown.depth, depthCaption),
         shown.drawn,
         ...shown.notes.figures,
@@ -129,8 +134,10 @@ export class Pane {
     try {
       const frame = await this.#get("frame", shown.name, step);
       [shown.rgb.src, shown.depth.src, shown.rgb.dataset.step, shown.fault.hidden] = [frame.rgb, frame.depth, step, true];
+      shown.sightings.setOutline(frame.outline);
     } catch (error) {
       [shown.fault.textContent, shown.fault.hidden] = [error.message, false];
+      shown.sightings.setOutline(null);
     }
     shown.rgb.hidden = shown.depth.parentElement.hidden = !shown.fault.hidden;
   });

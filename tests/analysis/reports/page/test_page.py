@@ -7,6 +7,7 @@ import pytest
 
 from objnav.analysis.reports.page.render import write_page, write_report
 from objnav.analysis.reports.scoring.scores import Scores
+from tests.analysis.diagnosis.scripts import diagnosed, play_failures
 from tests.analysis.reports.helpers import MARKUP, give_up, lines, play, save, without_goals
 from tests.browser import page  # noqa: F401
 from tests.support import SAMPLE_INDEX, copy_sample
@@ -146,3 +147,15 @@ def test_a_test_split_and_an_empty_run_have_pages(show, tmp_path):
     assert report.locator("figure image").count() == 1
     report = show(write_report(save(tmp_path / "empty", run.header, [])))
     assert "partial: 0 of 15 episodes" in report.inner_text("#scores")
+
+
+def test_a_diagnosed_run_shows_its_causes_and_filters_by_them(show, tmp_path):
+    run = play_failures(tmp_path)
+    assert show(write_report(run)).locator("#causes, [name=cause]").count() == 0
+    found = diagnosed(run)
+    report = show(write_report(run))
+    assert "stopped at another object 4 40.0%" in " ".join(report.inner_text("#causes").split())
+    assert column(report, 2, "#mistakes") == ["chair", "bed", "toilet"]
+    report.click("#causes >> text=stopped at another object")
+    assert column(report, 1) == ["flat/1", "flat/2", "flat/3", "flat/7"]
+    assert report.inner_text("#detail .explanation") == found["flat/1"].explanation()

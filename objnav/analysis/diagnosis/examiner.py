@@ -1,0 +1,153 @@
+"""Replays one episode, looks at each of its steps, and diagnoses it."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from typing import Sequence
+
+import numpy as np
+
+from objnav.analysis.diagnosis.causes import Evidence, cause_in_search, cause_of_outcome, cause_on_route
+from objnav.analysis.diagnosis.findings import Diagnosis
+from objnav.analysis.diagnosis.floor import Floor
+from objnav.analysis.diagnosis.glances import Eyes
+from objnav.analysis.diagnosis.goals import GoalFinder, goal_finder
+from objnav.analysis.diagnosis.routes import departure
+from objnav.analysis.diagnosis.sightings import Sightings
+from objnav.analysis.diagnosis.stops import StoppingPlace
+from objnav.analysis.replay.replayers import EmbeddedReplayer
+from objnav.analysis.replay.run_data import RunData
+from objnav.analysis.reports.scoring.outcomes import ending_of, outcome_of
+from objnav.benchmarks.tasks import Target, Task
+from objnav.core.errors import DataError, UnsupportedSceneError
+from objnav.core.geometry import Pose
+from objnav.runs.record import EpisodeRecord
+from objnav.sim.reachability import OTHER_FLOOR_HEIGHT
+from objnav.sim.scenes.scene import Scene
+
+_DRIFT = 0.01  # metres between the recorded end and the replayed one
+
+
+class _House:
+    """What the episodes of one scene share."""
+
+    def __init__(self, scene: Scene, task: Task) -> None:
+        self.scene, self.eyes = scene, Eyes(scene, task)
+        self._finders: dict[tuple[Target, float], GoalFinder] = {}
+
+    @cached_property
+    def floor(self) -> Floor:
+        assert self.scene.navmesh, "a replay has found it"
+        return Floor(self.scene.navmesh)
+
+    def finder(self, target: Target, task: Task) -> GoalFinder:
+        key = target, task.camera_height
+        if key not in self._finders:
+            self._finders[key] = goal_finder(target, self.eyes, task.camera_height)
+        return self._finders[key]
+
+
+class Examiner:
+    """Diagnoses a run's episodes. It keeps one scene loaded, so give it the episodes scene by scene."""
+
+    def __init__(self, data: RunData) -> None:
+        self._data, self._replayer = data, EmbeddedReplayer(data, None)
+        self._house: _House | None = None
+
+    def diagnose(self, record: EpisodeRecord) -> Diagnosis:
+        task = record.task_within(self._data.run.task)
+        ending, known_cause = ending_of(record, task), cause_of_outcome(outcome_of(record, task))
+        if known_cause and known_cause.kind in ("error", "unscored"):
+            return Diagnosis(known_cause)
+        first_step, poses = self._poses(record, ending.goal_index)
+        house, target = self._house_of(record), self._target(record, ending.goal_index)
+        finder = house.finder(target, task)
+        sightings = Sightings(finder, house.floor.reachable_from(poses[0].position), task.max_depth)
+        sightings.watch(house.eyes, [pose.raised(task.camera_height) for pose in poses], task.rgb_camera)
+
+        place, approached = None, []
+        if ending.has_stopped and house.eyes.has_semantics:
+            place = StoppingPlace(house.eyes, sightings.last_views[-1].eye)
+            approached = place.approached(sightings.last_views, poses[0])
+        names = [house.eyes.categories[instance] for instance in finder.instances]
+        evidence = Evidence(
+            ending=ending,
+            radius=task.success_radius,
+            saw_goal=bool(sightings.spans),
+            reached_goal_floor=_reaches_floor(poses, target),
+            approached=approached,
+            faces_likeliest=bool(place and approached and place.is_faced(approached[0])),
+            goal_in_last_view=any(last == len(poses) - 1 for _, last in sightings.spans),
+            goal_instances=finder.instances,
+            goal_kinds=[record.legs[ending.goal_index].text or "", *names],
+        )
+        left_at = departure([pose.position for pose in poses], target) if target.route else None
+        mistaken = None
+        if known_cause:
+            cause = known_cause
+        elif target.route:
+            cause = cause_on_route(evidence, has_left_path=left_at is not None)
+        else:
+            cause, mistaken = cause_in_search(evidence)
+        spans = [(first_step + first, first_step + last) for first, last in sightings.spans]
+        return Diagnosis(
+            cause=cause,
+            goal_index=ending.goal_index,
+            approximate=finder.is_approximate,
+            goal_first_seen=spans[0][0] if spans else None,
+            goal_visible=spans,
+            largest_share=round(sightings.largest_share, 4),
+            nearest_sighting=round(sightings.nearest, 2) if spans else None,
+            stopped_at=mistaken.category if mistaken else None,
+            objects_at_stop=place.objects if place else [],
+            floor_seen=sightings.floor_seen,
+            left_path_at=None if left_at is None else first_step + left_at,
+        )
+
+    def goal_pixels(self, record: EpisodeRecord, goal_index: int, pose: Pose) -> np.ndarray:
+        """A mask of the goal's objects in the frame that the agent gets at a pose."""
+        task, house = record.task_within(self._data.run.task), self._house_of(record)
+        glance = house.eyes.look(pose.raised(task.camera_height), task.rgb_camera)
+        masks = house.finder(self._target(record, goal_index), task).masks(glance)
+        return np.any([np.zeros(glance.depth.shape, bool), *masks], axis=0)
+
+    def _poses(self, record: EpisodeRecord, goal_index: int) -> tuple[int, list[Pose]]:
+        """Return the step at which a goal opened, and the poses from then until it closed."""
+        self._replayer.require_scene(record)
+        poses = [moment.pose for moment in self._replayer.moments(record)]
+        end = record.final_pose["position"] if record.final_pose else ()
+        if len(end) != 3 or math.dist(poses[-1].position, end) > _DRIFT:
+            raise DataError(
+                f"The replay of {record.key} does not end where its record does. Run `objnav verify`."
+            )
+        leg = record.legs[goal_index]
+        first = len(record.actions) if leg.first_action is None else leg.first_action
+        goals = self._data.split.find(record.key).goals
+        if len(record.legs) != len(goals) or not 0 <= first <= first + leg.steps < len(poses):
+            raise DataError(f"The legs of {record.key} do not fit its episode. Run `objnav verify`.")
+        return first, poses[first : first + leg.steps + 1]
+
+    def _target(self, record: EpisodeRecord, goal_index: int) -> Target:
+        split = self._data.split
+        return split.targets(split.find(record.key))[goal_index]
+
+    def _house_of(self, record: EpisodeRecord) -> _House:
+        scene = self._data.scene(self._data.split.find(record.key))
+        assert scene, "a replay has found it"
+        if self._house is None or self._house.scene is not scene:
+            self._house = None  # so that two scenes are never in memory together
+            try:
+                self._house = _House(scene, self._data.run.task)
+            except UnsupportedSceneError as error:  # whose own remedy is habitat
+                raise DataError(
+                    f"A diagnosis needs the embedded backend, which cannot read {scene.file}. See the formats "
+                    "in docs/reference/embedded.md. `objnav report --table outcomes` works without the scene."
+                ) from error
+        return self._house
+
+
+def _reaches_floor(poses: Sequence[Pose], target: Target) -> bool:
+    heights = np.unique([pose.position[1] for pose in poses])
+    goal_heights = np.unique(np.array(target.points)[:, 1].round(2))
+    return bool((abs(heights[:, None] - goal_heights) <= OTHER_FLOOR_HEIGHT).any())

@@ -1,0 +1,48 @@
+"""Keeps each episode's diagnosis in the run folder. A diagnosis that is outdated or damaged is not read."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from dataclasses import dataclass
+
+import msgspec
+
+from objnav.analysis.diagnosis.findings import Diagnosis
+from objnav.core.errors import DataError
+from objnav.runs import Run
+from objnav.runs.attachments import DIAGNOSES, attachment_name
+from objnav.runs.reader import read_document
+from objnav.runs.record import EpisodeRecord
+from objnav.runs.writer import write_json
+
+RULES = 1  # raise this when the same episode could get another diagnosis
+
+
+@dataclass(frozen=True)
+class StoredDiagnosis:
+    rules: int
+    record_sha256: str  # of the parts of the record that the diagnosis depends on
+    semantics_sha256: str | None  # of the scene's semantic files, if it had them
+    diagnosis: Diagnosis
+
+
+def read_diagnosis(run: Run, record: EpisodeRecord) -> StoredDiagnosis | None:
+    try:
+        stored = read_document(run.folder / attachment_name(DIAGNOSES, record.key), StoredDiagnosis)
+    except DataError:  # `objnav diagnose` makes it again
+        return None
+    is_current = (stored.rules, stored.record_sha256) == (RULES, _digest(run, record))
+    return stored if is_current and 0 <= stored.diagnosis.goal_index < len(record.legs) else None
+
+
+def write_diagnosis(run: Run, record: EpisodeRecord, semantics: str | None, diagnosis: Diagnosis) -> None:
+    stored = StoredDiagnosis(RULES, _digest(run, record), semantics, diagnosis)
+    write_json(run.folder / attachment_name(DIAGNOSES, record.key), msgspec.to_builtins(stored))
+
+
+def _digest(run: Run, record: EpisodeRecord) -> str:
+    moves = [record.actions, record.turns, record.lengths, record.destinations]
+    result = [record.status, record.metrics, record.flags, record.deviations]
+    parts = [run.header["task_fingerprint"], record.key, record.scene_sha256, moves, result]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
