@@ -5,7 +5,7 @@ import pytest
 from hypothesis import settings
 
 from objnav import Client, LocalServer
-from tests.support import BACKENDS, skip_without_habitat
+from tests.support import BACKENDS, DEVICE, skip_without_habitat
 
 pytest_plugins = ["tests.habitat_plugin"]
 
@@ -37,9 +37,7 @@ def shared_server(_own_environment):
     def url(dataset="sample", backend="embedded"):
         skip_without_habitat(backend, dataset)
         if (dataset, backend) not in servers:
-            servers[dataset, backend] = LocalServer(
-                dataset, backend=backend, gpu=os.environ.get("OBJNAV_TEST_GPU", "cpu")
-            )
+            servers[dataset, backend] = LocalServer(dataset, backend=backend, gpu=DEVICE)
         return servers[dataset, backend].url
 
     yield url

@@ -10,7 +10,7 @@ from objnav import LocalServer, evaluate
 from tests import real_scan
 from tests.looker import Looker
 from tests.staging.server import ArchiveServer
-from tests.support import run_objnav, skip_without_habitat
+from tests.support import DEVICE, run_objnav, skip_without_habitat
 
 
 @pytest.mark.slow
@@ -39,7 +39,7 @@ def test_a_run_on_a_real_scan_verifies_with_an_empty_cache(tmp_path, monkeypatch
             sources,
         ]
         subprocess.run([sys.executable, "-m", "staging", *arguments], check=True)
-    with LocalServer("hm3d_v2", data_root=root, backend="habitat", gpu="cpu") as server:
+    with LocalServer("hm3d_v2", data_root=root, backend="habitat", gpu=DEVICE) as server:
         monkeypatch.setenv("OBJNAV_CACHE", str(tmp_path / "empty"))
         agent = {"agent": Looker, "agent_args": {"frames": str(tmp_path)}}
         evaluate(**agent, servers=[server.url], out=tmp_path / "run")

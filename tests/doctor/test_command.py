@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.support import SAMPLE_INDEX, copy_sample, run_objnav, skip_without_habitat
+from tests.support import DEVICE, SAMPLE_INDEX, copy_sample, run_objnav, skip_without_habitat
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def failures(lines):
 @pytest.mark.parametrize("dataset", ["sample", "sample_vln"])
 def test_a_sound_machine_passes(doctor, backend, dataset):
     skip_without_habitat(backend, dataset)
-    status, lines = doctor("--dataset", dataset, "--backend", backend, "--gpu", "cpu")
+    status, lines = doctor("--dataset", dataset, "--backend", backend, "--gpu", DEVICE)
     assert (status, failures(lines)) == (0, [])
     assert lines["frame"].startswith("ok")
     assert ("embedded" in lines["frame"]) == (backend == "embedded")

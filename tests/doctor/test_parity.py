@@ -7,11 +7,19 @@ from objnav.sim.navmesh.store import write_entry
 from objnav.sim.scenes.navmeshes import own_navmesh
 from objnav.sim.scenes.scene import Scene
 from tests import real_scan
-from tests.support import OBJECTNAV, SAMPLE_INDEX, copy_sample, real_scans, run_objnav, skip_without_habitat
+from tests.support import (
+    DEVICE,
+    OBJECTNAV,
+    SAMPLE_INDEX,
+    copy_sample,
+    real_scans,
+    run_objnav,
+    skip_without_habitat,
+)
 
 
 def parity(*arguments):
-    done = run_objnav("doctor", "--parity", "--gpu", "cpu", *arguments)
+    done = run_objnav("doctor", "--parity", "--gpu", DEVICE, *arguments)
     return done.returncode, {line.split()[0]: line for line in done.stdout.splitlines() if line}
 
 

@@ -11,14 +11,14 @@ import pytest
 from objnav.benchmarks.episodes import SAMPLE_ROOT
 from tests.plugins.helpers import install, with_path
 from tests.running.evaluation.helpers import editing
-from tests.support import run_objnav, skip_without_habitat
+from tests.support import DEVICE, run_objnav, skip_without_habitat
 
 pytestmark = pytest.mark.slow
 
 EXAMPLE = Path(__file__).parents[2] / "examples/pointnav"
 GYM = """
 import sys, objnav
-with objnav.LocalServer("sample_pointnav", backend=sys.argv[1], gpu="cpu") as server:
+with objnav.LocalServer("sample_pointnav", backend=sys.argv[1], gpu=sys.argv[2]) as server:
     env = objnav.NavigationEnv(server.url)
     observation, _ = env.reset()
     assert observation in env.observation_space
@@ -72,7 +72,7 @@ def test_it_is_served_evaluated_verified_and_reported(tmp_path, backend):
         return done.stdout
 
     own = ("--dataset", site / "objnav_pointnav/episodes/val/val.json.gz", "--data-root", SAMPLE_ROOT)
-    how = ("--backend", backend, "--gpu", "cpu", "--scene", "flat")
+    how = ("--backend", backend, "--gpu", DEVICE, "--scene", "flat")
     run("eval", "--agent", "oracle", "--out", "oracle", *own, *how)
     assert "Bumps" in run(
         "eval", "--agent", "beeliner", "--out", "beeliner", "--dataset", "sample_pointnav", *how
@@ -93,7 +93,9 @@ def test_it_is_served_evaluated_verified_and_reported(tmp_path, backend):
     assert "Bumps" in run("compare", "oracle", "beeliner")
     page = (tmp_path / "beeliner/report.html").read_text()
     assert ("Bumps" in page, "PointNav" in page, "flat" in page) == (True, True, True)
-    assert "'beeline'" in subprocess.check_output([sys.executable, "-c", launcher + GYM, backend], text=True)
+    assert "'beeline'" in subprocess.check_output(
+        [sys.executable, "-c", launcher + GYM, backend, DEVICE], text=True
+    )
 
     with editing(tmp_path / "beeliner/episodes.jsonl") as lines:
         lines[0]["metrics"]["bumps"] += 1

@@ -14,7 +14,7 @@ from objnav.benchmarks.episodes import SAMPLE_ROOT
 from objnav.core.geometry import heading_of, wrap_angle
 from scripts.reference.record_settings import FRAME_STRIDE, cases
 from tests.reference.replay import RECORDINGS, beyond_tolerance
-from tests.support import SAMPLE_VLN_INDEX, TASKS, read_gz, skip_without_habitat
+from tests.support import DEVICE, SAMPLE_VLN_INDEX, TASKS, read_gz, skip_without_habitat
 
 FOLDER = Path(os.environ.get("OBJNAV_TEST_RECORDINGS", RECORDINGS))
 TRACES = [
@@ -38,7 +38,7 @@ def client_for():
         def client(backend, task, simulator):
             skip_without_habitat(backend, "sample_vln" if simulator == "0.1.7" else "sample")
             chosen = {"backend": backend, "task": task, "overrides": {"simulator": simulator}}
-            server = LocalServer(DATASETS[task], gpu=os.environ.get("OBJNAV_TEST_GPU", "cpu"), **chosen)
+            server = LocalServer(DATASETS[task], gpu=DEVICE, **chosen)
             return stack.enter_context(Client(stack.enter_context(server).url, depth_units="normalized"))
 
         yield client

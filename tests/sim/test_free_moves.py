@@ -16,7 +16,7 @@ from objnav.sim.backends.embedded.backend import EmbeddedBackend
 from objnav.sim.free_moves import sliding_length
 from objnav.sim.live_episode import LiveEpisode
 from objnav.sim.scenes.scene import Scene
-from tests.support import BACKENDS, TASKS, skip_without_habitat
+from tests.support import BACKENDS, DEVICE, TASKS, skip_without_habitat
 
 SPLIT = open_split("sample")
 AROUND_A_WALL = SPLIT.episodes[4]
@@ -105,7 +105,7 @@ def test_a_loop_that_leaves_at_the_goal_is_judged_by_the_setting(tmp_path, backe
     skip_without_habitat(backend)
     overrides = {"free_moves": True, "sliding": True, "stop_required": stop_required}
     with open_run(
-        tmp_path, dataset="sample", backend=backend, gpu="cpu", limit=3, overrides=overrides
+        tmp_path, dataset="sample", backend=backend, gpu=DEVICE, limit=3, overrides=overrides
     ) as run:
         for episode, split_episode in zip(run, SPLIT.episodes):
             follow_corners(episode, split_episode)
@@ -123,7 +123,7 @@ def test_running_out_of_steps_at_the_goal_wins_if_stop_is_not_required(backend):
     skip_without_habitat(backend)
     goal = shortest_path(begin(AROUND_A_WALL))[-1]
     overrides = {"free_moves": True, "stop_required": False, "max_steps": 1}
-    with LocalServer("sample", backend=backend, gpu="cpu", overrides=overrides) as server, Client(
+    with LocalServer("sample", backend=backend, gpu=DEVICE, overrides=overrides) as server, Client(
         server.url
     ) as client:
         client.select(AROUND_A_WALL.key)

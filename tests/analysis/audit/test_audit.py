@@ -12,7 +12,15 @@ from objnav.analysis.verification.verify import verify
 from objnav.benchmarks.episodes import SAMPLE_ROOT
 from objnav.runs.reader import load_run
 from objnav.serving.plan import ServerOptions
-from tests.support import SAMPLE_INDEX, copy_sample, edited_sample, run_objnav, skip_without_habitat, write_gz
+from tests.support import (
+    DEVICE,
+    SAMPLE_INDEX,
+    copy_sample,
+    edited_sample,
+    run_objnav,
+    skip_without_habitat,
+    write_gz,
+)
 
 START, NEAR, FAR = (5.97, 0.1, 7.15), (6.28, 0.1, 6.41), (6.06, 0.1, 1.33)
 DOWNSTAIRS, UPSTAIRS = (10.7, 0.1, 0.7), (10.7, 2.9, 7.2)
@@ -82,7 +90,7 @@ def test_the_radius_and_the_budget_move_the_ceiling(index):
 
 def test_the_oracle_reaches_the_ceiling_and_the_score_says_why_it_is_no_higher(index, backend, tmp_path):
     skip_without_habitat(backend)
-    summary = evaluate("oracle", index, data_root=SAMPLE_ROOT, backend=backend, gpu="cpu", out=tmp_path)
+    summary = evaluate("oracle", index, data_root=SAMPLE_ROOT, backend=backend, gpu=DEVICE, out=tmp_path)
     run = load_run(tmp_path)
     flagged = [result for result in Scores(run).results if "goal_out_of_reach" in result.record.flags]
     assert named(result.record.key for result in flagged) == UNWINNABLE
@@ -111,7 +119,7 @@ def test_the_navmeshes_that_are_missing_are_built(tmp_path, empty_cache):
     root = shutil.copytree(
         SAMPLE_ROOT, tmp_path / "data", ignore=shutil.ignore_patterns("*.objectnav.navmesh")
     )
-    assert audit(ServerOptions(str(root / SAMPLE_INDEX), gpu="cpu"))["examined"] == 30
+    assert audit(ServerOptions(str(root / SAMPLE_INDEX), gpu=DEVICE))["examined"] == 30
 
 
 def test_episodes_that_have_lost_goals_are_counted_even_without_their_scenes(tmp_path):

@@ -15,7 +15,7 @@ from objnav.sim.scenes import navmeshes
 from objnav.sim.scenes.scene import Scene
 from objnav.version import __version__
 from tests.running.evaluation.helpers import editing, records
-from tests.support import OBJECTNAV, SAMPLE_INDEX, SAMPLE_VLN_INDEX, run_objnav, skip_without_habitat
+from tests.support import DEVICE, OBJECTNAV, SAMPLE_INDEX, SAMPLE_VLN_INDEX, run_objnav, skip_without_habitat
 
 OWN = f"objnav {__version__}"
 
@@ -26,7 +26,7 @@ def root(tmp_path, empty_cache):
 
 
 def scored(root, index=SAMPLE_INDEX, backend="embedded"):
-    evaluate("oracle", root / index, backend=backend, gpu="cpu", limit=2, out=root / "run")
+    evaluate("oracle", root / index, backend=backend, gpu=DEVICE, limit=2, out=root / "run")
     return root / "run"
 
 
@@ -59,7 +59,7 @@ def test_a_run_verifies_with_an_empty_cache(root, tmp_path, played_on, replayed_
         OWN if played_on == "embedded" else "habitat 0.2.4"
     }
     shutil.rmtree(tmp_path / "empty")
-    assert verify(run, backend=replayed_on, gpu="cpu").is_whole
+    assert verify(run, backend=replayed_on, gpu=DEVICE).is_whole
 
 
 @pytest.mark.slow
@@ -69,7 +69,7 @@ def test_a_run_verifies_with_an_empty_cache(root, tmp_path, played_on, replayed_
 def test_builders_that_disagree_do_not_fail_a_run(root, builder, backend):
     skip_without_habitat(backend)
     as_if_on_another_navmesh(scored(root), builder)
-    done = run_objnav("verify", root / "run", "--backend", backend, "--gpu", "cpu", "--json")
+    done = run_objnav("verify", root / "run", "--backend", backend, "--gpu", DEVICE, "--json")
     said = json.loads(done.stdout)
     assert (done.returncode, said["verdict"], said["faults"]) == (1, "NOT VERIFIED", [])
     assert "builds here does not have the hash of the run's" in said["absent_scenes"]["flat"]

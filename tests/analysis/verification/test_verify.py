@@ -19,6 +19,7 @@ from objnav.sim.navmesh.mesh import Navmesh
 from tests.benchmarks.tasks.test_warping import PAIRS
 from tests.running.evaluation.helpers import AGENTS, editing, records
 from tests.support import (
+    DEVICE,
     OBJECTNAV,
     R2R,
     SAMPLE_INDEX,
@@ -307,7 +308,7 @@ def test_other_data_fails_by_its_hashes(moved, tmp_path):
 def test_a_run_verifies_on_the_other_backend(shared_server, tmp_path, dataset, agent, made_on, checked_on):
     skip_without_habitat(dataset=dataset)
     evaluate(agent, servers=[shared_server(dataset, made_on)], out=tmp_path)
-    verdict = verify(load_run(tmp_path), backend=checked_on, gpu="cpu")
+    verdict = verify(load_run(tmp_path), backend=checked_on, gpu=DEVICE)
     assert verdict.faults == []
     assert verdict.replayed == len(records(tmp_path))
 
@@ -318,7 +319,7 @@ def test_the_navmeshes_that_habitat_builds_are_all_that_a_checker_needs(moved, t
     root = shutil.copytree(moved[1], tmp_path / "data", ignore=shutil.ignore_patterns("*.objectnav.navmesh"))
     bare = shutil.copytree(root / "datasets", tmp_path / "bare/datasets").parent
     assert verify(load_run(moved[0]), bare).replayed == 0
-    built = run_objnav("navmeshes", "--dataset", root / SAMPLE_INDEX, "--gpu", "cpu")
+    built = run_objnav("navmeshes", "--dataset", root / SAMPLE_INDEX, "--gpu", DEVICE)
     assert built.returncode == 0, built.stderr
     verdict = verify(load_run(moved[0]), bare)
     assert (verdict.passed, verdict.replayed) == (True, 6)

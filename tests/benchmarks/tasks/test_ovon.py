@@ -9,7 +9,7 @@ from objnav.benchmarks.episodes import SAMPLE_ROOT, Split, open_split, resolve_s
 from objnav.core.errors import DataError
 from objnav.runs.reader import load_run
 from tests.agents.graphs.conftest import model  # noqa: F401
-from tests.support import skip_without_habitat, write_gz
+from tests.support import DEVICE, skip_without_habitat, write_gz
 
 
 def thing(x):
@@ -68,7 +68,7 @@ def test_agentcanvass_folder_is_found_too(tmp_path):
 @pytest.mark.slow
 def test_the_oracle_wins_the_sample_and_the_run_verifies(backend, tmp_path):
     skip_without_habitat(backend)
-    summary = evaluate("oracle", "sample_ovon", backend=backend, gpu="cpu", out=tmp_path)
+    summary = evaluate("oracle", "sample_ovon", backend=backend, gpu=DEVICE, out=tmp_path)
     assert (summary["metrics"]["success"], summary["standard"], summary["labels"]) == (1, True, [])
     assert verify(load_run(tmp_path)).is_whole
 

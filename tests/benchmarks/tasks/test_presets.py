@@ -9,7 +9,7 @@ from objnav.benchmarks.tasks import PRESETS, SETTINGS
 from objnav.core.errors import InputError
 from objnav.runs.reader import load_run
 from tests.running.evaluation.helpers import editing
-from tests.support import TASKS, run_objnav, skip_without_habitat
+from tests.support import DEVICE, TASKS, run_objnav, skip_without_habitat
 
 OBJECTNAV = TASKS["objectnav"]
 
@@ -100,7 +100,7 @@ def test_the_command_lists_every_task_setting_and_preset():
 def test_a_run_names_its_preset_resumes_and_verifies(backend, tmp_path):
     skip_without_habitat(backend)
     chosen = ("--preset", "challenge-2023", "--set", "turn-angle=15", "--set", "success_radius=0.3")
-    command = ("eval", "--agent", "oracle", "--dataset", "sample", "--backend", backend, "--gpu", "cpu")
+    command = ("eval", "--agent", "oracle", "--dataset", "sample", "--backend", backend, "--gpu", DEVICE)
     command += (*chosen, "--limit", 2, "--out", tmp_path)
     assert "preset challenge-2023 except for turn_angle, success_radius" in run_objnav(*command).stdout
     with editing(tmp_path / "episodes.jsonl") as lines:
@@ -132,8 +132,8 @@ def test_a_server_refuses_another_habitat_and_serves_on(shared_server):
 
 def test_vln_runs_on_the_newer_habitat_and_says_so(tmp_path):
     skip_without_habitat()
-    evaluate("oracle", "sample_vln", backend="habitat", gpu="cpu", preset="streamvln", limit=2, out=tmp_path)
+    evaluate("oracle", "sample_vln", backend="habitat", gpu=DEVICE, preset="streamvln", limit=2, out=tmp_path)
     run = load_run(tmp_path)
     assert run.header["launches"][0]["servers"][0]["simulator"]["simulator"] == "habitat-sim 0.2.4"
     assert (run.summary["deviations"]["simulator"], run.summary["metrics"]["success"]) == ("0.2.4", 1)
-    assert verify(run).is_whole and verify(run, backend="habitat", gpu="cpu").is_whole
+    assert verify(run).is_whole and verify(run, backend="habitat", gpu=DEVICE).is_whole

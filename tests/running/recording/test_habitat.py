@@ -17,7 +17,7 @@ from objnav.benchmarks.episodes import SAMPLE_ROOT
 from objnav.runs import load_run
 from objnav.serving.plan import habitat_python
 from tests.agents.helpers import play
-from tests.support import TASKS, run_objnav
+from tests.support import DEVICE, TASKS, run_objnav
 
 pytestmark = [pytest.mark.slow, pytest.mark.habitat]
 
@@ -99,7 +99,7 @@ def test_the_evaluation_of_habitat_baselines(tmp_path):
     settings = {
         "habitat.dataset.data_path": f"'{SAMPLE_ROOT}/datasets/objectnav/reference/v1/val/val.json.gz'",
         "habitat.dataset.scenes_dir": SAMPLE_ROOT / "scene_datasets",
-        "habitat.simulator.habitat_sim_v0.gpu_device_id": -1,
+        "habitat.simulator.habitat_sim_v0.gpu_device_id": -1 if DEVICE == "cpu" else DEVICE,
         "habitat_baselines.num_environments": 2,
     }
     python = labs().get("0.2 with habitat-baselines")
@@ -135,7 +135,7 @@ def test_the_free_turns_of_a_waypoint_method_replay(tmp_path):
     )
     assert {len(record.turns) for record in run.episodes()} == {12}
     assert (run.summary["aids"], verifies(run)) == ({"panorama": 15, "world_pose": 15}, True)
-    assert verify(run, backend="habitat", gpu="cpu").faults == []
+    assert verify(run, backend="habitat", gpu=DEVICE).faults == []
 
 
 @pytest.mark.parametrize("version", ["0.2", "0.3"])
@@ -162,7 +162,7 @@ def test_a_loop_that_moves_its_agent_itself_and_never_steps(tmp_path, version):
     run, _ = recorded(tmp_path, their(version, "along_the_path"), *settings)
     assert (run.summary["episodes"], run.summary["metrics"]["success"], verifies(run)) == (4, 1, True)
     assert run.summary["metrics"]["spl"] == pytest.approx(1, abs=0.01)
-    assert verify(run, backend="habitat", gpu="cpu").faults == []
+    assert verify(run, backend="habitat", gpu=DEVICE).faults == []
 
 
 def test_a_run_with_a_thousand_collisions_on_the_newest_simulator_verifies(tmp_path):

@@ -34,7 +34,7 @@ R2R = {
     "ENVIRONMENT.ITERATOR_OPTIONS.SHUFFLE": False,
     "SIMULATOR.TURN_ANGLE": 15,
     "SIMULATOR.AGENT_0.SENSORS": ["RGB_SENSOR", "DEPTH_SENSOR"],
-    "SIMULATOR.HABITAT_SIM_V0.GPU_DEVICE_ID": -1,
+    "SIMULATOR.HABITAT_SIM_V0.GPU_DEVICE_ID": int(os.environ.get("OBJNAV_TEST_GPU", -1)),
     "DATASET.TYPE": "R2RVLN-v1",
     **{f"SIMULATOR.RGB_SENSOR.{side}": 224 for side in ("WIDTH", "HEIGHT")},
     **{f"SIMULATOR.DEPTH_SENSOR.{side}": 256 for side in ("WIDTH", "HEIGHT")},
@@ -51,7 +51,7 @@ def config_for(*overrides):
         f"dataset.data_path='{root}/datasets/objectnav/reference/v1/{{split}}/{{split}}.json.gz'",
         "dataset.split=val",
         f"dataset.scenes_dir='{root}/scene_datasets'",
-        "simulator.habitat_sim_v0.gpu_device_id=-1",
+        f"simulator.habitat_sim_v0.gpu_device_id={os.environ.get('OBJNAV_TEST_GPU', -1)}",
         "environment.iterator_options.shuffle=False",
     ]
     overrides = [f"habitat.{each}" for each in (*own, *overrides, *sys.argv[3:])]

@@ -36,7 +36,8 @@ def read_episodes():
 
 def open_simulator(episode, agents=1):
     config = habitat_sim.SimulatorConfiguration()
-    config.scene_id, config.gpu_device_id = str(ROOT / "scene_datasets/reference/flat/flat.glb"), -1
+    config.scene_id = str(ROOT / "scene_datasets/reference/flat/flat.glb")
+    config.gpu_device_id = int(os.environ.get("OBJNAV_TEST_GPU", -1))
     configs = []
     for number in range(agents):
         camera = getattr(habitat_sim, "CameraSensorSpec", habitat_sim.SensorSpec)()

@@ -6,7 +6,7 @@ import pytest
 
 from objnav import Action, Client, LocalServer
 from objnav.benchmarks.episodes import SAMPLE_ROOT, open_split
-from tests.support import BACKENDS, skip_without_habitat, write_gz
+from tests.support import BACKENDS, DEVICE, skip_without_habitat, write_gz
 
 START = open_split("sample").episodes[0].start_position
 SEALED_ANNEX = (-0.94, 0.15, 2.0)
@@ -42,7 +42,7 @@ def select(request, tmp_path_factory):
         for scene, start, viewpoint in CASES.values()
     ]
     index = write_gz(tmp_path_factory.mktemp("hard") / "val.json.gz", {"episodes": episodes})
-    server = LocalServer(index, data_root=SAMPLE_ROOT, backend=request.param, gpu="cpu")
+    server = LocalServer(index, data_root=SAMPLE_ROOT, backend=request.param, gpu=DEVICE)
     with server, Client(server.url) as client:
         yield lambda name: client.select((CASES[name][0], str(list(CASES).index(name)))) and client
 

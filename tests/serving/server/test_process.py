@@ -19,7 +19,7 @@ from objnav.serving.server.agentcanvas.nodeset import Nodeset
 from objnav.serving.server.app import Api, create_app
 from objnav.serving.server.simulator import Simulator
 from objnav.serving.server.simulator_thread import SimulatorThread
-from tests.support import OBJECTNAV, run_objnav, skip_without_habitat
+from tests.support import DEVICE, OBJECTNAV, run_objnav, skip_without_habitat
 
 
 def test_liveness_answers_while_the_simulator_starts_or_works():
@@ -62,7 +62,7 @@ def test_liveness_answers_while_the_simulator_starts_or_works():
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT])
 def test_serve_listens_on_loopback_and_stops_cleanly(backend, ending, tmp_path):
     skip_without_habitat(backend)
-    command = [sys.executable, "-m", "objnav", "serve", "--backend", backend, "--gpu", "cpu", "--port", "0"]
+    command = [sys.executable, "-m", "objnav", "serve", "--backend", backend, "--gpu", DEVICE, "--port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=tmp_path) as server:
         try:
             assert "built-in sample" in server.stderr.readline()

@@ -9,7 +9,7 @@ from objnav.core.errors import DataError, InputError, UnsupportedSceneError
 from objnav.serving.plan import ServerOptions
 from objnav.serving.server.simulator import Simulator
 from tests.sim.scenes.glb_files import basis_wall
-from tests.support import SAMPLE_INDEX, copy_sample, read_gz, skip_without_habitat, write_gz
+from tests.support import DEVICE, SAMPLE_INDEX, copy_sample, read_gz, skip_without_habitat, write_gz
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ def test_habitat_reads_the_scene_dataset_config_from_the_data_root(root):
         "./data/scene_datasets/reference/all.scene_dataset_config.json"
     )
     write_gz(content, document)
-    with LocalServer(root / SAMPLE_INDEX, backend="habitat", gpu="cpu") as server, Client(
+    with LocalServer(root / SAMPLE_INDEX, backend="habitat", gpu=DEVICE) as server, Client(
         server.url
     ) as client:
         navmeshes = []
@@ -82,7 +82,7 @@ def test_habitat_reads_the_scene_dataset_config_from_the_data_root(root):
 @pytest.mark.slow
 def test_memory_stays_level_over_200_scene_changes(backend):
     skip_without_habitat(backend)
-    with LocalServer("sample", backend=backend, gpu="cpu") as server, Client(server.url) as client:
+    with LocalServer("sample", backend=backend, gpu=DEVICE) as server, Client(server.url) as client:
         memory = []
         for change in range(215):
             client.select(change % 3 * 10)

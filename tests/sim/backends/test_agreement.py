@@ -5,7 +5,7 @@ import random
 import pytest
 
 from objnav import Action, Client, LocalServer
-from tests.support import SAMPLE_VLN_INDEX, copy_sample, read_gz, skip_without_habitat, write_gz
+from tests.support import DEVICE, SAMPLE_VLN_INDEX, copy_sample, read_gz, skip_without_habitat, write_gz
 
 
 def step_together(real, ours, *, free_turns):
@@ -40,7 +40,7 @@ def test_rxr_walks_on_the_navmesh_that_habitat_built(tmp_path):
     index = write_gz(root / SAMPLE_VLN_INDEX, document)
     for navmesh in root.rglob("*.objectnav.navmesh"):
         navmesh.unlink()
-    with LocalServer(index, backend="habitat", gpu="cpu") as habitat, Client(habitat.url) as real:
+    with LocalServer(index, backend="habitat", gpu=DEVICE) as habitat, Client(habitat.url) as real:
         assert real.task().name == "rxr"
         real.step(Action.LOOK_DOWN)
         assert real.observe().rgb.shape == (480, 640, 3)

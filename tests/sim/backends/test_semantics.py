@@ -6,7 +6,7 @@ from objnav.analysis.verification.verify import verify
 from objnav.core.errors import DataError
 from objnav.runs.reader import load_run
 from objnav.sim.scenes.annotations import read_annotations
-from tests.support import SAMPLE_INDEX, copy_sample, skip_without_habitat
+from tests.support import DEVICE, SAMPLE_INDEX, copy_sample, skip_without_habitat
 
 HOUSES = "scene_datasets/reference"
 HEADING = "HM3D Semantic Annotations"
@@ -52,7 +52,7 @@ def test_the_backends_agree_at_99_percent_of_pixels(dataset, overrides):
     skip_without_habitat()
     views = {}
     for backend in ("habitat", "embedded"):
-        with LocalServer(dataset, backend=backend, gpu="cpu", overrides=overrides) as server, Client(
+        with LocalServer(dataset, backend=backend, gpu=DEVICE, overrides=overrides) as server, Client(
             server.url
         ) as client:
             views[backend] = []
@@ -83,7 +83,7 @@ def test_damaged_or_missing_semantics_cost_nothing_until_they_are_asked_for(flat
     skip_without_habitat(backend)
     flat.with_suffix(".semantic.glb").write_bytes(b"damaged")
     (flat.parents[1] / "scan/scan.semantic.txt").unlink()
-    with LocalServer(flat.parents[3] / SAMPLE_INDEX, backend=backend, gpu="cpu") as server, Client(
+    with LocalServer(flat.parents[3] / SAMPLE_INDEX, backend=backend, gpu=DEVICE) as server, Client(
         server.url
     ) as client:
         for scene, message in (

@@ -1,5 +1,6 @@
 """Run by habitat's interpreter: saves stock habitat's view from the origin as SCENE.npy, for each scene."""
 
+import os
 import sys
 
 import habitat_sim
@@ -15,7 +16,7 @@ class WithoutNavmesh(habitat_sim.Simulator):
 
 for scene in sys.argv[1:]:
     config = habitat_sim.SimulatorConfiguration()
-    config.scene_id, config.gpu_device_id = scene, -1
+    config.scene_id, config.gpu_device_id = scene, int(os.environ.get("OBJNAV_TEST_GPU", -1))
     camera = getattr(habitat_sim, "CameraSensorSpec", habitat_sim.SensorSpec)()
     camera.uuid, camera.resolution, camera.position = "rgb", [SIZE, SIZE], [0.0, 0.0, 0.0]
     agent = habitat_sim.AgentConfiguration(sensor_specifications=[camera])

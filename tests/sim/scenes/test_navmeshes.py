@@ -19,7 +19,7 @@ from objnav.sim.scenes.scene import Scene
 from objnav.version import __version__
 from tests.sim.scenes.cache_files import move_to_cache, zero_bytes
 from tests.sim.scenes.glb_files import Wall
-from tests.support import OBJECTNAV, R2R, SAMPLE_INDEX, copy_sample, skip_without_habitat
+from tests.support import DEVICE, OBJECTNAV, R2R, SAMPLE_INDEX, copy_sample, skip_without_habitat
 
 
 @pytest.fixture
@@ -110,7 +110,7 @@ def test_habitat_builds_each_navmesh_once_and_never_writes_to_the_data(scene, tm
     expected = geometry_sha256(find_navmesh(Scene(scene), OBJECTNAV))
     scene.with_suffix(".objectnav.navmesh").unlink()
     data_before = sorted((tmp_path / "data").rglob("*"))
-    server = LocalServer(tmp_path / "data" / SAMPLE_INDEX, backend="habitat", gpu="cpu")
+    server = LocalServer(tmp_path / "data" / SAMPLE_INDEX, backend="habitat", gpu=DEVICE)
     with server, Client(server.url) as client:
         built = find_navmesh(Scene(scene), OBJECTNAV)
         first_write = built.path.stat()

@@ -17,7 +17,16 @@ from objnav.sim.scenes.orientation import check_configs, stage_rotation
 from objnav.sim.scenes.scene import Scene
 from tests.sim.scenes.cache_files import move_to_cache
 from tests.sim.scenes.glb_files import Wall
-from tests.support import OBJECTNAV, TASKS, copy_sample, read_gz, run_objnav, skip_without_habitat, write_gz
+from tests.support import (
+    DEVICE,
+    OBJECTNAV,
+    TASKS,
+    copy_sample,
+    read_gz,
+    run_objnav,
+    skip_without_habitat,
+    write_gz,
+)
 
 Y_UP = {"up": [0, 1, 0], "front": [0, 0, -1]}
 X_UP = {"up": [1, 0, 0], "front": [0, 1, 0]}
@@ -150,7 +159,7 @@ def test_a_scene_stood_up_by_its_config_gets_habitats_navmesh(tmp_path, empty_ca
             rotation = stage_rotation(scene_with(tmp_path / "probe.glb", config))
             rooms[f"room{len(rooms)}"] = ((SQUARE * 1.013 + 0.171) @ rotation, config)
     done = run_objnav(
-        "doctor", "--parity", "--gpu", "cpu", "--dataset", write_rooms(tmp_path, rooms), "--max-steps", 5
+        "doctor", "--parity", "--gpu", DEVICE, "--dataset", write_rooms(tmp_path, rooms), "--max-steps", 5
     )
     assert (done.returncode, done.stdout.count(" same ")) == (0, len(rooms)), done.stdout
 
@@ -164,7 +173,7 @@ def test_both_backends_draw_a_turned_scene_alike(tmp_path):
     }
     index, seen = write_rooms(tmp_path, rooms), {}
     for backend in ("habitat", "embedded"):  # the first builds the navmeshes
-        server = LocalServer(index, None, tmp_path, backend=backend, gpu="cpu")
+        server = LocalServer(index, None, tmp_path, backend=backend, gpu=DEVICE)
         with server, Client(server.url) as client:
             for name in rooms:
                 select(client, name)
@@ -192,7 +201,7 @@ def test_habitat_refuses_a_scene_without_a_floor_and_serves_on(tmp_path):
         "bad_config": ((z_up, b"{bad"), r"bad_config.scene_dataset_config.json"),
     }
     index = write_rooms(tmp_path, {"a_room": (z_up,), **{name: room for name, (room, _) in refused.items()}})
-    server = LocalServer(index, None, tmp_path, backend="habitat", gpu="cpu")
+    server = LocalServer(index, None, tmp_path, backend="habitat", gpu=DEVICE)
     with server, Client(server.url) as client:
         before = client.step(1, observe=True).snapshot
         for name, (_, message) in refused.items():
@@ -206,7 +215,7 @@ def test_habitat_leaves_the_semantic_mesh_unread(tmp_path):
     skip_without_habitat()
     labels = Wall().save(tmp_path).rename(tmp_path / "room.semantic.glb")
     index = write_rooms(tmp_path, {"room": (SQUARE, defaults(**Y_UP, semantic_asset=str(labels)))})
-    server = LocalServer(index, None, tmp_path, backend="habitat", gpu="cpu")
+    server = LocalServer(index, None, tmp_path, backend="habitat", gpu=DEVICE)
     with server, Client(server.url) as client:
         assert client.observe().depth.any()
 
@@ -227,7 +236,7 @@ def test_the_older_habitat_refuses_a_scene_without_a_floor_too(tmp_path):
     for episode in episodes:
         del episode["object_category"]
     server = LocalServer(
-        write_gz(index, {"episodes": episodes}), None, tmp_path, backend="habitat", gpu="cpu"
+        write_gz(index, {"episodes": episodes}), None, tmp_path, backend="habitat", gpu=DEVICE
     )
     with server, Client(server.url) as client:
         for name, message in (
@@ -242,7 +251,7 @@ def test_the_older_habitat_refuses_a_scene_without_a_floor_too(tmp_path):
 def test_a_first_scene_without_a_floor_is_one_message(tmp_path):
     skip_without_habitat()
     data = ("--dataset", write_rooms(tmp_path, {"room": (SQUARE,)}), "--data-root", tmp_path)
-    done = run_objnav("eval", *data, "--gpu", "cpu", "--agent", "random", "--out", tmp_path / "run")
+    done = run_objnav("eval", *data, "--gpu", DEVICE, "--agent", "random", "--out", tmp_path / "run")
     assert done.returncode == 2
     assert re.match("Error: Cannot build a navmesh .*habitat found no floor", done.stderr.splitlines()[-1])
     assert "Trying again" not in done.stderr

@@ -14,7 +14,7 @@ from objnav.runs.reader import load_run
 from objnav.sim.scenes.checks import check_scene
 from objnav.sim.scenes.files import content_sha256, scene_sha256
 from tests.sim.scenes.wall_variants import encode, wall, with_second_image
-from tests.support import skip_without_habitat, write_gz
+from tests.support import DEVICE, skip_without_habitat, write_gz
 
 CORNERS = np.float32([[-3, 0, 3], [3, 0, 3], [3, 0, -3], [-3, 0, -3]])  # of a floor, Y-up
 
@@ -98,14 +98,14 @@ def test_a_missing_or_short_buffer_is_named(tmp_path):
 def test_a_run_is_played_and_verified(tmp_path, empty_cache, write, backend):
     skip_without_habitat(backend)
     index = write_split(tmp_path, [write(tmp_path)])
-    summary = evaluate("oracle", index, backend=backend, gpu="cpu", out=tmp_path / "run")
+    summary = evaluate("oracle", index, backend=backend, gpu=DEVICE, out=tmp_path / "run")
     assert summary["metrics"]["success"] == 1
     run = load_run(tmp_path / "run")
     assert verify(run).is_whole
     shutil.rmtree(tmp_path / "empty")
     if write is not write_gltf:
         assert "--backend habitat" in verify(run).unchecked["room"]
-    assert verify(run, backend="embedded" if write is write_gltf else "habitat", gpu="cpu").is_whole
+    assert verify(run, backend="embedded" if write is write_gltf else "habitat", gpu=DEVICE).is_whole
 
 
 @pytest.mark.slow
@@ -120,7 +120,7 @@ def test_habitat_refuses_a_scene_that_it_would_render_white(tmp_path, empty_cach
         write_obj(tmp_path, "missing", "absent.png"),
     ]
     messages = {"webp": "WebP textures", "cut_short": "render it white", "missing": "render it white"}
-    server = LocalServer(write_split(tmp_path, scenes), backend="habitat", gpu="cpu")
+    server = LocalServer(write_split(tmp_path, scenes), backend="habitat", gpu=DEVICE)
     with server, Client(server.url) as client:
         before = client.observe().rgb
         assert before.any() and before.max() < 255

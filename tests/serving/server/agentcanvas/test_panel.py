@@ -10,7 +10,7 @@ import pytest
 from objnav import Action, Client, LocalServer
 from objnav.benchmarks.episodes import SAMPLE_ROOT
 from objnav.core.errors import DataError, InputError
-from tests.support import BACKENDS, SAMPLE_INDEX, copy_sample, read_gz, skip_without_habitat, write_gz
+from tests.support import BACKENDS, DEVICE, SAMPLE_INDEX, copy_sample, read_gz, skip_without_habitat, write_gz
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +26,7 @@ def data_root(tmp_path_factory):
 @pytest.fixture(scope="module", params=BACKENDS)
 def url(request, data_root):
     skip_without_habitat(request.param)
-    with LocalServer("hm3d_v1", "val", data_root, backend=request.param, gpu="cpu") as server:
+    with LocalServer("hm3d_v1", "val", data_root, backend=request.param, gpu=DEVICE) as server:
         yield server.url
 
 
