@@ -114,5 +114,5 @@ def faster(work: str, times: tuple[float, float], count: int, target: float) -> 
 
 def no_longer(work: str, times: tuple[float, float], count: int, target: float) -> Row:
     stock, ours = times
-    columns = (milliseconds(stock, count), milliseconds(ours, count), f"{ours / stock:.2f}× as long")
+    columns = (milliseconds(stock, count), milliseconds(ours, count), f"{ours / stock:#.3g}× as long")
     return Row(work, *columns, f"at most {target:g}×", ours / stock <= target)

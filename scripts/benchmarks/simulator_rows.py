@@ -94,7 +94,7 @@ def views(rig: Rig, scripts: list[Script]) -> Iterator[Row]:
     )
 
 
-def embedded(rig: Rig, scripts: list[Script], house: str) -> Iterator[Row]:
+def embedded(rig: Rig, scripts: list[Script], house: str, target: float = 1) -> Iterator[Row]:
     backend = EmbeddedBackend(OBJECTNAV)
 
     def step_and_observe(script: Script) -> None:
@@ -113,7 +113,7 @@ def embedded(rig: Rig, scripts: list[Script], house: str) -> Iterator[Row]:
         f"Embedded step and observe, in process, {house}",
         rig.side_by_side(scripts, play),
         step_count(scripts),
-        1,
+        target,
     )
 
 

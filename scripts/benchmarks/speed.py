@@ -13,7 +13,7 @@ import click
 
 from objnav.cli.options import gpu_option
 from objnav.core.errors import ObjnavError
-from scripts.benchmarks import command_rows, gpu_rows, pip_rows, share_rows, simulator_rows
+from scripts.benchmarks import command_rows, furnished_rows, gpu_rows, pip_rows, share_rows, simulator_rows
 from scripts.benchmarks.rig import Rig, Row
 
 PARTS = (
@@ -23,6 +23,7 @@ PARTS = (
     "walks",
     "views",
     "embedded",
+    "furnished",
     "scenes",
     "builder",
     "basis",
@@ -49,7 +50,9 @@ def unpacked_index(large_house: Path, scratch: Path) -> Path:
     return index
 
 
-def rows(parts: tuple[str, ...], large_index: Path | None, gpu: int | str, scratch: Path) -> Iterator[Row]:
+def rows(
+    parts: tuple[str, ...], large_index: Path | None, furniture: Path | None, gpu: int | str, scratch: Path
+) -> Iterator[Row]:
     with Rig("sample", gpu) as rig:
         click.echo(f"Renderer: {rig.client.provenance()['simulator']['renderer']}; {os.cpu_count()} cores\n")
         click.echo("| Work | Stock | objnav | Result | Target | Met |\n|---|---|---|---|---|---|")
@@ -76,6 +79,7 @@ def rows(parts: tuple[str, ...], large_index: Path | None, gpu: int | str, scrat
         if "batches" in parts:
             yield from gpu_rows.batches(scratch, gpu, "No rendering")
     command_parts = {
+        "furnished": furnished_rows.rows(scratch, gpu, furniture),
         "builder": pip_rows.builder(large_index),
         "basis": pip_rows.heavy_house(scratch, gpu),
         "verify": command_rows.verify(scratch, stock_step_seconds),
@@ -83,7 +87,7 @@ def rows(parts: tuple[str, ...], large_index: Path | None, gpu: int | str, scrat
         "workers": command_rows.workers(scratch, gpu),
         "shares": share_rows.workers(scratch, gpu),
         "resume": share_rows.resume(scratch, gpu),
-        "batches": gpu_rows.batches(scratch, gpu, "CPU rendering"),
+        "batches": gpu_rows.batches(scratch, gpu, "CPU rendering" if gpu == "cpu" else "GPU rendering"),
         "commands": command_rows.start_up(scratch),
     }
     yield from (row for part, found in command_parts.items() if part in parts for row in found)
@@ -95,16 +99,23 @@ def rows(parts: tuple[str, ...], large_index: Path | None, gpu: int | str, scrat
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="A data root with one ObjectNav split in a large scene. Its scenes may be .glb.xz.",
 )
+@click.option(
+    "--furniture",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="The package of furniture, as for `objnav houses`. By default it is downloaded.",
+)
 @gpu_option
 @click.option("--only", multiple=True, type=click.Choice(PARTS), help="Measure only this part. Repeatable.")
-def main(large_house: Path | None, gpu: int | str | None, only: tuple[str, ...]) -> None:
+def main(
+    large_house: Path | None, furniture: Path | None, gpu: int | str | None, only: tuple[str, ...]
+) -> None:
     missed = 0
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         os.environ["OBJNAV_CACHE"] = str(scratch / "cache")
         large_index = unpacked_index(large_house, scratch) if large_house else None
         try:
-            for row in rows(only or PARTS, large_index, "cpu" if gpu is None else gpu, scratch):
+            for row in rows(only or PARTS, large_index, furniture, "cpu" if gpu is None else gpu, scratch):
                 click.echo("| " + " | ".join([*row[:-1], "yes" if row.met else "**no**"]) + " |")
                 missed += not row.met
         except ObjnavError as error:
