@@ -47,11 +47,14 @@ def cause_in_search(evidence: Evidence) -> tuple[Cause, NearbyObject | None]:
     """Return the cause, and the object that the agent took for its goal."""
     # Without the goal's instances, an object at the stop could be the goal itself.
     approached = evidence.approached if evidence.goal_instances else []
-    alike = [each for each in approached if is_of_kind(each.category, evidence.goal_kinds)]
-    if alike and alike[0].instance not in evidence.goal_instances:
-        return Cause.UNLISTED_OBJECT, alike[0]
-    is_clearly_mistaken = bool(approached) and evidence.faces_likeliest and not evidence.goal_in_last_view
-    if alike or (evidence.stopped_nearby and not is_clearly_mistaken):
+    right_kind = next((each for each in approached if is_of_kind(each.category, evidence.goal_kinds)), None)
+    if right_kind and right_kind.instance in evidence.goal_instances:
+        return Cause.OUTSIDE_REGION, None
+    if right_kind:
+        return Cause.UNLISTED_OBJECT, right_kind
+    if approached and evidence.faces_likeliest and not evidence.goal_in_last_view:
+        return Cause.OTHER_OBJECT, approached[0]  # even if the goal happens to be near
+    if evidence.stopped_nearby:
         return Cause.OUTSIDE_REGION, None
     if approached:
         return Cause.OTHER_OBJECT, approached[0]

@@ -24,6 +24,7 @@ from objnav.analysis.replay.run_data import RunData
 from objnav.core.errors import DataError, InputError, ObjnavError
 from objnav.core.text import pluralize
 from objnav.runs import Run, load_run
+from objnav.runs.attachments import DIAGNOSES
 from objnav.runs.record import EpisodeRecord
 from objnav.sim.scenes.scene import Scene
 
@@ -90,8 +91,8 @@ def _store(data: RunData, record: EpisodeRecord, diagnosis: Diagnosis) -> None:
         write_diagnosis(data.run, record, _semantics(data, record), diagnosis)
     except OSError as error:
         raise InputError(
-            f"Cannot store the diagnosis in {data.run.folder}: {error.strerror}. Make room there, or copy "
-            "the run to a folder that you can write to."
+            f"Cannot store the diagnosis of {record.key} in {data.run.folder / DIAGNOSES}: {error.strerror}. "
+            "Fix that, or copy the run to a folder that you can write to."
         ) from error
 
 

@@ -34,17 +34,17 @@ class _House:
 
     def __init__(self, scene: Scene, task: Task) -> None:
         self.scene, self.eyes = scene, Eyes(scene, task)
-        self._finders: dict[tuple[Target, float], GoalFinder] = {}
+        self._finders: dict[tuple[Target, str, float], GoalFinder] = {}
 
     @cached_property
     def floor(self) -> Floor:
         assert self.scene.navmesh, "a replay has found it"
         return Floor(self.scene.navmesh)
 
-    def finder(self, target: Target, task: Task) -> GoalFinder:
-        key = target, task.camera_height
+    def finder(self, target: Target, text: str, task: Task) -> GoalFinder:
+        key = target, text, task.camera_height
         if key not in self._finders:
-            self._finders[key] = goal_finder(target, self.eyes, task.camera_height)
+            self._finders[key] = goal_finder(target, text, self.eyes, task.camera_height)
         return self._finders[key]
 
 
@@ -62,7 +62,8 @@ class Examiner:
             return Diagnosis(known_cause)
         first_step, poses = self._poses(record, ending.goal_index)
         house, target = self._house_of(record), self._target(record, ending.goal_index)
-        finder = house.finder(target, task)
+        text = record.legs[ending.goal_index].text or ""
+        finder = house.finder(target, text, task)
         sightings = Sightings(finder, house.floor.reachable_from(poses[0].position), task.max_depth)
         sightings.watch(house.eyes, [pose.raised(task.camera_height) for pose in poses], task.rgb_camera)
 
@@ -80,7 +81,7 @@ class Examiner:
             faces_likeliest=bool(place and approached and place.is_faced(approached[0])),
             goal_in_last_view=any(last == len(poses) - 1 for _, last in sightings.spans),
             goal_instances=finder.instances,
-            goal_kinds=[record.legs[ending.goal_index].text or "", *names],
+            goal_kinds=[text, *names],
         )
         left_at = departure([pose.position for pose in poses], target) if target.route else None
         mistaken = None
@@ -109,7 +110,8 @@ class Examiner:
         """A mask of the goal's objects in the frame that the agent gets at a pose."""
         task, house = record.task_within(self._data.run.task), self._house_of(record)
         glance = house.eyes.look(pose.raised(task.camera_height), task.rgb_camera)
-        masks = house.finder(self._target(record, goal_index), task).masks(glance)
+        text = record.legs[goal_index].text or ""
+        masks = house.finder(self._target(record, goal_index), text, task).masks(glance)
         return np.any([np.zeros(glance.depth.shape, bool), *masks], axis=0)
 
     def _poses(self, record: EpisodeRecord, goal_index: int) -> tuple[int, list[Pose]]:
@@ -141,8 +143,8 @@ class Examiner:
                 self._house = _House(scene, self._data.run.task)
             except UnsupportedSceneError as error:  # whose own remedy is habitat
                 raise DataError(
-                    f"A diagnosis needs the embedded backend, which cannot read {scene.file}. See the formats "
-                    "in docs/reference/embedded.md. `objnav report --table outcomes` works without the scene."
+                    f"A diagnosis needs the embedded backend, which cannot read {scene.file}. The "
+                    "formats are in docs/reference/embedded.md. Use `objnav report --table outcomes` instead."
                 ) from error
         return self._house
 

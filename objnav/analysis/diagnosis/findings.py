@@ -10,8 +10,12 @@ from dataclasses import dataclass, field
 VISIBLE_SHARE = 0.008
 VISIBILITY_NOTE = f"A goal is seen when one of its objects fills at least {VISIBLE_SHARE:.1%} of the frame."
 APPROXIMATE_NOTE = (
-    "Depth and the goal's position decided whether it was seen, because the scene has no semantic files or "
-    "the goal is a place. A stop at another object is not recognised in those episodes."
+    "Depth and the goal's position decided whether it was seen, because the goal is not an object in the "
+    "scene's semantic files. A stop at another object is not recognised in those episodes."
+)
+MISTAKES_NOTE = (
+    "The object is inferred from where the agent stopped and what it faced. An agent that stops for another "
+    "reason is often beside some object too."
 )
 
 
@@ -74,7 +78,8 @@ class Diagnosis:
         if self.goal_first_seen is not None and self.largest_share and self.nearest_sighting is not None:
             sentences.append(
                 f"The goal was first seen at step {self.goal_first_seen}. It filled up to "
-                f"{self.largest_share:.0%} of the frame, and was seen from {self.nearest_sighting:.1f} m."
+                f"{self.largest_share:.0%} of the frame, and the nearest sighting was from "
+                f"{self.nearest_sighting:.1f} m."
             )
         elif self.largest_share is not None and self.cause is not Cause.NEVER_SAW:
             sentences.append("The goal was never seen.")

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import Iterable, Iterator
+from typing import Iterable, Iterator, Mapping
 
 import numpy as np
 
 from objnav.analysis.diagnosis.glances import Eyes, Glance
-from objnav.analysis.diagnosis.kinds import is_structure, plain_name
+from objnav.analysis.diagnosis.kinds import is_of_kind, plain_name
 from objnav.benchmarks.tasks import Target
 from objnav.benchmarks.tasks.goals import GoalObject
 from objnav.core.cameras import Camera
@@ -36,7 +36,7 @@ class GoalFinder(ABC):
         return float((glance.depth * glance.ray_lengths)[pixels].min())
 
 
-def goal_finder(target: Target, eyes: Eyes, camera_height: float) -> GoalFinder:
+def goal_finder(target: Target, goal_text: str, eyes: Eyes, camera_height: float) -> GoalFinder:
     if not target.goal_objects:
         return _PlaceFinder(np.array(target.points))
     categories = eyes.categories
@@ -49,9 +49,8 @@ def goal_finder(target: Target, eyes: Eyes, camera_height: float) -> GoalFinder:
         for number, each in enumerate(target.goal_objects)
         if number in owners
     ]
-    if all(ball.instance for ball in balls):
-        return _InstanceFinder(ball.instance for ball in balls)
-    return _BallFinder(balls)
+    instances = [ball.identify(goal_text, categories) for ball in balls]
+    return _InstanceFinder(instances) if all(instances) else _BallFinder(balls)
 
 
 def _is_named_alike(goal: GoalObject, category: str | None) -> bool:
@@ -83,9 +82,12 @@ class _Ball:
             pixels = self.pixels(glance)
             points.append(glance.surface_points(pixels))
             instances.append(glance.instances[pixels])
-        surface = np.concatenate(points)
-        self.surface = surface[:: len(surface) // _SURFACE_POINTS + 1]
-        self.instance = self._identify(goal, surface, np.concatenate(instances), eyes)
+        self._name, self._points, self._instances = (
+            goal.name,
+            np.concatenate(points),
+            np.concatenate(instances),
+        )
+        self.surface = self._points[:: len(self._points) // _SURFACE_POINTS + 1]
 
     def pixels(self, glance: Glance) -> np.ndarray:
         """The pixels that show a surface inside the ball, other than the floor."""
@@ -94,12 +96,12 @@ class _Ball:
         pixels[pixels] = glance.surface_points(pixels)[:, 1] > self._floor + _ABOVE_FLOOR
         return pixels
 
-    def _identify(self, goal: GoalObject, surface: np.ndarray, instances: np.ndarray, eyes: Eyes) -> int:
-        """The instance that lies nearest to the centre, preferably one with the object's name, or 0."""
-        found = [each for each in np.unique(instances).tolist() if not is_structure(eyes.categories[each])]
-        named = [each for each in found if _is_named_alike(goal, eyes.categories[each])]
-        distances = np.linalg.norm(surface - self._centre, axis=1)
-        return min(named or found, key=lambda each: distances[instances == each].mean(), default=0)
+    def identify(self, goal_text: str, categories: Mapping[int, str]) -> int:
+        """The instance of the right kind that lies nearest to the centre, or 0 if there is none."""
+        found = np.unique(self._instances).tolist()
+        alike = [each for each in found if is_of_kind(categories[each], (self._name, goal_text))]
+        distances = np.linalg.norm(self._points - self._centre, axis=1)
+        return min(alike, key=lambda each: distances[self._instances == each].mean(), default=0)
 
 
 class _BallFinder(GoalFinder):

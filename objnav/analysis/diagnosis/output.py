@@ -7,7 +7,7 @@ from typing import Any, Sequence
 
 import msgspec
 
-from objnav.analysis.diagnosis.findings import VISIBLE_SHARE
+from objnav.analysis.diagnosis.findings import MISTAKES_NOTE, VISIBLE_SHARE
 from objnav.analysis.reports.scoring import Scores
 from objnav.analysis.reports.tables import formats
 from objnav.analysis.reports.tables.run_tables import TABLES
@@ -20,10 +20,9 @@ def as_text(runs: Sequence[Scores]) -> str:
     tables = [TABLES["causes"](runs)]
     if any(scores.causes.mistakes for scores in runs):
         mistakes = TABLES["mistakes"](runs)
-        count = len(mistakes.rows)
-        notes = (
-            [Note(f"`objnav report --table mistakes` lists all {count}.")] if count > _MISTAKES_SHOWN else []
-        )
+        notes = [Note(MISTAKES_NOTE)]
+        if len(mistakes.rows) > _MISTAKES_SHOWN:
+            notes.append(Note(f"`objnav report --table mistakes` lists all {len(mistakes.rows)}."))
         tables.append(dataclasses.replace(mistakes, rows=mistakes.rows[:_MISTAKES_SHOWN], notes=notes))
     return "\n\n".join(map(formats.as_text, tables))
 

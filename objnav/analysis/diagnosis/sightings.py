@@ -40,9 +40,10 @@ class Sightings:
                 self.last_views.append(glance)
                 is_seen = self._measure_goal(glance)
                 self._unseen_floor = self._unseen_floor[~glance.shows(self._unseen_floor, self._max_depth)]
-            if is_seen:
-                continues = bool(self.spans) and self.spans[-1][1] == step - 1
-                self.spans.append((self.spans.pop()[0] if continues else step, step))
+            if is_seen and self.spans and self.spans[-1][1] == step - 1:
+                self.spans[-1] = self.spans[-1][0], step
+            elif is_seen:
+                self.spans.append((step, step))
 
     def _measure_goal(self, glance: Glance) -> bool:
         """Return whether the goal is seen."""

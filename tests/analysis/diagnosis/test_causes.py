@@ -145,6 +145,16 @@ def test_without_semantic_files_depth_gives_an_approximate_answer(failures, tmp_
             assert diagnosis.goal_first_seen == pytest.approx(exact[name].goal_first_seen, abs=2)
 
 
+def test_another_object_never_stands_in_for_a_goal_without_a_label(tmp_path):
+    root = copy_sample(tmp_path / "data")
+    table = root / "scene_datasets/reference/scan/scan.semantic.txt"
+    table.write_text(table.read_text().replace('"sofa"', '"unknown"'))
+    found = diagnosed(
+        play_failures(tmp_path / "run", root / SAMPLE_INDEX, {"scan/4": oracle, "scan/8": oracle})
+    )
+    assert (found["scan/4"].approximate, found["scan/8"].approximate) == (True, False)
+
+
 def test_errors_and_withheld_goals_are_not_explained_by_what_was_seen(failures, tmp_path):
     first, second, *others = lines(failures)
     broken = [failed(failures, first, "agent_error"), failed(failures, second, "infrastructure_error")]

@@ -79,6 +79,8 @@ def test_staging_the_semantics_later_makes_the_diagnosis_exact(tmp_path):
     run = play_failures(tmp_path / "run", root / SAMPLE_INDEX, {"flat/3": stopping_at("bed")})
     assert diagnosed(run)["flat/3"].approximate
     assert "1 episode is approximate" in FORMATS["latex"](TABLES["causes"]([Scores(run)]))
+    for write in FORMATS.values():
+        assert "stopped" in write(TABLES["mistakes"]([Scores(run)])).lower()  # the heading of an empty table
     table.write_text("damaged")
     with pytest.raises(DataError, match=r"flat\.semantic\.txt.*Stage the scene again"):
         diagnose(run)

@@ -12,7 +12,7 @@ from typing import Sequence
 import jinja2
 from markupsafe import Markup
 
-from objnav.analysis.diagnosis.findings import Cause
+from objnav.analysis.diagnosis.findings import MISTAKES_NOTE, Cause
 from objnav.analysis.reports.maps.atlas import RunMaps
 from objnav.analysis.reports.maps.colours import ASSETS
 from objnav.analysis.reports.page.data import filter_choices, page_data
@@ -97,6 +97,7 @@ def environment(*more_templates: Path) -> jinja2.Environment:
         Cause=Cause, Outcome=Outcome, SUCCESS=SUCCESS, SPL=SPL, table=table, version=__version__
     )
     environment.globals.update(FEW_SCENES=FEW_SCENES, RADII_NOTE=RADII_NOTE, inlined=_inlined)
+    environment.globals.update(MISTAKES_NOTE=MISTAKES_NOTE)
     return environment
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import Callable, Hashable, Iterable, Sequence
 
-from objnav.analysis.diagnosis.findings import VISIBILITY_NOTE, Cause
+from objnav.analysis.diagnosis.findings import MISTAKES_NOTE, VISIBILITY_NOTE, Cause
 from objnav.analysis.reports.scoring import GROUPINGS, Group, Outcome, Scores
 from objnav.analysis.reports.tables.table import Cell, Column, Note, Table, Value
 from objnav.benchmarks.tasks.metrics import SPL, SUCCESS, Metric, scores_first
@@ -72,7 +72,7 @@ def _causes_table(runs: Sequence[Scores]) -> Table:
 
     shares = map(Column.of, (_SHARE, _OF_FAILURES))
     return _diagnosis_table(
-        runs, [Column("cause", "Cause"), _COUNTS[0], *shares, Column("approximate")], rows
+        runs, [Column("cause", "Cause"), _COUNTS[0], *shares, Column("approximate")], rows, VISIBILITY_NOTE
     )
 
 
@@ -82,19 +82,21 @@ def _mistakes_table(runs: Sequence[Scores]) -> Table:
             yield [goal, stopped_at, "yes" if cause is Cause.UNLISTED_OBJECT else "no", count]
 
     columns = [Column("goal", "Goal"), Column("stopped_at", "Stopped at"), Column("right_kind", "Right kind")]
-    table = _diagnosis_table(runs, [*columns, _COUNTS[0]], rows)
-    return _filled(table, "No episode here is known to have stopped at another object.")
+    return _diagnosis_table(runs, [*columns, _COUNTS[0]], rows, MISTAKES_NOTE)
 
 
 def _diagnosis_table(
-    runs: Sequence[Scores], columns: list[Column], rows_of: Callable[[Scores], Iterable[list[Cell]]]
+    runs: Sequence[Scores],
+    columns: list[Column],
+    rows_of: Callable[[Scores], Iterable[list[Cell]]],
+    note: str,
 ) -> Table:
     for scores in runs:
         scores.require_diagnosis()
     caveats = [
         f"{each.name}: {text}" if len(runs) > 1 else text for each in runs for text in each.causes.caveats
     ]
-    return _table(runs, columns, rows_of, note=VISIBILITY_NOTE, cautions=caveats)
+    return _table(runs, columns, rows_of, note=note, cautions=caveats)
 
 
 def _episodes_table(runs: Sequence[Scores]) -> Table:

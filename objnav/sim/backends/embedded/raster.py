@@ -213,7 +213,6 @@ def _narrow(side: Plane, rows: Lanes, left: Lanes, right: Lanes) -> tuple[Lanes,
     offset = rows * per_row + (at_origin + _OVERLAP * (abs(per_column) + abs(per_row)))
     # For a level edge this is infinite, which leaves all of the span or none of it.
     reach = offset / abs(per_column)
-    is_left = per_column > 0
-    return where((0 - reach > left) & is_left, 0 - reach, left), where(
-        (reach < right) & (not is_left), reach, right
-    )
+    if per_column > 0:
+        return maximum(0 - reach, left), right
+    return left, minimum(reach, right)

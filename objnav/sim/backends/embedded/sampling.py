@@ -56,9 +56,14 @@ def sample(atlas: TextureAtlas, sampler: Sampler, u: Lanes, v: Lanes, footprint:
     # The mipmap level, in 256ths. A float's bits are nearly its logarithm, and Mesa uses the same shortcut.
     detail = (float_bits(maximum(footprint, 1)) - _BITS_OF_ONE) >> 16
     detail = minimum(detail, 256 * (sampler.level_count - 1))
-    if sampler.min_filter < gl.NEAREST_MIPMAP_LINEAR:
+    if sampler.min_filter in (gl.NEAREST_MIPMAP_NEAREST, gl.LINEAR_MIPMAP_NEAREST):
         detail = (detail + 128) & -256
-    is_nearest = where(footprint > 1, sampler.min_filter, sampler.mag_filter) & 1 == 0  # those are even
+    shrinks_unfiltered = sampler.min_filter in (
+        gl.NEAREST,
+        gl.NEAREST_MIPMAP_NEAREST,
+        gl.NEAREST_MIPMAP_LINEAR,
+    )
+    is_nearest = where(footprint > 1, shrinks_unfiltered, sampler.mag_filter == gl.NEAREST) != 0
     colours = _sample_level(atlas, sampler, detail >> 8, s, t, is_nearest)
     if bits(detail & 255 != 0):
         coarser = _sample_level(atlas, sampler, (detail + 255) >> 8, s, t, is_nearest)

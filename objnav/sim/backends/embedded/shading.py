@@ -39,7 +39,8 @@ _PREPARED = np.dtype(
     + [(name, np.float32, 3) for name in ("total", "second", "third", "u", "v", "red", "green", "blue")],
     align=True,
 )
-_U, _V, _FOOTPRINT, _RED, _GREEN, _BLUE = _VALUES = range(6)  # the rows of `Scratch.values`
+_VALUE_COUNT = 6
+_U, _V, _FOOTPRINT, _RED, _GREEN, _BLUE = range(_VALUE_COUNT)  # the rows of `Scratch.values`
 
 
 class Scratch(NamedTuple):
@@ -54,7 +55,7 @@ def new_scratch(width: int) -> Scratch:
     prepared = np.empty(_SLOTS, _PREPARED)
     prepared["triangle"] = -1
     columns = width + LANES
-    return Scratch(prepared, np.zeros((len(_VALUES), columns), np.float32), np.zeros(columns, np.int32))
+    return Scratch(prepared, np.zeros((_VALUE_COUNT, columns), np.float32), np.zeros(columns, np.int32))
 
 
 @kernel

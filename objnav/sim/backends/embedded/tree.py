@@ -27,7 +27,7 @@ def build_tree(corners: np.ndarray) -> tuple[Tree, np.ndarray]:
     """Return the tree for (N, 3, 3) corners, and the order in which it expects the triangles."""
     a, b, c = corners.transpose(1, 0, 2)
     low, high = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
-    codes = _z_order_codes(low + high)
+    codes = _z_order_codes(low / 4 + high / 4)  # quarters, so that no difference overflows
     order = np.argsort(codes, kind="stable")
     levels = _split(codes[order])
     return Tree(np.concatenate(levels), _boxes(levels, low.take(order, 0), high.take(order, 0))), order
