@@ -22,8 +22,8 @@ class Evidence:
     radius: float  # of success
     saw_goal: bool
     reached_goal_floor: bool
-    approached: list[NearbyObject]  # at the stop, with the likeliest first
-    faces_likeliest: bool
+    at_stop: list[NearbyObject]  # that the agent saw in its last views, nearest first
+    faced: NearbyObject | None  # one of those
     goal_in_last_view: bool
     goal_instances: frozenset[int]  # empty unless the semantic sensor recognises the goal
     goal_kinds: list[str]
@@ -45,19 +45,14 @@ def cause_of_outcome(outcome: Outcome) -> Cause | None:
 
 def cause_in_search(evidence: Evidence) -> tuple[Cause, NearbyObject | None]:
     """Return the cause, and the object that the agent took for its goal."""
-    # Without the goal's instances, an object at the stop could be the goal itself.
-    approached = evidence.approached if evidence.goal_instances else []
-    right_kind = next((each for each in approached if is_of_kind(each.category, evidence.goal_kinds)), None)
-    if right_kind and right_kind.instance in evidence.goal_instances:
+    right_kind = [each for each in evidence.at_stop if is_of_kind(each.category, evidence.goal_kinds)]
+    unlisted = [each for each in right_kind if each.instance not in evidence.goal_instances]
+    if unlisted and (evidence.faced in unlisted or unlisted == right_kind):
+        return Cause.UNLISTED_OBJECT, evidence.faced if evidence.faced in unlisted else unlisted[0]
+    if right_kind or (evidence.stopped_nearby and (evidence.goal_in_last_view or not evidence.faced)):
         return Cause.OUTSIDE_REGION, None
-    if right_kind:
-        return Cause.UNLISTED_OBJECT, right_kind
-    if approached and evidence.faces_likeliest and not evidence.goal_in_last_view:
-        return Cause.OTHER_OBJECT, approached[0]  # even if the goal happens to be near
-    if evidence.stopped_nearby:
-        return Cause.OUTSIDE_REGION, None
-    if approached:
-        return Cause.OTHER_OBJECT, approached[0]
+    if evidence.faced:
+        return Cause.OTHER_OBJECT, evidence.faced
     if evidence.saw_goal:
         return Cause.DID_NOT_STOP if evidence.entered_region else Cause.DID_NOT_GO, None
     return Cause.NEVER_SAW if evidence.reached_goal_floor else Cause.WRONG_FLOOR, None

@@ -27,6 +27,7 @@ from objnav.sim.reachability import OTHER_FLOOR_HEIGHT
 from objnav.sim.scenes.scene import Scene
 
 _DRIFT = 0.01  # metres between the recorded end and the replayed one
+_WALK = 0.2  # metres; an agent that never got this far from its start did not go to any object
 
 
 class _House:
@@ -67,18 +68,22 @@ class Examiner:
         sightings = Sightings(finder, house.floor.reachable_from(poses[0].position), task.max_depth)
         sightings.watch(house.eyes, [pose.raised(task.camera_height) for pose in poses], task.rgb_camera)
 
-        place, approached = None, []
+        place, at_stop = None, []
         if ending.has_stopped and house.eyes.has_semantics:
             place = StoppingPlace(house.eyes, sightings.last_views[-1].eye)
-            approached = place.approached(sightings.last_views, poses[0])
+            # Furniture is near almost any start. Without the goal's instances, any object could be the goal.
+            if finder.instances and any(
+                math.dist(poses[0].position, each.position) > _WALK for each in poses
+            ):
+                at_stop = place.seen_in(sightings.last_views)
         names = [house.eyes.categories[instance] for instance in finder.instances]
         evidence = Evidence(
             ending=ending,
             radius=task.success_radius,
             saw_goal=bool(sightings.spans),
             reached_goal_floor=_reaches_floor(poses, target),
-            approached=approached,
-            faces_likeliest=bool(place and approached and place.is_faced(approached[0])),
+            at_stop=at_stop,
+            faced=place.faced_among(at_stop) if place else None,
             goal_in_last_view=any(last == len(poses) - 1 for _, last in sightings.spans),
             goal_instances=finder.instances,
             goal_kinds=[text, *names],

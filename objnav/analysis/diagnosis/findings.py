@@ -15,7 +15,7 @@ APPROXIMATE_NOTE = (
 )
 MISTAKES_NOTE = (
     "The object is inferred from where the agent stopped and what it faced. An agent that stops for another "
-    "reason is often beside some object too."
+    "reason may happen to face an object too."
 )
 
 

@@ -17,8 +17,8 @@ REACH = 1.5  # metres; an object that is nearer to the stop is at that place
 
 _QUARTER = Camera(64, 160, 90)  # four of these see all around, and steeply up and down
 _LEAST_PIXELS = 12
-_LEAST_APPROACH = 0.2  # metres
-_ASIDE = 0.2  # radians; an object that is this far to one side is as likely as one that is a metre farther
+_AHEAD = math.radians(15)  # which is as well as an agent that turns by 30 degrees can face anything
+_ASIDE = 0.4  # radians; an object whose middle is this far aside counts as a metre farther away
 
 
 class StoppingPlace:
@@ -37,32 +37,24 @@ class StoppingPlace:
                 self._offsets[nearby] = offsets[is_own]
         self.objects = sorted(self._offsets, key=lambda each: each.distance)
 
-    def approached(self, last_views: Sequence[Glance], start: Pose) -> list[NearbyObject]:
-        """The objects that the agent saw in its last views and then went to, with the likeliest first.
-
-        Furniture is near almost any place, so an agent that never left its start went to nothing.
-        """
-        earlier = np.array([start.position, *(glance.eye.position for glance in last_views)])
-        has_walked = math.dist(start.position[::2], self._eye.position[::2]) > _LEAST_APPROACH
-        found = [
+    def seen_in(self, views: Sequence[Glance]) -> list[NearbyObject]:
+        return [
             each
             for each in self.objects
-            if any((glance.instances == each.instance).mean() >= VISIBLE_SHARE for glance in last_views)
-            and (self._gain(each, earlier) > _LEAST_APPROACH or (has_walked and self.is_faced(each)))
+            if any((glance.instances == each.instance).mean() >= VISIBLE_SHARE for glance in views)
         ]
-        return sorted(found, key=lambda each: each.distance + (self._angle_aside(each) / _ASIDE) ** 2)
 
-    def is_faced(self, nearby: NearbyObject) -> bool:
-        return self._angle_aside(nearby) < _ASIDE
+    def faced_among(self, objects: Sequence[NearbyObject]) -> NearbyObject | None:
+        """The object that the agent faces. Of several, this prefers one that is central and near."""
+        # A quantile, so that a few mislabelled pixels do not count.
+        faced = [each for each in objects if np.quantile(self._angles(self._offsets[each]), 0.05) < _AHEAD]
 
-    def _gain(self, nearby: NearbyObject, earlier: np.ndarray) -> float:
-        """How much nearer to an object the stop is than the farthest of some earlier positions."""
-        middle = self._offsets[nearby].mean(axis=0)
-        distances = np.linalg.norm((earlier - self._eye.position)[:, ::2] - middle, axis=1)
-        return float(distances.max() - np.linalg.norm(middle))
+        def remoteness(nearby: NearbyObject) -> float:
+            return nearby.distance + float(self._angles(self._offsets[nearby].mean(axis=0)) / _ASIDE) ** 2
 
-    def _angle_aside(self, nearby: NearbyObject) -> float:
-        """The angle between the agent's heading and an object's nearer side, leaving out stray points."""
-        x, z = self._offsets[nearby].T
-        turns = np.arctan2(-x, -z) - self._eye.heading
-        return float(np.quantile(np.arccos(np.cos(turns)), 0.05))
+        return min(faced, key=remoteness, default=None)
+
+    def _angles(self, offsets: np.ndarray) -> np.ndarray:
+        """The angles between the agent's heading and some offsets along the floor."""
+        x, z = offsets.T
+        return np.arccos(np.cos(np.arctan2(-x, -z) - self._eye.heading))

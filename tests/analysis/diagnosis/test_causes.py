@@ -17,6 +17,7 @@ from tests.analysis.diagnosis.scripts import (
     diagnosed,
     forgetting_to_stop,
     looking_around,
+    objects_of,
     play_failures,
     repeated_on,
     visit,
@@ -70,6 +71,17 @@ def test_an_object_of_the_right_kind_that_the_episode_does_not_list(backend, tmp
     run = play_failures(tmp_path / "run", index, {"flat/6": policy})
     found = diagnosed(repeated_on(backend, run, tmp_path / "again"))["flat/6"]
     assert (found.cause, found.stopped_at) == (Cause.UNLISTED_OBJECT, "guest toilet")
+
+
+def test_giving_up_beside_an_object_is_not_a_stop_at_it(tmp_path):
+    def turning_away(live):
+        visit(live, objects_of(live, "bed")[0])
+        for action in (*[Action.LEFT] * 6, Action.STOP):
+            live.step(action)
+
+    found = diagnosed(play_failures(tmp_path, policies={"flat/3": turning_away}))["flat/3"]
+    assert "bed" in [each.category for each in found.objects_at_stop]
+    assert found.cause in (Cause.NEVER_SAW, Cause.DID_NOT_GO) and found.stopped_at is None
 
 
 def test_sightings_agree_with_the_full_semantic_frames(failures, shared_server, backend):
