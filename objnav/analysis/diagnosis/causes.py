@@ -47,9 +47,13 @@ def cause_in_search(evidence: Evidence) -> tuple[Cause, NearbyObject | None]:
     """Return the cause, and the object that the agent took for its goal."""
     right_kind = [each for each in evidence.at_stop if is_of_kind(each.category, evidence.goal_kinds)]
     unlisted = [each for each in right_kind if each.instance not in evidence.goal_instances]
-    if unlisted and (evidence.faced in unlisted or unlisted == right_kind):
-        return Cause.UNLISTED_OBJECT, evidence.faced if evidence.faced in unlisted else unlisted[0]
-    if right_kind or (evidence.stopped_nearby and (evidence.goal_in_last_view or not evidence.faced)):
+    if evidence.faced in unlisted:
+        return Cause.UNLISTED_OBJECT, evidence.faced
+    if any(each.instance in evidence.goal_instances for each in right_kind):
+        return Cause.OUTSIDE_REGION, None
+    if unlisted:
+        return Cause.UNLISTED_OBJECT, unlisted[0]
+    if evidence.stopped_nearby and (evidence.goal_in_last_view or not evidence.faced):
         return Cause.OUTSIDE_REGION, None
     if evidence.faced:
         return Cause.OTHER_OBJECT, evidence.faced

@@ -71,11 +71,9 @@ class Examiner:
         place, at_stop = None, []
         if ending.has_stopped and house.eyes.has_semantics:
             place = StoppingPlace(house.eyes, sightings.last_views[-1].eye)
-            # Furniture is near almost any start. Without the goal's instances, any object could be the goal.
-            if finder.instances and any(
-                math.dist(poses[0].position, each.position) > _WALK for each in poses
-            ):
-                at_stop = place.seen_in(sightings.last_views)
+        # Furniture is near almost any start. And without the goal's instances, any object could be the goal.
+        if place and _leaves_start(poses) and not finder.is_approximate:
+            at_stop = place.seen_in(sightings.last_views)
         names = [house.eyes.categories[instance] for instance in finder.instances]
         evidence = Evidence(
             ending=ending,
@@ -152,6 +150,10 @@ class Examiner:
                     "formats are in docs/reference/embedded.md. Use `objnav report --table outcomes` instead."
                 ) from error
         return self._house
+
+
+def _leaves_start(poses: Sequence[Pose]) -> bool:
+    return any(math.dist(poses[0].position, pose.position) > _WALK for pose in poses)
 
 
 def _reaches_floor(poses: Sequence[Pose], target: Target) -> bool:
