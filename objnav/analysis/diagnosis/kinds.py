@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Iterable
 
-_STRUCTURE = ("unknown", "wall", "floor", "ceiling", "stairs", "door frame", "window frame")
+_STRUCTURE = ("unknown", "wall", "floor", "ceiling", "ceiling light", "stairs", "door frame", "window frame")
 # The other names that scenes use for HM3D's goals.
 _SYNONYMS = {
     "chair": ("armchair",),

@@ -43,9 +43,12 @@ class Renderer:
     ) -> None:
         triangles, self._atlas = load_scene(scene_file, rotation, habitat, surfaces)
         self._tree, order = build_tree(triangles.corners)
+        is_tinted = triangles.tints.min() < 255  # a scan is not, and is shaded faster without its tints
         self._triangles = Triangles(
-            _by_coordinate(triangles.corners, order),
-            *(column.take(order, axis=0) for column in triangles[1:]),
+            corners=_by_coordinate(triangles.corners, order),
+            uvs=triangles.uvs.take(order, axis=0),
+            tints=triangles.tints.take(order if is_tinted else order[:0], axis=0),
+            textures=triangles.textures.take(order),
         )
 
     def render(self, eye: Pose, rgb_camera: Camera, depth_camera: Camera) -> tuple[np.ndarray, np.ndarray]:

@@ -29,6 +29,7 @@ from objnav.sim.backends.embedded.scene import UNTEXTURED, Triangles
 from objnav.sim.backends.embedded.textures import TextureAtlas
 
 _SLOTS = 1024
+_BLACK = -1  # in the place of a texture, where there is no triangle
 
 # A prepared triangle. `total`, `second` and `third` are functions of the pixel, as `edge` returns them:
 # the sum of the corners' weights, and the weights of two corners. The other triples are a value at the first
@@ -52,7 +53,7 @@ class Scratch(NamedTuple):
 
 
 def new_scratch(width: int) -> Scratch:
-    prepared = np.empty(_SLOTS, _PREPARED)
+    prepared = np.zeros(_SLOTS, _PREPARED)
     prepared["triangle"] = -1
     columns = width + LANES
     return Scratch(prepared, np.zeros((_VALUE_COUNT, columns), np.float32), np.zeros(columns, np.int32))
@@ -62,7 +63,11 @@ def new_scratch(width: int) -> Scratch:
 def shade(
     triangles: Triangles, atlas: TextureAtlas, view: View, band: Band, scratch: Scratch, rgb: np.ndarray
 ) -> None:
-    """Fill the band's rows of `rgb`, which is (height, 3 * width). A pixel without a triangle is black."""
+    """Fill the band's rows of `rgb`, which is (height, 3 * width). A pixel without a triangle is black.
+
+    `triangles` has its corners as (3, 3, N), and may have no tints.
+    """
+    is_tinted = len(triangles.tints) > 0
     for row in range(band.top, band.bottom):
         column, stretch_start, texture = 0, 0, UNTEXTURED
         while column < band.width:
@@ -71,13 +76,13 @@ def shade(
             if surface.triangle != triangle or triangle < 0:
                 _prepare(surface, triangles, atlas, triangle, view)
             if surface.texture != texture:
-                _paint(atlas, texture, scratch, stretch_start, column)
+                _paint(atlas, texture, is_tinted, scratch, stretch_start, column)
                 stretch_start, texture = column, surface.texture
             # This fills all the lanes. The next triangle overwrites those that are its own.
-            _interpolate(surface, row, column, scratch.values)
+            _interpolate(surface, is_tinted, row, column, scratch.values)
             others = bits(load(band.seen, (row - band.top, column)) != triangle)
             column += lowest_bit(others | 1 << LANES)
-        _paint(atlas, texture, scratch, stretch_start, band.width)
+        _paint(atlas, texture, is_tinted, scratch, stretch_start, band.width)
         _copy_row(scratch.colours, rgb[row], band.width)
 
 
@@ -98,8 +103,7 @@ def _prepare(
 ) -> None:
     surface.triangle = triangle
     if triangle < 0:
-        surface.texture = UNTEXTURED
-        surface.red[:] = surface.green[:] = surface.blue[:] = 0
+        surface.texture = _BLACK
         return
     a = project_corner(view, triangles.corners, 0, triangle)
     b = project_corner(view, triangles.corners, 1, triangle)
@@ -113,9 +117,10 @@ def _prepare(
     surface.width, surface.height = sampler.width, sampler.height
     _set_changes(surface.u, triangles.uvs, triangle, 0, 1.0)
     _set_changes(surface.v, triangles.uvs, triangle, 1, 1.0)
-    _set_changes(surface.red, triangles.tints, triangle, 0, 1 / 255)
-    _set_changes(surface.green, triangles.tints, triangle, 1, 1 / 255)
-    _set_changes(surface.blue, triangles.tints, triangle, 2, 1 / 255)
+    if len(triangles.tints):
+        _set_changes(surface.red, triangles.tints, triangle, 0, 1 / 255)
+        _set_changes(surface.green, triangles.tints, triangle, 1, 1 / 255)
+        _set_changes(surface.blue, triangles.tints, triangle, 2, 1 / 255)
 
 
 @helper
@@ -129,15 +134,16 @@ def _set_changes(
 
 
 @helper
-def _interpolate(surface: np.record, row: int, column: int, values: np.ndarray) -> None:
+def _interpolate(surface: np.record, is_tinted: bool, row: int, column: int, values: np.ndarray) -> None:
     """Find the texture coordinates, the footprint and the tint of eight pixels."""
     x, y = to_floats(lane_numbers() + column), np.float32(row)
     scale = 1 / _at_pixels(surface.total, x, y)
     second, third = _at_pixels(surface.second, x, y) * scale, _at_pixels(surface.third, x, y) * scale
-    store(values, (_RED, column), _weigh(surface.red, second, third))
-    store(values, (_GREEN, column), _weigh(surface.green, second, third))
-    store(values, (_BLUE, column), _weigh(surface.blue, second, third))
-    if surface.texture != UNTEXTURED:
+    if is_tinted:
+        store(values, (_RED, column), _weigh(surface.red, second, third))
+        store(values, (_GREEN, column), _weigh(surface.green, second, third))
+        store(values, (_BLUE, column), _weigh(surface.blue, second, third))
+    if surface.texture > UNTEXTURED:
         store(values, (_U, column), _weigh(surface.u, second, third))
         store(values, (_V, column), _weigh(surface.v, second, third))
         across, down = _texels_moved(surface, 0, second, third), _texels_moved(surface, 1, second, third)
@@ -165,19 +171,22 @@ def _texels_moved(surface: np.record, axis: int, second: Lanes, third: Lanes) ->
 
 
 @helper
-def _paint(atlas: TextureAtlas, texture: int, scratch: Scratch, first: int, end: int) -> None:
+def _paint(
+    atlas: TextureAtlas, texture: int, is_tinted: bool, scratch: Scratch, first: int, end: int
+) -> None:
     """Multiply a texture by the tints, for the pixels from `first` up to `end`."""
-    sampler, values = read_sampler(atlas, texture), scratch.values
+    sampler, values = read_sampler(atlas, max(texture, UNTEXTURED)), scratch.values
     for column in range(first, end, LANES):
-        if texture == UNTEXTURED:
-            red = green = blue = lane_numbers() | 0xFF
+        if texture <= UNTEXTURED:
+            red = green = blue = lane_numbers() * 0 + (0 if texture == _BLACK else 255)
         else:
             u, v = load(values, (_U, column)), load(values, (_V, column))
             red_and_blue, green = sample(atlas, sampler, u, v, load(values, (_FOOTPRINT, column)))
             red, blue = red_and_blue & 0xFF, red_and_blue >> 16
-        red = _tinted(red, load(values, (_RED, column)))
-        green = _tinted(green, load(values, (_GREEN, column)))
-        blue = _tinted(blue, load(values, (_BLUE, column)))
+        if is_tinted:
+            red = _tinted(red, load(values, (_RED, column)))
+            green = _tinted(green, load(values, (_GREEN, column)))
+            blue = _tinted(blue, load(values, (_BLUE, column)))
         store(scratch.colours, column, red | green << 8 | blue << 16)
 
 
