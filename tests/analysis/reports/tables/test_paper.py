@@ -4,10 +4,12 @@ import io
 import shutil
 import statistics
 import subprocess
+from dataclasses import replace
 
 import pytest
 
 from objnav import ObjnavError
+from objnav.analysis.diagnosis.findings import Cause, Diagnosis
 from objnav.analysis.reports.scoring import scores_of
 from objnav.analysis.reports.tables.formats import FORMATS
 from objnav.analysis.reports.tables.paper import paper_table
@@ -93,6 +95,10 @@ def test_a_papers_rows_with_different_episodes_say_so(subsets):
 @pytest.mark.parametrize("form", FORMATS)
 @pytest.mark.parametrize("name", TABLES)
 def test_every_other_table_of_different_episodes_says_so(subsets, name, form):
+    if name in ("causes", "mistakes"):
+        mistake = Diagnosis(Cause.OTHER_OBJECT, stopped_at="bin")
+        for scores in subsets:
+            scores.results = [replace(each, diagnosis=mistake) for each in scores.results]
     text = " ".join(FORMATS[form](TABLES[name](subsets)).split())
     assert "The runs have different episodes" in text
     assert "first, same." in text
