@@ -9,6 +9,8 @@ from objnav.benchmarks.tasks import Metrics, Move
 from objnav.core.geometry import JsonPose, Vec3
 from objnav.core.labels import OWN_BUILDER
 
+MAX_DRIFT = 0.01  # metres between the recorded end and the replayed one, for a replay that is shown
+
 
 @dataclass
 class Leg:

@@ -55,7 +55,7 @@ def diagnose(
     If some episodes' data is missing or damaged, this stores the others, and then raises `DataError`.
     """
     data = RunData(run, data_root, dataset, ground_truth).require_same_episodes()
-    pending = [record for record in run.episodes() if not _is_diagnosed(data, record)]
+    pending = sorted((record for record in run.episodes() if not _is_diagnosed(data, record)), key=_scene)
     steps = sum(len(record.actions) + 1 for record in pending)
     workers = workers or min(os.cpu_count() or 1, MAX_DEFAULT_WORKERS, 1 + steps // _STEPS_FOR_A_WORKER)
     if workers > 1:
@@ -63,7 +63,7 @@ def diagnose(
         results = _in_workers(_Place(run.folder, data_root, dataset, ground_truth), batches, workers)
     else:
         examiner = Examiner(data)
-        results = ((record, _attempt(examiner, record)) for record in sorted(pending, key=_scene))
+        results = ((record, _attempt(examiner, record)) for record in pending)
     faults = []
     for record, result in tqdm(results, total=len(pending), unit="episode", disable=None, leave=False):
         if isinstance(result, Diagnosis):
@@ -111,8 +111,8 @@ def _scene(record: EpisodeRecord) -> str:
 
 
 def _batches(records: Sequence[EpisodeRecord], size: int) -> Iterator[list[EpisodeRecord]]:
-    """Divide each scene's records into batches of about `size` steps."""
-    for _, in_scene in itertools.groupby(sorted(records, key=_scene), _scene):
+    """Divide records that are sorted by scene into batches of one scene, and of about `size` steps."""
+    for _, in_scene in itertools.groupby(records, _scene):
         batch: list[EpisodeRecord] = []
         steps = 0
         for record in in_scene:

@@ -25,8 +25,8 @@ from objnav.core.geometry import Pose
 from objnav.runs.record import EpisodeRecord
 from objnav.sim.reachability import OTHER_FLOOR_HEIGHT
 from objnav.sim.scenes.scene import Scene
+from objnav.sim.trajectory import MAX_DRIFT
 
-_DRIFT = 0.01  # metres between the recorded end and the replayed one
 _WALK = 0.2  # metres; an agent that never got this far from its start did not go to any object
 
 
@@ -122,7 +122,7 @@ class Examiner:
         self._replayer.require_scene(record)
         poses = [moment.pose for moment in self._replayer.moments(record)]
         end = record.final_pose["position"] if record.final_pose else ()
-        if len(end) != 3 or math.dist(poses[-1].position, end) > _DRIFT:
+        if len(end) != 3 or math.dist(poses[-1].position, end) > MAX_DRIFT:
             raise DataError(
                 f"The replay of {record.key} does not end where its record does. Run `objnav verify`."
             )

@@ -71,7 +71,7 @@ class Eyes:
 
     def __init__(self, scene: Scene, task: Task) -> None:
         rotation = stage_rotation(scene.read_for(task))
-        self._annotations = read_annotations(scene.file) if semantics_sha256(scene) else None
+        self._annotations = read_annotations(scene.file) if _has_semantics(scene) else None
         self.has_semantics = self._annotations is not None
         if self._annotations:
             self._renderer = Renderer(self._annotations.mesh, rotation, surfaces=Surfaces.LABELS)
@@ -89,8 +89,11 @@ class Eyes:
 
 def semantics_sha256(scene: Scene) -> str | None:
     """The hashes of a scene's semantic files, or None if one is missing."""
-    files = annotation_files(scene.file)
-    return " ".join(map(file_sha256, files)) if all(file.is_file() for file in files) else None
+    return " ".join(map(file_sha256, annotation_files(scene.file))) if _has_semantics(scene) else None
+
+
+def _has_semantics(scene: Scene) -> bool:
+    return all(file.is_file() for file in annotation_files(scene.file))
 
 
 def shrunk(camera: Camera) -> Camera:

@@ -19,13 +19,12 @@ from objnav.core.gpus import Gpu
 from objnav.runs import EPISODES_FILE, load_run
 from objnav.runs.attachments import DIAGNOSES, read_calls, read_notes
 from objnav.runs.record import EpisodeRecord
+from objnav.sim.trajectory import MAX_DRIFT
 from objnav.web.pictures import frame_urls, jpeg_url, outline_url
 from objnav.web.viewer.rerun import rerun_command
 
 if TYPE_CHECKING:
     from objnav.analysis.replay.frame_reader import FrameReader
-
-_DRIFT = 0.01  # metres between the recorded end and the replayed one
 
 
 class OpenedRun:
@@ -69,7 +68,7 @@ class OpenedRun:
             with self._noting_trouble(shown):
                 poses = [moment.pose for moment in self._frame_reader().moments(record)]
                 shown["track"] = track_data(episode_map, poses)
-                if math.dist(poses[-1].position, record.path[-1]) > _DRIFT:
+                if math.dist(poses[-1].position, record.path[-1]) > MAX_DRIFT:
                     raise DataError("The replay does not end where the record does. Run `objnav verify`.")
             with self._noting_trouble(shown):
                 shown["photos"] = self._photos(record)

@@ -11,7 +11,7 @@ from objnav.analysis.reports.scoring import Scores
 from objnav.benchmarks.episodes import open_split
 from objnav.core.geometry import bearing, wrap_angle
 from objnav.runs import load_run
-from tests.analysis.reports.helpers import oracle, play
+from tests.analysis.reports.helpers import oracle, play, stopping_within
 from tests.support import DEVICE, read_gz
 
 
@@ -70,19 +70,13 @@ def forgetting_to_stop(live):
         live.step(Action.LEFT)
 
 
-def stopping_short(live):
-    while live.state.leg.distance >= 0.6:
-        live.step(live.oracle_action())
-    live.step(Action.STOP)
-
-
 # For each episode of the sample: how to fail, and the cause with the object that it names.
 FAILURES = {
     "flat/0": (looking_around, Cause.NEVER_SAW, None),
     "flat/1": (stopping_at("chair"), Cause.OTHER_OBJECT, "chair"),
     "flat/2": (stopping_at("toilet"), Cause.OTHER_OBJECT, "toilet"),
     "flat/3": (stopping_at("bed"), Cause.OTHER_OBJECT, "bed"),
-    "flat/4": (stopping_short, Cause.OUTSIDE_REGION, None),
+    "flat/4": (stopping_within(0.6), Cause.OUTSIDE_REGION, None),
     "flat/5": (forgetting_to_stop, Cause.DID_NOT_STOP, None),
     "flat/6": (oracle, Cause.SUCCESS, None),
     "flat/7": (stopping_at("chair"), Cause.OTHER_OBJECT, "chair"),

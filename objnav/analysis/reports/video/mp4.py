@@ -26,11 +26,11 @@ from objnav.core.storage import atomic_write
 from objnav.runs import Run
 from objnav.serving.plan import habitat_python
 from objnav.sim.backends.interface import Frame
+from objnav.sim.trajectory import MAX_DRIFT
 
 log = logging.getLogger(__name__)
 
 _MAP_SIZE = (520, PANEL_HEIGHT)
-_DRIFT = 0.01  # metres between the recorded end and the replayed one
 
 
 def choose(run: Run, names: Sequence[str], *, failures: bool) -> set[str]:
@@ -98,7 +98,7 @@ def _frames(
             sheet = Sheet(run, result, [panel.width for panel, _ in row])
         yield sheet.filled(row)
     drift = math.dist(path[-1], result.path[-1])
-    if drift > _DRIFT:
+    if drift > MAX_DRIFT:
         log.warning(
             "Episode %s ends %.2f m from its record. Check it with `objnav verify`.", result.record.key, drift
         )

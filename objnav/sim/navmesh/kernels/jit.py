@@ -19,7 +19,7 @@ def kernel(function: Function) -> Function:
 
 def entry_point(function: Function) -> Function:
     """Compile such a function for Python to call. It holds the GIL, so threads can share scratch space."""
-    return _cached(function, _nrt=False)
+    return compile_cached(function, _nrt=False, **_OPTIONS)
 
 
 def allocating_kernel(function: Function) -> Function:
@@ -28,8 +28,4 @@ def allocating_kernel(function: Function) -> Function:
 
 def allocating(function: Function) -> Function:
     """Compile an entry point that may allocate arrays."""
-    return _cached(function, _nrt=True)
-
-
-def _cached(function: Function, **options: bool) -> Function:
-    return compile_cached(function, **options, **_OPTIONS)
+    return compile_cached(function, _nrt=True, **_OPTIONS)
