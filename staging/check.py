@@ -56,9 +56,7 @@ def changed_files(record: Manifest) -> list[str]:
 
 def files_of(target: Target, contents: Contents, record: Manifest) -> list[str]:
     """The files in the data root that belong to a target, by their names in the record."""
-    found: list[Path | None] = [*contents.episode_files]
-    if target.is_generated:
-        found += target.builder(record.root).files
+    found: list[Path | None] = [*contents.episode_files, *target.built_files(record.root)]
     for scene_id in contents.scene_ids:
         found += scene_files(scene_id, record.root, semantic=False)
         found += scene_files(scene_id, record.root, semantic=True) if target.semantics else []

@@ -74,11 +74,12 @@ class Stager:
         """Returns the files that were not there before."""
         builder, archive = target.builder(self.root), self.sources.archives[FURNITURE_FILE]
         folder = work_folder(self.root)
-        require_space(
-            [(folder, 0 if archive.local_file else archive.size), (self.root, builder.bytes_to_come)]
-        )
         absent = [file for file in builder.files if not file.is_file()]
-        builder.build(furniture_file(archive, folder, self.accepted_hashes))
+        if builder.needs_furniture:
+            download = 0 if archive.local_file else archive.size
+            require_space([(folder, download), (self.root, builder.bytes_to_come)])
+            builder.build_houses(furniture_file(archive, folder, self.accepted_hashes))
+        builder.build_split()
         return absent
 
     def _download(self, step: Step) -> Download | None:

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
 from objnav.benchmarks.episodes import CORPORA, Corpus, Counts, Split, SplitSource
-from objnav.benchmarks.episodes.catalogue import ALIASES, FURNISHED
+from objnav.benchmarks.episodes.catalogue import ALIASES, FURNISHED, RETIRED
 from objnav.benchmarks.episodes.ground_truth import usual_file
 from objnav.benchmarks.episodes.scenes import locate
 from objnav.benchmarks.tasks.corpus import without_language
@@ -58,16 +58,23 @@ class Target:
         return self.corpus is not None and self.corpus.scans == "furnished"
 
     @property
+    def is_retired(self) -> bool:
+        return self.corpus is not None and self.corpus.name in RETIRED
+
+    @property
     def is_test_split(self) -> bool:
         return self.split.startswith("test")
 
     def builder(self, root: Path) -> Builder:
-        from objnav.houses.building import Builder  # which loads numba
+        from objnav.houses.building import VERSION, Builder  # which loads numba
 
-        return Builder(root, "v1", self.split, FURNISHED[self.split])
+        return Builder(root, VERSION, self.split, FURNISHED[self.split])
 
     def is_unbuilt(self, root: Path) -> bool:
-        return self.is_generated and not all(map(Path.is_file, self.builder(root).files))
+        return not all(map(Path.is_file, self.built_files(root)))
+
+    def built_files(self, root: Path) -> list[Path]:
+        return self.builder(root).files if self.is_generated and not self.is_retired else []
 
     def source(self, root: Path) -> SplitSource | None:
         if self.corpus is None:

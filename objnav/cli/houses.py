@@ -46,13 +46,15 @@ def command(seed: int, count: int, out: Path, furniture: Path | None) -> None:
 
     Each house has 50 ObjectNav episodes and 50 open-vocabulary episodes.
     """
-    from objnav.houses.building import Builder
+    from objnav.houses.building import VERSION, Builder
 
     if furniture and file_sha256(furniture) != FURNITURE_SHA256:
         log.warning("%s is not %s, so nobody else's houses will match these.", furniture, FURNITURE_FILE)
-    builder = Builder(absolute(out), f"seed-{seed}-count-{count}", "val", Recipe(seed, count))
+    builder = Builder(absolute(out), f"{VERSION}-seed-{seed}-count-{count}", "val", Recipe(seed, count))
     try:
-        builder.build(furniture or _fetched_furniture())
+        if builder.needs_furniture:
+            builder.build_houses(furniture or _fetched_furniture())
+        builder.build_split()
     except OSError as error:
         raise InputError(f"Cannot write to {out}: {error.strerror}. Choose another --out.") from error
     for index in builder.index_files:

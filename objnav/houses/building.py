@@ -2,27 +2,24 @@
 
 from __future__ import annotations
 
-import contextlib
 import logging
+import os
+from functools import lru_cache, partial
 from pathlib import Path
 from random import Random
-from typing import Iterator, NamedTuple
-
-import numpy as np
+from typing import Callable, Iterator, Sequence
 
 from objnav.benchmarks.episodes.catalogue import Recipe
+from objnav.benchmarks.episodes.files import load_json
 from objnav.benchmarks.tasks import SHIPPED_BODY
 from objnav.core.storage import atomic_write
-from objnav.houses import files, paints
-from objnav.houses.arrangements import Shop
-from objnav.houses.episodes import BENCHMARKS, EpisodeMaker
-from objnav.houses.furnishing import CrampedError, furnish
-from objnav.houses.library import Library
+from objnav.core.workers import in_workers
+from objnav.houses import files, habitat_configs
+from objnav.houses.episodes import BENCHMARKS, Benchmark, EpisodeMaker, first_episodes
+from objnav.houses.furniture.library import Library
+from objnav.houses.furniture.pieces import MODELS
+from objnav.houses.home import design, house_name
 from objnav.houses.light import Voxels
-from objnav.houses.mesh import Mesh, Thing
-from objnav.houses.pieces import MODELS
-from objnav.houses.plan import Room, draw_plan
-from objnav.houses.shell import Style, shell_of
 from objnav.sim.navmesh.building import build_navmesh
 from objnav.sim.navmesh.files import decode_navmesh
 from objnav.sim.scenes.orientation import Z_UP
@@ -30,115 +27,133 @@ from objnav.sim.scenes.stage import Stage
 
 log = logging.getLogger(__name__)
 
-SCENES = "scene_datasets/furnished"
+VERSION = "v2"
+SCENES = f"scene_datasets/furnished_{VERSION}"
 CREDITS = f"{SCENES}/CREDITS.md"
+DATASET_CONFIG = f"{SCENES}/furnished.scene_dataset_config.json"
 
-
-_HOUSE_BYTES = 60_000_000  # about
+_HOUSE_BYTES = 55_000_000  # about
+_MOST_WORKERS = 4  # each needs up to 2 GB
 _SCENE_FILES = (".glb", ".semantic.glb", ".semantic.txt", ".navmesh", ".objectnav.navmesh")
 
 
-class Home(NamedTuple):
-    rooms: list[Room]
-    things: list[Thing]
-
-
 class Builder:
-    """Builds one split. Existing houses are kept, so an interrupted build can continue."""
+    """Builds one split. Existing files are kept, so an interrupted build can continue.
+
+    Each house keeps all its episodes beside its scene, and a split takes the first few of them.
+    """
 
     def __init__(self, root: Path, collection: str, split: str, recipe: Recipe) -> None:
         self._root, self._recipe = root, recipe
-        self.index_files = [
-            root / f"datasets/{each.folder}/furnished/{collection}/{split}/{split}.json.gz"
-            for each in BENCHMARKS
-        ]
-        self.names = [f"home-{recipe.seed}-{number:03}" for number in range(recipe.houses)]
+        self._folders = [f"datasets/{each.folder}/furnished/{collection}" for each in BENCHMARKS]
+        self.index_files = [root / folder / split / f"{split}.json.gz" for folder in self._folders]
+        self._houses = [_House(root, recipe.seed, number) for number in range(recipe.houses)]
 
     @property
     def files(self) -> list[Path]:
-        return [*(file for name in self.names for file in self._files_of(name)), *self._last_files]
+        of_houses = (file for house in self._houses for file in house.files)
+        return [*of_houses, self._root / CREDITS, *self._split_files()]
 
     @property
     def bytes_to_come(self) -> int:
-        return len(self._missing) * _HOUSE_BYTES
+        return len(self._missing_houses()) * _HOUSE_BYTES
 
     @property
-    def _missing(self) -> list[str]:
-        return [name for name in self.names if not all(map(Path.is_file, self._files_of(name)))]
+    def needs_furniture(self) -> bool:
+        return bool(self._missing_houses()) or not (self._root / CREDITS).is_file()
+
+    def build_houses(self, furniture: Path) -> None:
+        missing = self._missing_houses()
+        if missing:
+            log.info("Building %d of the %d houses", len(missing), len(self._houses))
+        for number, house in enumerate(_build_each(missing, furniture), 1):
+            log.info("Built %s (%d of %d)", house.name, number, len(missing))
+        if not (self._root / CREDITS).is_file():
+            _write(self._root / CREDITS, _library(furniture).credits().encode())
+
+    def build_split(self) -> None:
+        for file, make in self._split_files().items():
+            if not file.is_file():
+                _write(file, make())
+
+    def _missing_houses(self) -> list[_House]:
+        return [house for house in self._houses if not all(map(Path.is_file, house.files))]
+
+    def _split_files(self) -> dict[Path, Callable[[], bytes]]:
+        """Map each file to what makes it. The index files are last, because they mark a split as complete."""
+        objectnav = self._folders[0]
+        makers: dict[Path, Callable[[], bytes]] = {
+            self._root / DATASET_CONFIG: habitat_configs.scene_dataset_config,
+            self._root / objectnav / "objectnav_furnished.yaml": partial(
+                habitat_configs.objectnav_config, objectnav
+            ),
+        }
+        for benchmark, index in zip(BENCHMARKS, self.index_files):
+            for house in self._houses:
+                file = index.with_name("content") / f"{house.name}.json.gz"
+                makers[file] = partial(house.first_episodes, benchmark, self._recipe.episodes_each)
+        for benchmark, index in zip(BENCHMARKS, self.index_files):
+            makers[index] = partial(files.json_gz, {"episodes": [], **benchmark.of_each_file})
+        return makers
+
+
+class _House:
+    def __init__(self, root: Path, seed: int, number: int) -> None:
+        self._root, self._seed, self._number = root, seed, number
+        self.name = house_name(seed, number)
+
+    @property
+    def files(self) -> list[Path]:
+        return [*map(self._file, _SCENE_FILES), *map(self._episode_file, BENCHMARKS)]
+
+    def first_episodes(self, benchmark: Benchmark, count: int) -> bytes:
+        return files.json_gz(first_episodes(load_json(self._episode_file(benchmark)), count))
 
     def build(self, furniture: Path) -> None:
-        library, missing = Library(furniture, MODELS), self._missing
-        for number, name in enumerate(missing, 1):
-            log.info("Building %s (%d of %d)", name, number, len(missing))
-            for file, content in zip(self._files_of(name), self._contents(library, name)):
-                _write(file, content)
-        indexes = (files.json_gz({"episodes": [], **each.of_each_file}) for each in BENCHMARKS)
-        for file, content in zip(self._last_files, (library.credits().encode(), *indexes)):
+        for file, content in zip(self.files, self._contents(_library(furniture))):
             _write(file, content)
 
-    @property
-    def _last_files(self) -> list[Path]:
-        """The files that are written last, because an index file marks its split as complete."""
-        return [self._root / CREDITS, *self.index_files]
-
-    def _files_of(self, name: str) -> list[Path]:
-        scenes = (self._root / SCENES / name / f"{name}{ending}" for ending in _SCENE_FILES)
-        return [*scenes, *(index.with_name("content") / f"{name}.json.gz" for index in self.index_files)]
-
-    def _contents(self, library: Library, name: str) -> Iterator[bytes]:
-        """Yield the content of each of `_files_of`, in order.
-
-        The scene is written before later steps read it.
-        """
-        home, scene = design(library, name), self._files_of(name)[0]
+    def _contents(self, library: Library) -> Iterator[bytes]:
+        """Yield the content of each of `files`, in order. The scene is written before later steps read it."""
+        home, scene = design(library, self._seed, self._number), self._file(".glb")
         voxels = Voxels(home.things)
-        yield files.scene_glb(list(_shaded(home, voxels)))
+        yield files.scene_glb(list(home.shaded(voxels)))
         yield from files.semantics(home.things)
         geometry = Stage(scene, Z_UP).geometry()
         bodies = (SHIPPED_BODY, *(each.task.body for each in BENCHMARKS))
         navmeshes = {body: build_navmesh(*geometry, body) for body in bodies}
         yield from (navmeshes[body] for body in bodies[:2])
+        scene_id = scene.relative_to(self._root / "scene_datasets").as_posix()
         for benchmark in BENCHMARKS:
-            maker = EpisodeMaker(
-                benchmark, *home, voxels, decode_navmesh(navmeshes[benchmark.task.body], scene)
-            )
-            chance = Random(f"{name} {benchmark.folder}")
-            yield files.json_gz(
-                maker.document(f"furnished/{name}/{scene.name}", self._recipe.episodes_each, chance)
-            )
+            navmesh = decode_navmesh(navmeshes[benchmark.task.body], scene)
+            maker = EpisodeMaker(benchmark, home, voxels, navmesh)
+            chance = Random(f"{self.name} {benchmark.folder}")
+            yield files.json_gz(maker.document(scene_id, f"./data/{DATASET_CONFIG}", chance))
+
+    def _file(self, ending: str) -> Path:
+        return self._root / SCENES / self.name / f"{self.name}{ending}"
+
+    def _episode_file(self, benchmark: Benchmark) -> Path:
+        return self._file(f".{benchmark.folder}.json.gz")
 
 
-def design(library: Library, name: str) -> Home:
-    chance = Random(name)
-    while True:
-        with contextlib.suppress(CrampedError):
-            return _furnished(draw_plan(chance), Shop(library, chance))
+def _build_each(houses: Sequence[_House], furniture: Path) -> Iterator[_House]:
+    """Yield each house once it is built."""
+    workers = min(len(houses), os.cpu_count() or 1, _MOST_WORKERS)
+    if workers > 1:
+        remedy = "Free some memory, and repeat the command. The finished houses are kept."
+        for house, _ in in_workers(partial(_House.build, furniture=furniture), houses, workers, remedy):
+            yield house
+    else:
+        for house in houses:
+            house.build(furniture)
+            yield house
 
 
-def _furnished(rooms: list[Room], shop: Shop) -> Home:
-    chance = shop.chance
-    style = Style(paints.wood(chance), chance.choice(paints.FRAMES))
-    entrances = [room for room in rooms if room.kind in ("hall", "living room") and not room.floor]
-    entrance = min(entrances, key=lambda room: (not room.outer_walls, room.kind))
-    furnishings = [furnish(room, shop, has_front_door=room is entrance) for room in rooms]
-    things = [
-        Thing(category, number, meshes)
-        for number, (room, furnishing) in enumerate(zip(rooms, furnishings))
-        for category, meshes in (*shell_of(room, style, chance), *furnishing.things())
-    ]
-    return Home(rooms, things)
-
-
-def _shaded(home: Home, voxels: Voxels) -> Iterator[tuple[Mesh, np.ndarray]]:
-    for thing in home.things:
-        for mesh in thing.meshes:
-            vertices, normals, _, _, paint = mesh
-            light = (
-                np.ones_like(vertices)
-                if paint.glows
-                else voxels.light(home.rooms[thing.room], vertices, normals)
-            )
-            yield mesh, light * np.array(paint.colour)
+@lru_cache(maxsize=1)
+def _library(furniture: Path) -> Library:
+    """Unpacking the furniture takes seconds, so each process does it once."""
+    return Library(furniture, MODELS)
 
 
 def _write(file: Path, content: bytes) -> None:

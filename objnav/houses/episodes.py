@@ -1,31 +1,32 @@
-"""A house's goals with their viewpoints, and episodes that lead to them, in habitat's format."""
+"""A house's goals, and episodes that lead to them, in habitat's format."""
 
 from __future__ import annotations
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from random import Random
-from typing import Any, Callable, Iterator, NamedTuple, Sequence
+from typing import Any, Callable, NamedTuple, Sequence
 
 import numpy as np
 
+from objnav.benchmarks.episodes.catalogue import EPISODES_IN_A_HOUSE
 from objnav.benchmarks.tasks import Task, standard_task
 from objnav.core.geometry import Vec3, vec3
+from objnav.houses.home import Home
 from objnav.houses.light import Voxels
 from objnav.houses.mesh import Thing, sin_cos
-from objnav.houses.plan import Room
+from objnav.houses.viewpoints import standing_points, viewpoints
 from objnav.sim.navmesh.files import NavmeshData
 from objnav.sim.navmesh.mesh import Navmesh
 
 HM3D_CATEGORIES = ("chair", "bed", "plant", "toilet", "tv_monitor", "sofa")  # in the order of their ids
 NEAREST_START, FARTHEST_START = 1.0, 30.0
-VIEW_RANGE = 1.0
 
 _LEAST_DETOUR = 1.05  # of the way to the goal, against a straight line
-_LEAST_SEEN = 0.25  # of an object's points
-_TARGETS = 48
-_LEAST_ISLAND = 10.0  # square metres; a smaller one is the top of a bed, or a corner behind it
-_OFF_FLOOR = 0.25
+_STAIRS_EVERY = 4  # episodes
+# On one floor, a start at twice this distance is kept half as often. This gives the distances of HM3D.
+_SURE_DISTANCE = 2.0
+_ON_A_FLOOR = 0.25
 _TRIES = 300
 _NOT_OBJECTS = {"floor", "wall", "ceiling", "ceiling light", "stairs", "door frame", "door", "window"}
 
@@ -35,6 +36,7 @@ class Benchmark(NamedTuple):
     folder: str  # under datasets/
     spacing: float  # of viewpoints, so that their success radii leave no gaps
     is_goal: Callable[[str], bool]
+    takes_stairs: bool
     of_each_episode: dict[str, Any]
     of_each_file: dict[str, Any]
 
@@ -42,137 +44,135 @@ class Benchmark(NamedTuple):
 _IDS = {name: number for number, name in enumerate(HM3D_CATEGORIES)}
 BENCHMARKS = (
     Benchmark(
-        standard_task("objectnav"),
-        "objectnav",
-        0.09,
-        HM3D_CATEGORIES.__contains__,
-        {},
-        {"category_to_task_category_id": _IDS, "category_to_scene_annotation_category_id": _IDS},
+        task=standard_task("objectnav"),
+        folder="objectnav",
+        spacing=0.08,
+        is_goal=HM3D_CATEGORIES.__contains__,
+        takes_stairs=True,
+        of_each_episode={},
+        of_each_file={"category_to_task_category_id": _IDS, "category_to_scene_annotation_category_id": _IDS},
     ),
     Benchmark(
-        standard_task("ovon"),
-        "ovon",
-        0.17,
-        lambda category: category not in _NOT_OBJECTS and "_" not in category,
-        {"children_object_categories": []},
-        {},
+        task=standard_task("ovon"),
+        folder="ovon",
+        spacing=0.17,
+        is_goal=lambda category: category not in _NOT_OBJECTS and "_" not in category,
+        takes_stairs=False,  # its robot climbs 0.1 m, which is less than a stair
+        of_each_episode={"children_object_categories": []},
+        of_each_file={},
     ),
 )
 
 
+class Start(NamedTuple):
+    category: str
+    position: Vec3
+    distance: float
+
+
 class EpisodeMaker:
-    def __init__(
-        self,
-        benchmark: Benchmark,
-        rooms: Sequence[Room],
-        things: Sequence[Thing],
-        voxels: Voxels,
-        navmesh: NavmeshData,
-    ) -> None:
-        self._benchmark, self._rooms, self._voxels = benchmark, rooms, voxels
+    def __init__(self, benchmark: Benchmark, home: Home, voxels: Voxels, navmesh: NavmeshData) -> None:
+        self._benchmark, self._rooms, self._voxels = benchmark, home.rooms, voxels
         self._pathfinder = Navmesh(navmesh)
-        self._floor = _standing_points(navmesh, benchmark.spacing, sorted({room.floor for room in rooms}))
+        self._standing = standing_points(navmesh, benchmark.spacing)
+        self._floors = sorted({room.floor for room in home.rooms})
         self._goals: dict[str, list[dict[str, Any]]] = defaultdict(list)
-        for number, thing in enumerate(things, 1):
+        self._floors_with: dict[str, set[float]] = defaultdict(set)
+        for number, thing in enumerate(home.things, 1):
             if benchmark.is_goal(thing.category) and (goal := self._goal(number, thing))["view_points"]:
                 self._goals[thing.category].append(goal)
+                self._floors_with[thing.category].add(home.rooms[thing.room].floor)
 
-    def document(self, scene_id: str, count: int, chance: Random) -> dict[str, Any]:
-        """Build the scene's episode file, cycling through the goal categories."""
-        episodes: list[dict[str, Any]] = []
+    def document(self, scene_id: str, dataset_config: str, chance: Random) -> dict[str, Any]:
+        """Build the scene's episode file. Each episode has the category that has been used least."""
         categories = sorted(self._goals)
         chance.shuffle(categories)
-        starts = {category: self._starts(category, chance) for category in categories}
-        while len(episodes) < count and starts:
-            category = list(starts)[len(episodes) % len(starts)]
-            found = next(starts[category], None)
-            if not found:
-                del starts[category]
-                continue
+        uses: dict[bool, Counter[str]] = {False: Counter(), True: Counter()}  # without stairs, and with
+        episodes, first_with_stairs = [], chance.randrange(_STAIRS_EVERY)
+        for number in range(EPISODES_IN_A_HOUSE):
+            wants_stairs = self._benchmark.takes_stairs and number % _STAIRS_EVERY == first_with_stairs
+            in_turn = sorted(
+                categories, key=(uses[True] if wants_stairs else uses[False] + uses[True]).__getitem__
+            )
+            start = self._start(in_turn, wants_stairs, chance)
+            uses[wants_stairs][start.category] += 1
             sin, cos = sin_cos(chance.uniform(0, 180))
             episodes.append(
                 {
-                    "episode_id": str(len(episodes)),
+                    "episode_id": str(number),
                     "scene_id": scene_id,
-                    "start_position": found[0],
+                    "scene_dataset_config": dataset_config,
+                    "start_position": start.position,
                     "start_rotation": [0.0, sin, 0.0, cos],
-                    "info": {"geodesic_distance": round(found[1], 4)},
+                    "info": {"geodesic_distance": round(start.distance, 4)},
                     "goals": [],
-                    "object_category": category,
+                    "object_category": start.category,
                     **self._benchmark.of_each_episode,
                 }
             )
-        name, used = scene_id.rpartition("/")[2], sorted({each["object_category"] for each in episodes})
-        goals = {f"{name}_{category}": self._goals[category] for category in used}
+        goals = {
+            _goals_key(scene_id, category): self._goals[category]
+            for category in sorted(uses[False] + uses[True])
+        }
         return {"goals_by_category": goals, "episodes": episodes, **self._benchmark.of_each_file}
 
     def _goal(self, number: int, thing: Thing) -> dict[str, Any]:
         vertices, room = thing.vertices, self._rooms[thing.room]
-        low, high = vertices.min(axis=0), vertices.max(axis=0)
-        x, _, z = (self._floor - self._floor.clip(low, high)).T
-        near = self._floor[
-            (x * x + z * z < VIEW_RANGE**2) & (abs(self._floor[:, 1] - room.floor) < _OFF_FLOOR)
-        ]
-        eyes = near + np.array([0, self._benchmark.task.camera_height, 0])
-        shares = self._voxels.share_seen(eyes, vertices[:: len(vertices) // _TARGETS + 1], number)
-        centre = ((low + high) / 2).round(4).tolist()
+        centre = ((vertices.min(axis=0) + vertices.max(axis=0)) / 2).round(4).tolist()
+        eye_height = self._benchmark.task.camera_height
         views = [
             {"agent_state": {"position": point, "rotation": _facing(point, centre)}, "iou": round(share, 2)}
-            for point, share in zip(near.tolist(), shares.tolist())
-            if share >= _LEAST_SEEN
+            for point, share in viewpoints(
+                thing, number, room.floor, self._standing, eye_height, self._voxels
+            )
         ]
-        names = {"object_name": f"{thing.category}_{number}", "object_category": thing.category}
         return {
             "position": centre,
             "object_id": number,
-            **names,
+            "object_name": f"{thing.category}_{number}",
+            "object_category": thing.category,
             "room_name": room.kind,
             "view_points": views,
         }
 
-    def _starts(self, category: str, chance: Random) -> Iterator[tuple[Vec3, float]]:
-        """Yield start positions with their distances.
+    def _start(self, categories: Sequence[str], wants_stairs: bool, chance: Random) -> Start:
+        """Find a start for the first category that has one. A house may have no episode with stairs."""
+        for needs_stairs in (True, False) if wants_stairs else (False,):
+            for category in categories:
+                with_goal = self._floors_with[category]
+                floors = [floor for floor in self._floors if (floor not in with_goal) == needs_stairs]
+                if floors and (start := self._start_on(floors, category, needs_stairs, chance)):
+                    return start
+        raise RuntimeError("No goal in this house can be reached.")
 
-        The nearest goal is on the same floor, and not straight ahead.
-        """
-        goals = self._goals[category]
-        points = tuple(
-            vec3(view["agent_state"]["position"]) for goal in goals for view in goal["view_points"]
-        )
-        failures = 0
-        while failures + 1 < _TRIES:
-            failures += 1
-            start = vec3(self._floor[chance.randrange(len(self._floor))].tolist())
+    def _start_on(
+        self, floors: Sequence[float], category: str, needs_stairs: bool, chance: Random
+    ) -> Start | None:
+        places = self._standing[(abs(self._standing[:, 1:2] - np.array(floors)) < _ON_A_FLOOR).any(axis=1)]
+        views = (view for goal in self._goals[category] for view in goal["view_points"])
+        points = tuple(vec3(view["agent_state"]["position"]) for view in views)
+        for _ in range(_TRIES):
+            position = vec3(places[chance.randrange(len(places))].tolist())
             search = self._pathfinder.search(points)
-            distance = search.distance(start)
-            if NEAREST_START <= distance <= FARTHEST_START:
-                end = search.path(start)[-1]
-                is_level = abs(end[1] - start[1]) < _OFF_FLOOR
-                if is_level and distance >= _LEAST_DETOUR * round(math.dist(start, end), 6):
-                    failures = 0
-                    yield start, distance
+            distance = search.distance(position)
+            is_wanted = needs_stairs or chance.random() * distance < _SURE_DISTANCE
+            if is_wanted and NEAREST_START <= distance <= FARTHEST_START:
+                straight = round(math.dist(position, search.path(position)[-1]), 6)
+                if distance >= _LEAST_DETOUR * straight:
+                    return Start(category, position, distance)
+        return None
 
 
-def _standing_points(navmesh: NavmeshData, spacing: float, floors: Sequence[float]) -> np.ndarray:
-    """Return a grid of points on the navmesh's floors, excluding stairs and furniture."""
-    triangles, islands = navmesh.triangles().astype(float), navmesh.triangle_islands()
-    found: dict[int, list[np.ndarray]] = defaultdict(list)
-    for (a, b, c), island in zip(triangles, islands.tolist()):
-        low, high = np.minimum.reduce([a, b, c]) / spacing, np.maximum.reduce([a, b, c]) / spacing
-        x, z = (
-            axis.ravel()
-            for axis in np.meshgrid(*(np.arange(low[i] // 1, high[i] + 1) * spacing for i in (0, 2)))
-        )
-        x, z = x + 0.013, z + 0.017  # off the lines of the navmesh's own cells, where its edges run
-        weights = [(q[0] - x) * (r[2] - z) - (q[2] - z) * (r[0] - x) for q, r in ((b, c), (c, a), (a, b))]
-        total = weights[0] + weights[1] + weights[2]
-        inside = np.all([weight * total > 0 for weight in weights], axis=0)
-        y = (weights[0] * a[1] + weights[1] * b[1] + weights[2] * c[1])[inside] / total[inside]
-        found[island].append(np.stack([x[inside], y, z[inside]], axis=1))
-    areas = [np.concatenate(parts) for parts in found.values()]
-    points = np.concatenate([area for area in areas if len(area) * spacing**2 >= _LEAST_ISLAND]).round(4)
-    on_floors: np.ndarray = points[(abs(points[:, 1:2] - np.array(floors)) < _OFF_FLOOR).any(axis=1)]
-    return on_floors
+def first_episodes(document: dict[str, Any], count: int) -> dict[str, Any]:
+    """Cut a scene's episode file down to its first episodes and their goals."""
+    episodes = document["episodes"][:count]
+    used = {_goals_key(episode["scene_id"], episode["object_category"]) for episode in episodes}
+    goals = {key: each for key, each in document["goals_by_category"].items() if key in used}
+    return {**document, "goals_by_category": goals, "episodes": episodes}
+
+
+def _goals_key(scene_id: str, category: str) -> str:
+    return f"{scene_id.rpartition('/')[2]}_{category}"
 
 
 def _facing(eye: Sequence[float], target: Sequence[float]) -> list[float]:

@@ -37,11 +37,12 @@ def semantics(things: Sequence[Thing]) -> tuple[bytes, bytes]:
     glb = GlbBuilder(nodes=[{"mesh": 0}], meshes=[{"primitives": []}], materials=[], textures=[], images=[])
     codes = [(number * 0x9E3779 % 0x1000000).to_bytes(3, "big") for number in range(1, len(things) + 1)]
     colours = np.array(list(map(list, codes)))
-    material = _add_material(glb, png(colours[None] / 255))
+    palette = np.pad(colours, ((0, -len(colours) % 4), (0, 0)))  # habitat crashes on rows of other lengths
+    material = _add_material(glb, png(palette[None] / 255))
     rows = ["HM3D Semantic Annotations"]
     for index, thing in enumerate(things):
         count = len(thing.vertices)
-        uvs = np.tile([(index + 0.5) / len(things), 0.5], (count, 1))
+        uvs = np.tile([(index + 0.5) / len(palette), 0.5], (count, 1))
         _add_primitive(glb, thing.meshes, np.tile(colours[index], (count, 1)), uvs, material)
         rows.append(f'{index + 1},{codes[index].hex().upper()},"{thing.category}",{thing.room}')
     return bytes(glb), "\n".join([*rows, ""]).encode()

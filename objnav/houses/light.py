@@ -11,8 +11,8 @@ from typing import Sequence
 import numpy as np
 
 from objnav.houses.mesh import Thing, sin_cos
-from objnav.houses.plan import WALL, Room
-from objnav.houses.shell import ceiling_lights, window_lights
+from objnav.houses.structure.rooms import WALL, Room
+from objnav.houses.structure.shell import ceiling_lights, window_lights
 from objnav.sim.navmesh.kernels.jit import entry_point, kernel
 
 VOXEL = 0.04

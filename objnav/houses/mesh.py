@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import math
 from typing import NamedTuple, Sequence
 
@@ -10,11 +11,21 @@ import numpy as np
 Triple = Sequence[float]
 
 
+class Holes(enum.Enum):
+    """How much of a surface a scan misses. A face is lost where noise, from -1 to 1, is over the value."""
+
+    NONE = 1.0
+    FEW = 0.72
+    SOME = 0.62
+    MOST = -0.3
+
+
 class Paint(NamedTuple):
     colour: Triple  # from 0 to 1; it tints the texture
     texture: bytes | None = None  # a PNG or JPEG file
     metres: float = 1.0  # that the texture spans
     glows: bool = False  # so light leaves it as it is
+    holes: Holes | None = None  # where they are not those of the object's category
 
 
 class Mesh(NamedTuple):
@@ -28,6 +39,12 @@ class Mesh(NamedTuple):
         """Return a copy that is turned left about the origin, and then moved."""
         vertices = turned(self.vertices * scale, degrees) + np.array(at, float)
         return self._replace(vertices=vertices, normals=turned(self.normals, degrees))
+
+    def compacted(self) -> Mesh:
+        """Return a copy without the vertices that no face uses."""
+        is_used = np.bincount(self.faces.ravel(), minlength=len(self.vertices)) > 0
+        faces = (np.cumsum(is_used) - 1)[self.faces]
+        return Mesh(self.vertices[is_used], self.normals[is_used], self.uvs[is_used], faces, self.paint)
 
     def with_backs(self) -> Mesh:
         return Mesh(
@@ -72,7 +89,7 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 
 def panel(corner: Triple, across: Triple, up: Triple, paint: Paint, cell: float = 0.15) -> Mesh:
-    """Build a rectangle along two axes, facing across × up.
+    """Build a rectangle with two sides at a right angle, facing across × up.
 
     It is divided into cells, whose corners store light.
     """

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from typing import Any, Mapping
+from typing import Any, Mapping, TypeVar
 
 from objnav.benchmarks.episodes import CORPORA, READER_VERSION
+from objnav.benchmarks.episodes.catalogue import RETIRED, retired_name
 from objnav.benchmarks.tasks import Goal, definition_of
 from objnav.benchmarks.tasks.goals import goals_in
 from objnav.benchmarks.tasks.metrics import COMMON
@@ -14,6 +15,8 @@ from objnav.core.labels import Flag, Label, LabelKind
 from objnav.runs.identity.commands import method_arguments
 from objnav.runs.recorded import RECORDED
 from objnav.runs.schema import RunHeader, Summary
+
+Given = TypeVar("Given")
 
 _VERSION_1_MARKS = (LabelKind.PARTIAL, LabelKind.SHARD, LabelKind.SUBSET, LabelKind.NON_STANDARD)
 _VERSION_1_METRICS = "distance_to_goal success spl soft_spl ndtw sdtw oracle_success path_length steps_taken"
@@ -71,6 +74,10 @@ def upgrade_header(header: dict[str, Any]) -> None:
             if agent["kind"] == RECORDED and "--" in command:
                 launch["arguments"] = method_arguments(command[command.index("--") + 1 :])
         header["format_version"] = 3
+    data = header["data"]
+    # Only version 1 of the furnished houses calls them homes.
+    if any(file.startswith("content/home-") for file in data["episode_files"]):
+        data["dataset"] = retired_name(data["dataset"]) or data["dataset"]
 
 
 def upgrade_record(record: dict[str, Any]) -> None:
@@ -165,6 +172,13 @@ class Legacy:
     may_fail_after_last_step: bool = False  # by running out of time, or by losing the agent
     has_data_labels: bool = True  # its split's content was checked
     knows_reach: bool = True  # its records say whether goals are out of reach, and have dropped_viewpoints
+    retired_corpus: str | None = None  # that it plays
+
+    def dataset(self, given: Given) -> Given | str:
+        """Return the dataset that the run continues with. Its command may use the corpus's old name."""
+        if self.retired_corpus and given == RETIRED[self.retired_corpus]:
+            return self.retired_corpus
+        return given
 
     @classmethod
     def of(cls, header: RunHeader) -> Legacy:
@@ -172,7 +186,9 @@ class Legacy:
         flags = frozenset([Flag.GOAL_LOST] if older_launches else [])
         retries = sum(launch["retried_errors"] for launch in older_launches)
         if header["data"]["rules"] > 1:
-            return cls(unrecorded_flags=flags, untracked_retries=retries)
+            dataset = header["data"]["dataset"]
+            retired = dataset if dataset in RETIRED else None
+            return cls(unrecorded_flags=flags, untracked_retries=retries, retired_corpus=retired)
         return cls(
             reader_version=1,
             unrecorded_flags=flags | {Flag.GOAL_OUT_OF_REACH},

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from objnav.benchmarks.episodes.catalogue import FURNITURE_FILE
-from objnav.houses.pieces import ROLES
+from objnav.houses.furniture.pieces import ROLES
 from tests.support import run_objnav
 
 SIZES = {  # width, depth and height in centimetres

@@ -13,9 +13,9 @@ from PIL import Image
 
 from objnav.core.errors import DataError
 from objnav.houses import files
-from objnav.houses.library import Library
-from objnav.houses.pieces import MODELS
-from objnav.houses.wavefront import as_mesh, read_obj
+from objnav.houses.furniture.library import Library
+from objnav.houses.furniture.pieces import MODELS
+from objnav.houses.furniture.wavefront import as_mesh, read_obj
 from tests.houses.furniture import write_package
 
 

@@ -13,11 +13,11 @@ from objnav.analysis.verification.verify import verify
 from objnav.benchmarks.episodes import open_split
 from objnav.core.geometry import Pose, heading_of
 from objnav.houses.building import design
-from objnav.houses.library import Library
+from objnav.houses.furniture.library import Library
 from objnav.houses.light import Voxels
 from objnav.houses.mesh import Paint, Thing, box, panel
-from objnav.houses.pieces import MODELS
-from objnav.houses.plan import Rect, Room, draw_plan
+from objnav.houses.furniture.pieces import MODELS
+from objnav.houses.structure.rooms import Rect, Room, draw_plan
 from objnav.runs import load_run
 from objnav.sim.backends.embedded.renderer import Renderer
 from objnav.sim.backends.embedded.scene import Surfaces

@@ -4,13 +4,8 @@ from __future__ import annotations
 
 import itertools
 import math
-import multiprocessing
 import os
-import signal
-import threading
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from concurrent.futures.process import BrokenProcessPool
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Iterator, NamedTuple, Sequence
 
@@ -21,8 +16,9 @@ from objnav.analysis.diagnosis.findings import Diagnosis
 from objnav.analysis.diagnosis.glances import semantics_sha256
 from objnav.analysis.diagnosis.store import read_diagnosis, write_diagnosis
 from objnav.analysis.replay.run_data import RunData
-from objnav.core.errors import DataError, InputError, ObjnavError
+from objnav.core.errors import DataError, InputError
 from objnav.core.text import pluralize
+from objnav.core.workers import in_workers
 from objnav.runs import Run, load_run
 from objnav.runs.attachments import DIAGNOSES
 from objnav.runs.record import EpisodeRecord
@@ -127,32 +123,9 @@ def _batches(records: Sequence[EpisodeRecord], size: int) -> Iterator[list[Episo
 def _in_workers(
     place: _Place, batches: Sequence[list[EpisodeRecord]], workers: int
 ) -> Iterator[tuple[EpisodeRecord, Diagnosis | str]]:
-    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker) as pool:
-        futures = {pool.submit(_diagnose_batch, place, batch): batch for batch in batches}
-        try:
-            for future in as_completed(futures):
-                yield from zip(futures[future], future.result())
-        except BrokenProcessPool:
-            raise ObjnavError(
-                "A worker was killed, perhaps because memory ran out. Repeat the command with fewer "
-                "--workers. The finished episodes are kept."
-            ) from None
-        finally:
-            for future in futures:
-                future.cancel()
-
-
-def _start_worker() -> None:
-    """Make the worker end quietly on Ctrl-C, and when the command is killed."""
-
-    def end_with_parent() -> None:
-        parent = multiprocessing.parent_process()
-        assert parent, "a worker has one"
-        parent.join()
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    threading.Thread(target=end_with_parent, daemon=True).start()
+    remedy = "Repeat the command with fewer --workers. The finished episodes are kept."
+    for batch, results in in_workers(partial(_diagnose_batch, place), batches, workers, remedy):
+        yield from zip(batch, results)
 
 
 @lru_cache(maxsize=1)

@@ -10,6 +10,7 @@ from objnav.benchmarks.tasks.registry import all_definitions
 from objnav.core.errors import unknown_name
 
 RECORD_NAME = "objnav-data.json"  # in a data root: what was staged there, and from which archives
+EPISODES_IN_A_HOUSE = 50
 
 
 class Recipe(NamedTuple):
@@ -17,18 +18,27 @@ class Recipe(NamedTuple):
 
     seed: int
     houses: int
-    episodes_each: int = 50
+    episodes_each: int = EPISODES_IN_A_HOUSE
 
     @property
     def counts(self) -> Counts:
         return Counts(self.houses * self.episodes_each, self.houses)
 
 
-FURNISHED = {"val": Recipe(1, 20), "val_mini": Recipe(1, 2, 15), "train": Recipe(2, 20)}
+FURNISHED = {
+    "val": Recipe(1, 20),
+    "val_100": Recipe(1, 20, 5),
+    "val_mini": Recipe(1, 2, 15),
+    "train": Recipe(2, 20),
+}
+# Version 1 of the furnished houses is read but not built. Each of its corpora once had the name beside it.
+RETIRED = {"furnished_v1": "furnished", "furnished_ovon_v1": "furnished_ovon"}
+RETIRED_BUILDER = "e8b02d4"  # the commit
 FURNITURE_FILE = "sweethome3d-furniture_1.8-1_all.deb"
 FURNITURE_SHA256 = "3ccb90c63f9525e887a767b9cd5c8b6933b8b6b2973a615a5359ee68a2118668"
 
 
+_FURNISHED_V1 = {"val": Counts(1000, 20), "val_mini": Counts(30, 2), "train": Counts(1000, 20)}
 _OBJECTNAV_SPLITS = ("val", "val_mini")
 _OVON_SPLITS = ("val_unseen", "val_seen", "val_seen_synonyms")
 _RXR_SPLITS = tuple(
@@ -99,9 +109,37 @@ CORPORA = {
         Corpus(
             "furnished",
             "objectnav",
-            "datasets/objectnav/furnished/v1",
+            "datasets/objectnav/furnished/v2",
             tuple(FURNISHED),
             {split: recipe.counts for split, recipe in FURNISHED.items()},
+            {
+                "val": "82c9cdb1f50ac1e76a715957183d4b646057b6343fbb0f0aa664136d60b6c513",
+                "val_100": "946f59291298d90fe0d802dc26c0ae6567300413f2ae0346987aee61134ab84c",
+                "val_mini": "5ce6a0677ea287cbc5d7d1f806bc1ed2d7b3974fd27a0eeeace6db0c7bc310e5",
+                "train": "2e786d85a5fa8ec7b98d00745b733af901b93b73412dd862ba976e397ee5e992",
+            },
+            scans="furnished",
+        ),
+        Corpus(
+            "furnished_ovon",
+            "ovon",
+            "datasets/ovon/furnished/v2",
+            tuple(FURNISHED),
+            {split: recipe.counts for split, recipe in FURNISHED.items()},
+            {
+                "val": "12941f35697eb04d486e66a8dafb323d7a08e3197bc1b4b4572ffebf7f431a01",
+                "val_100": "5bf76b82d789e6dc50c1bc2fb32d03facbceb8b51aa8565c1c1bbf6b06a96e9c",
+                "val_mini": "704c352815f19f54e8f731873618c539b152410fd2106bbb847d5c73993da33c",
+                "train": "e4d702034dca2f950d1b68b06d090c6aa4a688fddd3692652ba0bc55aa2e33c5",
+            },
+            scans="furnished",
+        ),
+        Corpus(
+            "furnished_v1",
+            "objectnav",
+            "datasets/objectnav/furnished/v1",
+            tuple(_FURNISHED_V1),
+            _FURNISHED_V1,
             {
                 "val": "614c2cff0d001e24a9d6af74dd51b5cdb327daaf0a9aa179aa1775f9ffda0abd",
                 "val_mini": "84d40c8392278f4d1de5ec1cc5b93719e691382de162fb8a7ad6bef73e1edd8e",
@@ -110,11 +148,11 @@ CORPORA = {
             scans="furnished",
         ),
         Corpus(
-            "furnished_ovon",
+            "furnished_ovon_v1",
             "ovon",
             "datasets/ovon/furnished/v1",
-            tuple(FURNISHED),
-            {split: recipe.counts for split, recipe in FURNISHED.items()},
+            tuple(_FURNISHED_V1),
+            _FURNISHED_V1,
             {
                 "val": "8f9142e9adbb822a7be3e0c4564f29e55635fef5b66c0d5db42baec6bf139018",
                 "val_mini": "91e1d805f9b4aaba262ad849ae2b26374b488076a0932abe8d08bcd5ef8b2805",
@@ -173,6 +211,11 @@ def find_corpus(name: str) -> Corpus:
     if corpus is None:
         raise unknown_name("dataset", name, [each.name for each in all_corpora()])
     return corpus
+
+
+def retired_name(name: str) -> str | None:
+    """Return today's name for version 1 of the corpus, if it has been replaced."""
+    return next((retired for retired, former in RETIRED.items() if former == name), None)
 
 
 def corpora_served_with(definition: TaskDefinition) -> list[Corpus]:

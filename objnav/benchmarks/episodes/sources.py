@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Sequence
 
-from objnav.benchmarks.episodes.catalogue import CORPORA, find_corpus
+from objnav.benchmarks.episodes.catalogue import CORPORA, RETIRED, RETIRED_BUILDER, find_corpus, retired_name
 from objnav.benchmarks.episodes.misplaced import misplaced_index_hint
 from objnav.benchmarks.episodes.reader import READER_VERSION
 from objnav.benchmarks.tasks import task_names
@@ -49,6 +49,12 @@ class SplitSource:
         if self.is_sample:
             return "Install objnav again: the sample ships with it."
         split, root = without_language(self.split)[0], shlex.quote(str(self.data_root))
+        if self.dataset in RETIRED:
+            return (
+                f"objnav no longer builds these houses. Install its commit {RETIRED_BUILDER} in another "
+                f"environment, and run there: objnav-stage {RETIRED[self.dataset]} --split {split} "
+                f"--data-root {root}"
+            )
         return f"Stage it with: objnav-stage {self.dataset} --split {split} --data-root {root}"
 
     def missing_index_remedy(self) -> str:
@@ -56,6 +62,9 @@ class SplitSource:
         link = broken_link(self.index_file)
         if link:
             return link
+        retired = retired_name(self.dataset)
+        if retired and self.split in CORPORA[retired].staged_splits(self.data_root):
+            return f"Version 1 is here, which --dataset {retired} plays. {self.staging_hint}"
         hint = misplaced_index_hint(self.corpus, self.data_root, self.split) if self.corpus else None
         return f"{hint} If it is not, the split is needed. {self.staging_hint}" if hint else self.staging_hint
 

@@ -157,7 +157,7 @@ def evaluate(
     options = ServerOptions.of(
         overrides,
         preset,
-        dataset=dataset,
+        dataset=legacy.dataset(dataset),
         split=split,
         data_root=data_root,
         ground_truth=ground_truth,

@@ -124,7 +124,7 @@ def open_run(
     options = ServerOptions.of(
         overrides,
         preset,
-        dataset=dataset,
+        dataset=legacy.dataset(dataset),
         split=split,
         data_root=data_root,
         ground_truth=ground_truth,

@@ -7,18 +7,26 @@ from typing import Iterator
 
 import numpy as np
 
-from objnav.houses import paints, pieces
-from objnav.houses.arrangements import CONTENTS, NEEDED, Arrangement, Item, Shop, alone, sofa, television
+from objnav.houses.furniture import pieces
+from objnav.houses.furniture.arrangements import Arrangement, Item, Shop, alone, sofa, television
+from objnav.houses.furniture.contents import CONTENTS, LIVED_IN, NEEDED, SPARE
 from objnav.houses.mesh import Mesh, sin_cos
-from objnav.houses.plan import WALL, Rect, Room, Wall
-from objnav.houses.shell import framed, on_wall
+from objnav.houses.structure import paints
+from objnav.houses.structure.rooms import WALL, Rect, Room, Wall
+from objnav.houses.structure.shell import framed, on_wall
 
 _FRESH_STARTS = 6  # for a room
-_TRIES = 80  # for an arrangement
+_TRIES, _TRIES_IF_OPTIONAL = 80, 25  # for an arrangement
 _PASSAGE = 0.32  # metres to either side of a way through
 _CELL = 0.08
+_AREA_FOR_A_SPARE = 3.0
 _FLAT = 0.05  # what is lower is walked over
 _SILL = 0.95  # what is higher would hide a window
+_HANGINGS = (
+    *[("picture", paints.artwork)] * 3,
+    ("picture", paints.dark_print),
+    ("mirror", paints.reflection),
+)
 
 
 class CrampedError(Exception):
@@ -42,10 +50,16 @@ class Furnishing:
         self._placed: list[tuple[Wall, Item]] = []
         self._sofa: tuple[Wall, float] | None = None
         if has_front_door:
-            self._add(alone(pieces.FRONT_DOOR, 0.9), room.outer_walls)
+            self._add(alone(pieces.FRONT_DOOR, 0.9), room.outer_walls, _TRIES)
         for arrangement, odds in CONTENTS[room.kind]:
-            if shop.odds(odds) and not self._add(arrangement, room.walls) and odds == NEEDED:
-                raise CrampedError
+            if odds == NEEDED:
+                if not self._add(arrangement, room.walls, _TRIES):
+                    raise CrampedError
+            elif shop.odds(odds):
+                self._add(arrangement, room.walls, _TRIES_IF_OPTIONAL)
+        if room.kind in LIVED_IN:
+            for _ in range(round(room.rect.area / _AREA_FOR_A_SPARE)):
+                self._add(shop.chance.choice(SPARE), room.walls, _TRIES_IF_OPTIONAL)
 
     def things(self) -> Iterator[tuple[str, list[Mesh]]]:
         """Return each piece together with its category."""
@@ -56,20 +70,20 @@ class Furnishing:
                 item.role.category,
                 on_wall(wall, [mesh.placed(item.degrees, at, item.scale) for mesh in meshes]),
             )
-        if self._room.kind not in ("bathroom", "stairs"):
+        if self._room.kind not in ("bathroom", "storeroom", "stairs"):
             for wall in self._room.walls:
                 yield from self._pictures(wall)
 
-    def _add(self, arrangement: Arrangement, walls: list[Wall]) -> bool:
+    def _add(self, arrangement: Arrangement, walls: list[Wall], tries: int) -> bool:
         chance = self._shop.chance
-        for attempt in range(_TRIES if walls else 0):
+        for attempt in range(tries if walls else 0):
             wall, items = chance.choice(walls), list(arrangement(self._shop))
             spans = [_footprint(item) for item in items]
             least, most = 0.03 - min(s.x0 for s in spans), wall.length - 0.03 - max(s.x1 for s in spans)
             along = chance.choice((least, most, *(chance.uniform(least, most) for _ in range(2))))
-            if arrangement is television and self._sofa and attempt < _TRIES // 2:
+            if arrangement is television and self._sofa and attempt < tries // 2:
                 wall = walls[(walls.index(self._sofa[0]) + 2) % 4]
-                along = wall.length - self._sofa[1] + chance.uniform(-1, 1) * attempt / 25
+                along = wall.length - self._sofa[1] + chance.uniform(-1, 1) * attempt / 8
             if self._take(wall, [item._replace(x=item.x + along) for item in items]):
                 self._sofa = (wall, along) if arrangement is sofa else self._sofa
                 return True
@@ -90,7 +104,7 @@ class Furnishing:
         ):
             return False
         self._solid += solid
-        self._tall += (rect for item, rect in areas if item.top > 1.3)
+        self._tall += (rect for item, rect in areas if item.top > 1.15)
         self._kept_free += fronts
         self._placed += ((wall, item) for item in items)
         return True
@@ -125,17 +139,16 @@ class Furnishing:
 
     def _pictures(self, wall: Wall) -> Iterator[tuple[str, list[Mesh]]]:
         chance = self._shop.chance
-        for _ in range(int(wall.length / 2)):
+        for _ in range(int(wall.length / 1.2)):
             width, height = chance.uniform(0.35, 0.9), chance.uniform(0.4, 0.65)
             left = chance.uniform(0.2, wall.length - width - 0.2)
             area = _in_room(wall, Rect(left - 0.15, 0, left + width + 0.15, 0.3))
             if chance.random() < 0.6 and not _any_overlap([area], [*self._tall, *self._doorways]):
                 self._tall.append(area)
-                art, frame = paints.artwork(chance), chance.choice(paints.FRAMES)
-                yield (
-                    "picture",
-                    on_wall(wall, framed(left, self._room.floor + 1.38, width, height, art, frame)),
-                )
+                category, paint = chance.choice(_HANGINGS)
+                art, frame = paint(chance), chance.choice(paints.FRAMES)
+                bottom = self._room.floor + chance.uniform(1.2, 1.45)
+                yield category, on_wall(wall, framed(left, bottom, width, height, art, frame))
 
 
 def _footprint(item: Item) -> Rect:

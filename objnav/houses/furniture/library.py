@@ -16,8 +16,9 @@ from typing import IO, Iterable, Iterator, Mapping
 import numpy as np
 
 from objnav.core.errors import DataError
+from objnav.houses.furniture.wavefront import as_mesh, read_obj
 from objnav.houses.mesh import Mesh, dot
-from objnav.houses.wavefront import as_mesh, read_obj
+from objnav.houses.scanning import coarsened
 
 MAX_BYTES = 256 << 20  # of a library, and of any file in it
 
@@ -26,7 +27,7 @@ _IMAGE_SIGNATURES = (b"\x89PNG", b"\xff\xd8")
 _CREDITS = """# Credits
 
 These houses were made by objnav. Their furniture is from Sweet Home 3D's libraries, as Debian packages them
-in `sweethome3d-furniture`. Each model was scaled, subdivided, stripped of its glass and shaded.
+in `sweethome3d-furniture`. Each model was scaled, remeshed, stripped of its glass, distorted and shaded.
 Keep this file with the houses, and credit these people when you show them.
 
 - CC BY 3.0: https://creativecommons.org/licenses/by/3.0/
@@ -66,7 +67,7 @@ class Model:
         low, extent = points.min(axis=0), np.maximum(np.ptp(points, axis=0), 1e-6)
         for corners, _ in surfaces:
             corners[..., :3] = ((corners[..., :3] - low) / extent - (0.5, 0, 0.5)) * self.size
-        return list(map(as_mesh, surfaces))
+        return coarsened([as_mesh(surface) for surface in surfaces])
 
     @property
     def licence(self) -> str:

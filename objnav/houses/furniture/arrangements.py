@@ -1,4 +1,4 @@
-"""Groups of furniture, and the groups that each kind of room contains.
+"""Groups of furniture.
 
 A group stands against a wall. x runs along the wall from the group's middle, and z runs into the room.
 """
@@ -8,11 +8,24 @@ from __future__ import annotations
 from random import Random
 from typing import Callable, Iterator, NamedTuple
 
-from objnav.houses import pieces as p
-from objnav.houses.library import Library, Model
-from objnav.houses.pieces import Role
+from objnav.houses.furniture import pieces as p
+from objnav.houses.furniture.library import Library, Model
+from objnav.houses.furniture.pieces import Role
 
 _GAP = 0.04  # from a wall, past its skirting
+_RUG_HEIGHT = 0.012  # clear of an uneven floor
+_ORNAMENTS = (
+    p.BOOK,
+    p.PHOTO,
+    p.CANDLE,
+    p.BOTTLE,
+    p.RADIO,
+    p.VASE,
+    p.FLOWERS,
+    p.LAMP,
+    p.FOLDED_CLOTHES,
+    p.LAPTOP,
+)
 
 
 class Item(NamedTuple):
@@ -72,6 +85,36 @@ def alone(role: Role, clearance: float = 0.0) -> Arrangement:
     return lambda shop: iter([shop.get(role).backed(clearance=clearance)])
 
 
+def hung(role: Role, height: float) -> Arrangement:
+    return lambda shop: iter([shop.get(role).backed(y=height)])
+
+
+def astray(*roles: Role) -> Arrangement:
+    """One of these, left somewhere on the floor."""
+
+    def arrangement(shop: Shop) -> Iterator[Item]:
+        item = shop.get(shop.chance.choice(roles))
+        distance = max(item.width, item.depth) * 0.7 + shop.chance.uniform(0.05, 1.3)
+        yield item._replace(z=distance, degrees=shop.chance.uniform(-60, 60))
+
+    return arrangement
+
+
+def topped(role: Role, *things: Role) -> Arrangement:
+    """A piece with a flat top, on which things have been left."""
+
+    def arrangement(shop: Shop) -> Iterator[Item]:
+        base = shop.get(role).backed(clearance=0.6)
+        yield base
+        places = max(1, int(base.width / 0.42))
+        for place in range(places):
+            thing = shop.get(shop.chance.choice(things or _ORNAMENTS))
+            aside = base.width * ((place + 0.5) / places - 0.5)
+            yield from shop.maybe(thing.on(base, aside)._replace(degrees=shop.chance.uniform(-20, 20)), 0.8)
+
+    return arrangement
+
+
 def bed(shop: Shop) -> Iterator[Item]:
     frame, stand, lamp = shop.get(p.BED).backed(clearance=0.6), shop.get(p.NIGHTSTAND), shop.get(p.LAMP)
     yield frame
@@ -83,16 +126,19 @@ def bed(shop: Shop) -> Iterator[Item]:
 
 
 def sofa(shop: Shop) -> Iterator[Item]:
+    """Arrange a sofa, which may stand away from the wall, with a rug and a table."""
     seat = shop.get(p.SOFA).backed(clearance=0.4)
+    seat = seat._replace(z=seat.z + shop.chance.choice((0, 0, 0.9)))
+    front = seat.z + seat.depth / 2
     yield seat
     if shop.odds(0.6):
-        yield shop.get(p.RUG, width=1.5)._replace(z=seat.depth + 0.65, degrees=90)
+        yield shop.get(p.RUG, width=1.5)._replace(y=_RUG_HEIGHT, z=front + 0.65, degrees=90)
     if shop.odds(0.8):
         table = shop.get(p.COFFEE_TABLE)
-        table = table._replace(z=seat.depth + 0.5 + table.depth / 2)
+        table = table._replace(z=front + 0.5 + table.depth / 2)
         yield table
-        ornament = shop.get(shop.chance.choice((p.FRUIT, p.VASE)), width=0.2)
-        yield from shop.maybe(ornament.on(table, 0.2), 0.5)
+        for aside, roles in ((0.3, (p.FRUIT, p.VASE, p.FLOWERS)), (-0.2, (p.BOOK, p.LAPTOP, p.BOTTLE))):
+            yield from shop.maybe(shop.get(shop.chance.choice(roles)).on(table, aside), 0.6)
 
 
 def television(shop: Shop) -> Iterator[Item]:
@@ -103,6 +149,9 @@ def television(shop: Shop) -> Iterator[Item]:
         yield shop.get(p.WALL_TV, width=width).backed(y=stand.top + 0.2)
     else:
         yield shop.get(p.TV, width=width * 0.9).on(stand)
+    if shop.odds(0.4):
+        speaker = shop.get(p.SPEAKER)
+        yield from (speaker.backed(side * (stand.width / 2 + 0.16)) for side in (-1, 1))
 
 
 def armchair(shop: Shop) -> Iterator[Item]:
@@ -120,7 +169,7 @@ def dining(shop: Shop) -> Iterator[Item]:
         for offset in offsets:
             x = side * (table.depth / 2 + chance.uniform(0.05, 0.25))
             yield chair._replace(x=x, z=table.z + offset, degrees=-90 * side + chance.uniform(-12, 12))
-    yield from shop.maybe(shop.get(chance.choice((p.FRUIT, p.VASE, p.POT_PLANT))).on(table), 0.6)
+    yield from shop.maybe(shop.get(chance.choice((p.FRUIT, p.FLOWERS, p.POT_PLANT))).on(table), 0.8)
 
 
 def counter(shop: Shop) -> Iterator[Item]:
@@ -146,15 +195,9 @@ def desk(shop: Shop) -> Iterator[Item]:
     yield table
     turn = 180 + shop.chance.uniform(-35, 35)
     yield shop.get(p.DESK_CHAIR)._replace(z=table.depth + 0.3, degrees=turn)
-    yield from shop.maybe(shop.get(p.MONITOR, width=0.52).on(table), 0.7)
+    yield (shop.get(p.MONITOR, width=0.52) if shop.odds(0.55) else shop.get(p.LAPTOP)).on(table)
+    yield from shop.maybe(shop.get(p.BOOK).on(table, 0.16 - table.width / 2), 0.5)
     yield from shop.maybe(shop.get(p.LAMP, width=0.22).on(table, table.width / 2 - 0.13), 0.5)
-
-
-def dresser(shop: Shop) -> Iterator[Item]:
-    base = shop.get(p.DRESSER).backed(clearance=0.7)
-    yield base
-    for side, role in ((-1, p.LAMP), (1, shop.chance.choice((p.VASE, p.POT_PLANT)))):
-        yield from shop.maybe(shop.get(role).on(base, side * 0.45), 0.6)
 
 
 def plant(shop: Shop) -> Iterator[Item]:
@@ -165,32 +208,4 @@ def plant(shop: Shop) -> Iterator[Item]:
 def basin(shop: Shop) -> Iterator[Item]:
     stand = shop.get(p.BASIN).backed(clearance=0.6)
     yield stand
-    yield from shop.maybe(shop.get(p.MAT)._replace(z=stand.depth + 0.35), 0.5)
-
-
-NEEDED = 2.0  # odds that stand for something that the room cannot do without
-_SPARE = [(alone(p.RADIATOR), 0.3), (alone(p.BOX), 0.12), (alone(p.SUITCASE), 0.08)]
-# In the order in which they get their places.
-CONTENTS: dict[str, list[tuple[Arrangement, float]]] = {
-    "living room": [
-        *((sofa, NEEDED), (television, 0.92), (armchair, 0.7), (plant, 0.8), (alone(p.BOOKCASE, 0.6), 0.7)),
-        *((alone(p.SOFA, 0.6), 0.25), (alone(p.FIREPLACE, 0.8), 0.25), (alone(p.PIANO, 0.8), 0.15)),
-        *((alone(p.FLOOR_LAMP), 0.6), (dresser, 0.4), (armchair, 0.3), *_SPARE),
-    ],
-    "kitchen": [(counter, NEEDED), (alone(p.FRIDGE, 0.8), NEEDED), (dining, 0.7), (alone(p.BIN), 0.7)],
-    "dining room": [(dining, NEEDED), (dresser, 0.8), (plant, 0.5), (alone(p.BOOKCASE, 0.6), 0.4), *_SPARE],
-    "bedroom": [
-        *((bed, NEEDED), (alone(p.WARDROBE, 0.7), 0.9), (dresser, 0.5), (television, 0.15), (desk, 0.25)),
-        *((armchair, 0.15), (plant, 0.15), (alone(p.BASKET), 0.25), *_SPARE),
-    ],
-    "study": [
-        *((desk, NEEDED), (alone(p.BOOKCASE, 0.6), 1), (alone(p.FILING_CABINET, 0.5), 0.7), (plant, 0.35)),
-        *((alone(p.BOOKCASE, 0.6), 0.5), (alone(p.EXERCISE_BIKE), 0.25), (alone(p.BIN), 0.5), *_SPARE),
-    ],
-    "bathroom": [
-        *((alone(p.TOILET, 0.7), NEEDED), (basin, NEEDED), (alone(p.BATHTUB), 0.6), (alone(p.SHOWER), 0.5)),
-        *((alone(p.WASHING_MACHINE, 0.6), 0.35), (alone(p.BIDET, 0.5), 0.12), (alone(p.BIN), 0.4)),
-    ],
-    "hall": [(dresser, 0.4), (plant, 0.15), *_SPARE],
-    "stairs": [],
-}
+    yield from shop.maybe(shop.get(p.MAT)._replace(y=_RUG_HEIGHT, z=stand.depth + 0.35), 0.5)

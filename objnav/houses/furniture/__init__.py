@@ -1,0 +1,1 @@
+"""The models of furniture, and where they stand in a room."""

@@ -1,0 +1,1 @@
+"""The empty house: its plan, stairs, walls and paint."""
