@@ -28,7 +28,7 @@ class BuiltIn(NamedTuple):
 BUILT_IN = {
     "oracle": BuiltIn("objnav.agents.builtin", "OracleAgent", version=1),
     "random": BuiltIn("objnav.agents.builtin", "RandomAgent", version=1),
-    "baseline": BuiltIn("objnav.baseline.agent", "Baseline", version=1),
+    "baseline": BuiltIn("objnav.baseline.agent", "Baseline", version=2),
 }
 
 

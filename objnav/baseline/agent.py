@@ -1,4 +1,4 @@
-"""The agent's main loop: update the map, query the models, and act."""
+"""The agent's main loop: update the maps, look for the goal, and act."""
 
 from __future__ import annotations
 
@@ -6,22 +6,22 @@ import math
 
 from objnav import Action, Agent, Briefing, ObjnavError, Observation
 
-from .candidates import locate
+from .candidates import far_place, locate
 from .detection import Detection, Detector, SemanticDetector
 from .drawing import detections_picture, map_picture
 from .search import Search
-from .view import Optics, Pose, View
+from .view import Optics, View
 
 # The models are slow, and a repeated view is no new evidence. So a view must differ by so far or so much.
-_NEW_VIEW = (0.9, math.radians(50))
+_NEW_VIEW = (1.3, math.radians(70))
 _NEW_VIEW_OF_A_CANDIDATE = (0.4, math.radians(20))
-_NEW_FLOOR = 2.0  # square metres, for which a view is rated
-_MOST_DETECTIONS = 2  # of one view, since each costs a second opinion
+_NEW_AREA = 0.8  # square metres; a view that shows so much for the first time is always new
+_MOST_DETECTIONS = 3  # of one view, since each costs a second opinion
 _MAP_EVERY = 5  # steps
 
 
 class Baseline(Agent):
-    """Explores the frontiers that look most promising, until several views agree on the goal."""
+    """Explores one floor after another, until several views agree on the goal."""
 
     depth_units = "metres"
 
@@ -32,10 +32,12 @@ class Baseline(Agent):
         vlm: str | None = "google/siglip-base-patch16-224",
         dtype: str = "float32",
     ) -> None:
-        """`detector` may also be "semantic".
+        """`detector` may also be "semantic", which needs no second opinion, and so no torch."""
+        self._vlm = None
+        if vlm and detector != "semantic":
+            from .models import VisionLanguageModel
 
-        With that detector and no `vlm`, the agent does not need torch.
-        """
+            self._vlm = VisionLanguageModel(vlm, dtype)
         if detector == "semantic":
             detector = SemanticDetector()
         elif isinstance(detector, str):
@@ -43,11 +45,6 @@ class Baseline(Agent):
 
             detector = ModelDetector(detector, text_detector, dtype)
         self._detector: Detector = detector
-        self._vlm = None
-        if vlm:
-            from .models import VisionLanguageModel
-
-            self._vlm = VisionLanguageModel(vlm, dtype)
 
     def model_revisions(self) -> dict[str, str]:
         return {**getattr(self._detector, "revisions", {}), **getattr(self._vlm, "revisions", {})}
@@ -57,46 +54,50 @@ class Baseline(Agent):
             raise ObjnavError("The baseline looks for objects. Give it an ObjectNav or OVON --dataset.")
         self._goal, self._notes = episode.object_category, episode.notes
         self._optics, self._search = Optics(episode), Search(episode)
-        self._inspected: list[Pose] = []
         self._actions = self._search.steering.look_around()
 
     def act(self, observation: Observation) -> Action:
-        search, view = self._search, View(observation, self._optics)
-        new_floor = search.floor.add(view)
-        if search.steering.feel(search.floor, view.pose):
+        search, steering = self._search, self._search.steering
+        view = View(observation, self._optics, steering.tilt, search.terrain.feet)
+        search.add(view)
+        if steering.feel(search.map, view.pose):
             self._notes.count("collisions")
-        if self._vlm and new_floor > _NEW_FLOOR and not search.candidates.any_confirmed:
-            search.floor.add_promise(view, self._vlm.promise(view.rgb, self._goal))
-        if self._is_worth_inspecting(view):
+        if not search.climb and self._is_worth_inspecting(view):
             self._inspect(observation, view)
-        self._actions = self._actions or search.plan(view.pose, observation.step_count)
+        self._actions = self._actions or search.plan(view.pose)
         action = self._actions.pop(0)
+        steering.take(action)
         if observation.step_count % _MAP_EVERY == 0 or action == Action.STOP:
-            self._notes.image("map", map_picture(search.floor, view.pose, search.candidates, search.target))
+            candidates = [] if search.climb else search.floor.candidates
+            self._notes.image("map", map_picture(search.map, view.pose, candidates, steering.target))
         return action
 
     def _is_worth_inspecting(self, view: View) -> bool:
-        limits = _NEW_VIEW_OF_A_CANDIDATE if self._search.candidates.any_open_in(view) else _NEW_VIEW
-        return not any(view.pose.is_like(earlier, *limits) for earlier in self._inspected)
+        floor = self._search.floor
+        if floor.map.uninspected_area(view) > _NEW_AREA:
+            return True
+        limits = _NEW_VIEW_OF_A_CANDIDATE if floor.candidates.any_open_in(view) else _NEW_VIEW
+        return not any(view.pose.is_like(earlier, *limits) for earlier in floor.inspected)
 
     def _inspect(self, observation: Observation, view: View) -> None:
-        self._inspected.append(view.pose)
+        floor = self._search.floor
+        floor.inspected.append(view.pose)
+        floor.map.mark_inspected(view)
         self._notes.count("views inspected")
-        detections = sorted(self._detector.detect(observation, self._goal), key=lambda each: -each.confidence)
-        judged, sightings = [], []
-        for detection in detections[:_MOST_DETECTIONS]:
-            detection = self._with_second_opinion(view, detection)
-            judged.append(detection)
-            if sighting := locate(detection, view):
+        found = sorted(self._detector.detect(observation, self._goal), key=lambda each: -each.confidence)
+        detections = [self._with_second_opinion(observation, each) for each in found[:_MOST_DETECTIONS]]
+        sightings = []
+        for detection in detections:
+            if sighting := locate(detection, view, floor.map.level):
                 sightings.append(sighting)
-            else:  # it is too far to place, so explore that way
-                self._search.floor.add_promise(view, detection.confidence)
-        self._search.candidates.add(view, sightings)
-        if judged:
-            self._notes.image("detections", detections_picture(view.rgb, judged))
+            elif (place := far_place(detection, view)) is not None:
+                floor.map.add_promise(place, detection.confidence)
+        floor.candidates.add(view, sightings)
+        if detections:
+            self._notes.image("detections", detections_picture(observation.rgb, detections))
 
-    def _with_second_opinion(self, view: View, detection: Detection) -> Detection:
-        if not self._vlm or isinstance(self._detector, SemanticDetector):
+    def _with_second_opinion(self, observation: Observation, detection: Detection) -> Detection:
+        if not self._vlm:
             return detection
-        agreement = self._vlm.agreement(view.rgb, detection, self._goal)
+        agreement = self._vlm.agreement(observation.rgb, detection, self._goal)
         return detection._replace(confidence=detection.confidence * math.sqrt(agreement))

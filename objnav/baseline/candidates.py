@@ -9,20 +9,21 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from .detection import Detection
-from .floor_map import CELL, LEVEL
+from .floor_map import CELL
 from .routes import Routes
 from .view import View
 
 _BOX_MARGIN = 0.15  # of a box's width and height, which is mostly background
 _THICKNESS = 0.35
-_LEAST_POINTS = 12
+_OFF_THE_FLOOR = 0.1
+_LEAST_POINTS = 8
 _SAME_OBJECT = 0.3
 _FAIR_RANGE = (1.0, 3.5)  # within which a detector that misses an object speaks against it
 _MISS_WEIGHT = 0.5
 _DOUBT = 1.0  # as if so many views had spoken against it, so that no single view convinces
-_LIKELY, _CONFIRMED = 0.25, 0.55
+_POSSIBLE, _LIKELY, _CONFIRMED = 0.12, 0.19, 0.55
 
-_ARMS_LENGTH = 0.7  # the benchmark's is 1 m, and the object's points may be off
+_ARMS_LENGTH = 0.92  # the benchmark's is 1 m, and the object's points may be off
 _FARTHEST_STAND = 1.3
 
 
@@ -36,9 +37,9 @@ class Sighting(NamedTuple):
         return np.median(self.places, axis=0)
 
 
-def locate(detection: Detection, view: View) -> Sighting | None:
+def locate(detection: Detection, view: View, level: float) -> Sighting | None:
     """Locate a detection on the map, or return None if it is out of the depth camera's range."""
-    is_object = _is_within(detection, view) & (view.distances > 0) & (view.heights > LEVEL)
+    is_object = _is_within(detection, view) & (view.distances > 0) & (view.heights > level + _OFF_THE_FLOOR)
     if is_object.sum() >= _LEAST_POINTS and detection.mask is None:
         # A box also holds what is behind the object, and in its lower half what stands before it.
         rows = view.optics.rgb_y
@@ -49,6 +50,12 @@ def locate(detection: Detection, view: View) -> Sighting | None:
         return None
     places = np.unique(np.rint(view.places[is_object] / CELL), axis=0) * CELL
     return Sighting(places, float(np.median(view.heights[is_object])), detection.confidence)
+
+
+def far_place(detection: Detection, view: View) -> np.ndarray | None:
+    """Return where the line of sight to a distant detection leaves the depth camera's range."""
+    is_far = _is_within(detection, view) & view.is_far
+    return np.median(view.places[is_far], axis=0) if is_far.any() else None
 
 
 def _is_within(detection: Detection, view: View) -> np.ndarray:
@@ -68,11 +75,16 @@ class Candidate:
     sightings: list[Sighting] = field(default_factory=list)
     misses: int = 0
     is_visited: bool = False
+    setbacks: int = 0  # times that the agent got stuck on the way
 
     @property
     def belief(self) -> float:
         support = sum(sighting.confidence for sighting in self.sightings)
         return support / (len(self.sightings) + _MISS_WEIGHT * self.misses + _DOUBT)
+
+    @property
+    def is_possible(self) -> bool:
+        return self.belief > _POSSIBLE
 
     @property
     def is_likely(self) -> bool:
@@ -81,6 +93,10 @@ class Candidate:
     @property
     def is_confirmed(self) -> bool:
         return self.belief > _CONFIRMED
+
+    @property
+    def is_worth_a_visit(self) -> bool:
+        return self.is_confirmed or (self.is_likely and not self.is_visited)
 
     @property
     def clearest(self) -> Sighting:
@@ -97,8 +113,8 @@ class Candidate:
 
     def stands(self, routes: Routes) -> np.ndarray:
         """Return the places to stop at: as near to the object as possible, and not behind a wall."""
-        floor, points = routes.floor, self.clearest.places
-        places = floor.places(routes.is_open & floor.around(self.clearest.centre, 2 * _FARTHEST_STAND))
+        floor, points = routes.floor, np.concatenate([self.clearest.places, self.sightings[-1].places])
+        places = floor.places(routes.is_open & floor.around(self.clearest.centre, 2.5 * _FARTHEST_STAND))
         gaps = cdist(places, points)
         sight_lines = np.linspace(places, points[gaps.argmin(axis=1)], 30)[:-6]
         is_clear = ~floor.layers.wall[floor.cells(sight_lines)].any(axis=0)
@@ -108,10 +124,6 @@ class Candidate:
 
 
 class Candidates(List[Candidate]):
-    @property
-    def any_confirmed(self) -> bool:
-        return any(each.is_confirmed for each in self)
-
     def any_open_in(self, view: View) -> bool:
         """Whether the view shows a likely candidate that another detection could confirm or reject."""
         unsettled = (each.clearest for each in self if each.is_likely and not each.is_confirmed)

@@ -15,6 +15,7 @@ from .view import Pose
 _UNSEEN, _FLOOR, _PROMISING = (203, 208, 214), (255, 255, 255), (255, 214, 112)
 _FURNITURE, _WALL, _BUMP = (130, 138, 148), (45, 50, 58), (214, 69, 65)
 _AGENT, _TARGET, _BELIEVED, _DOUBTED = (31, 108, 219), (150, 70, 200), (24, 160, 88), (232, 120, 30)
+_DROP = (120, 200, 215)
 _SHADES = 8  # with few colours the picture is stored without loss
 _ZOOM = 2
 
@@ -29,6 +30,7 @@ def map_picture(
     pixels[~layers.seen] = _UNSEEN
     pixels[layers.obstacle] = _FURNITURE
     pixels[layers.obstacle & layers.wall] = _WALL
+    pixels[layers.drop] = _DROP
     pixels[layers.bumped] = _BUMP
     pixels[layers.trodden] = _AGENT
     for candidate in candidates:

@@ -21,14 +21,22 @@ _LEAST_CLASS_SCORE = 0.5
 _LEAST_TEXT_SCORE, _SURE_TEXT_SCORE = 0.08, 0.25  # such models' scores run far lower
 
 _CROP_MARGIN = 0.15
-_GLANCE_SIZE = {"height": 128, "width": 160}  # enough to tell one kind of room from another
-# What a home holds. The goal is judged against these, since a model's scores mean little alone.
+_CROP_SIZE = {"height": 160, "width": 160}  # half the cost of the model's own size
+# Common things in homes. The goal is judged against these, since a model's scores mean little alone.
 _HOUSEHOLD = (
-    "chair, sofa, bed, table, desk, cabinet, shelf, toilet, bidet, sink, bathtub, shower, plant, lamp, "
-    "tv monitor, picture, mirror, window, door, wall, stairs, refrigerator, oven, washing machine, "
-    "fireplace, bin, box, bag, rug, curtain"
+    "armchair, bag, basket, bathtub, bean bag, bed, bench, bicycle, bidet, bin, blanket, book, bottle, "
+    "bouquet of flowers, box, cabinet, chair, christmas tree, clock, clothes, computer monitor, counter, "
+    "crib, curtain, desk, dishwasher, door, exercise machine, fan, fireplace, ladder, lamp, laptop, "
+    "microwave, mirror, office chair, ottoman, oven, piano, picture, pillow, plant, potted plant, printer, "
+    "radiator, refrigerator, rug, shelf, shoes, shower, sink, sofa, speaker, stairs, stool, suitcase, "
+    "table, television, toilet, towel, toy, tv monitor, vase, wall, washing machine, water heater, "
+    "whiteboard, window"
 )
-_ROOMS = ["living room", "bedroom", "bathroom", "kitchen", "dining room", "office", "hallway"]
+_KINDS = {
+    "chair": ("armchair", "office chair"),
+    "plant": ("potted plant",),
+    "tv monitor": ("television", "computer monitor"),
+}
 
 
 def in_words(goal: str) -> str:
@@ -58,6 +66,7 @@ class ModelDetector:
         if name not in self._pipelines:
             task = "zero-shot-object-detection" if _takes_text(name) else "object-detection"
             pipeline = self._pipelines[name] = transformers.pipeline(task, name, dtype=self._dtype)
+            pipeline.model.to(memory_format=torch.channels_last)  # a fifth faster on a CPU
             self.revisions.update(_revision(name))
             if pipeline.image_processor.size.get("shortest_edge"):
                 pipeline.image_processor.size = _DETECTOR_SIZE
@@ -77,28 +86,19 @@ class VisionLanguageModel:
         self._embeddings: dict[str, torch.Tensor] = {}
 
     @torch.inference_mode()
-    def promise(self, rgb: np.ndarray, goal: str) -> float:
-        """From 0 to 1: how much the view looks like the kinds of room that hold the goal."""
-        rooms = self._texts([f"a photo of a {room}" for room in _ROOMS])
-        holds_goal = self._chances(self._texts([f"a photo of a room with a {in_words(goal)}"])[0], rooms)
-        return float(self._chances(self._picture(rgb, _GLANCE_SIZE), rooms) @ (holds_goal / holds_goal.max()))
-
-    @torch.inference_mode()
     def agreement(self, rgb: np.ndarray, detection: Detection, goal: str) -> float:
         """From 0 to 1: the probability that a box contains the goal, and not another household object."""
         left, top, right, bottom = detection.box
         margin = round(_CROP_MARGIN * max(right - left, bottom - top)) + 1
         crop = rgb[max(top - margin, 0) : bottom + margin, max(left - margin, 0) : right + margin]
-        names = dict.fromkeys([in_words(goal), *_HOUSEHOLD.split(", ")])
-        things = self._texts([f"a photo of a {name}" for name in names])
-        return float(self._chances(self._picture(crop), things)[0])
+        goals = [in_words(goal), *_KINDS.get(in_words(goal), ())]
+        names = dict.fromkeys([*goals, *_HOUSEHOLD.split(", ")])
+        similarities = self._texts([f"a photo of a {name}" for name in names]) @ self._picture(crop)
+        chances = (similarities * self._model.logit_scale.float().exp()).softmax(dim=0)
+        return float(chances[: len(goals)].sum())
 
-    def _chances(self, embedding: torch.Tensor, choices: torch.Tensor) -> torch.Tensor:
-        return (choices @ embedding * self._model.logit_scale.float().exp()).softmax(dim=0)
-
-    def _picture(self, rgb: np.ndarray, size: dict[str, int] | None = None) -> torch.Tensor:
-        resized = {"size": size} if size else {}
-        inputs = self._processor.image_processor(Image.fromarray(rgb), return_tensors="pt", **resized)
+    def _picture(self, rgb: np.ndarray) -> torch.Tensor:
+        inputs = self._processor.image_processor(Image.fromarray(rgb), size=_CROP_SIZE, return_tensors="pt")
         pixels = inputs.pixel_values.to(self._device, self._model.dtype)
         return _unit(self._model.get_image_features(pixels, interpolate_pos_encoding=True))
 

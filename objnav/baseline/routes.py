@@ -13,7 +13,7 @@ from .view import Pose
 
 _BERTH = 0.15  # kept from obstacles where there is room, since the body does not slide along them
 _BRUSHING_COST = 2.0
-_SQUEEZING_COST = 30.0  # the map says that the body does not fit, but maps are wrong at times
+_SQUEEZING_COST = 15.0  # the map says that the body does not fit, but maps are wrong at times
 _UNSEEN_COST = 3.0
 _UNSEEN_REACH = 0.5
 
@@ -24,7 +24,7 @@ class Routes:
     def __init__(self, floor: FloorMap, pose: Pose, body_radius: float) -> None:
         self.floor, self.pose = floor, pose
         layers = floor.layers
-        clearance = ndimage.distance_transform_edt(~layers.obstacle, sampling=CELL)
+        clearance = ndimage.distance_transform_edt(~(layers.obstacle | layers.drop), sampling=CELL)
         self.has_room = ((clearance > body_radius) & ~layers.bumped) | layers.trodden
         nearness = ((body_radius + _BERTH - clearance) / _BERTH).clip(0, 1)
         self.costs = np.where(layers.seen, 1, _UNSEEN_COST) + _BRUSHING_COST * nearness
@@ -40,6 +40,10 @@ class Routes:
     def is_open(self) -> np.ndarray:
         """The seen floor that the agent can reach and stand on."""
         return self.has_room & self.floor.layers.seen & np.isfinite(self.from_here)
+
+    def cost_of(self, places: np.ndarray) -> float:
+        """Return the cost of reaching the nearest of some places."""
+        return float(self.from_here[self.floor.cells(places)].min())
 
     def to(self, places: np.ndarray) -> np.ndarray:
         """Return the cost from each cell to the nearest of the given cells."""

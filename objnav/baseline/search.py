@@ -1,8 +1,9 @@
-"""Decides where to go next: to an object that may be the goal, or otherwise to unexplored floor."""
+"""Decides where to go next: to an object that may be the goal, to unexplored floor, or to another floor."""
 
 from __future__ import annotations
 
-from collections import deque
+import math
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,79 +11,157 @@ from objnav import Action, Briefing
 
 from .candidates import Candidate, Candidates
 from .floor_map import CELL, FloorMap
-from .frontiers import frontiers
+from .frontiers import explore
 from .routes import Routes
+from .stairs import Climb, Stairs, stairs_down, stairs_up
 from .steering import Steering
-from .view import Pose
+from .terrain import Terrain
+from .view import Pose, View
 
-_AT_FRONTIER = 0.5
-_LAST_STEPS = 80  # of the budget, kept for walking to the best guess
-_PATIENCE, _PROGRESS = 25, 0.5  # a target is dropped after so many plans that gain less ground
+_STEPS_FOR_A_FLOOR = 215  # after these, another floor is likelier to hold the goal than the rest of this one
+_STEPS_FOR_STAIRS = 70  # with fewer left, it is too late for another floor
+_STEPS_FOR_A_GUESS = 60  # of the budget, kept for walking to the best candidate
+_NEARLY_THERE = 0.3
+_MOST_SETBACKS = 6  # on the way to a candidate
+_AT_STAIRS = 1.0  # as the cost of a route
+_SAME_STAIRS = 0.6
+_SAME_FLOOR, _NEXT_FLOOR = 0.5, 4.0  # differences in height
+
+
+@dataclass(eq=False)
+class Floor:
+    """What the agent remembers of one floor."""
+
+    map: FloorMap
+    candidates: Candidates = field(default_factory=Candidates)
+    inspected: list[Pose] = field(default_factory=list)  # where the detector was run
+    arrivals: list[Stairs] = field(default_factory=list)  # the stairs by which the agent came here
+    dead_ends: list[Stairs] = field(default_factory=list)
+    steps: int = 0
+    is_explored: bool = False
+
+    def ways_out(self, routes: Routes, terrain: Terrain) -> list[Stairs]:
+        """Return the stairs that have not failed, nearest first."""
+        found = [*self.arrivals, *stairs_up(routes, terrain), *stairs_down(routes)]
+        untried = [
+            stairs
+            for stairs in found
+            if all(math.dist(stairs.foot, failed.foot) > _SAME_STAIRS for failed in self.dead_ends)
+        ]
+        return sorted(untried, key=lambda stairs: routes.cost_of(stairs.foot[None]))
 
 
 class Search:
     """Everything that the agent remembers during an episode."""
 
     def __init__(self, episode: Briefing) -> None:
-        self._task = episode.task
-        self.floor = FloorMap(episode.task.body_height)
+        self._episode, self._task = episode, episode.task
+        self._steps_left = episode.task.max_steps
+        self.terrain = Terrain(episode.task.body_height)
         self.steering = Steering(episode)
-        self.candidates = Candidates()
-        self.target: np.ndarray | None = None
-        self._recent: deque[np.ndarray] = deque(maxlen=_PATIENCE)
+        self.floor = Floor(FloorMap(episode.task.body_height))  # the current one, or on stairs the last one
+        self.floors = [self.floor]
+        self.climb: Climb | None = None
 
-    def plan(self, pose: Pose, step_count: int) -> list[Action]:
+    @property
+    def map(self) -> FloorMap:
+        """The map that the agent is walking on."""
+        return self.climb.map if self.climb else self.floor.map
+
+    def add(self, view: View) -> None:
+        """Call this with the view of every step."""
+        self._steps_left -= 1
+        self.terrain.add(view)
+        if not self.climb:
+            self.floor.map.add(view)
+            self.floor.steps += 1
+
+    def plan(self, pose: Pose) -> list[Action]:
         """Return the next few actions, from the first strategy that has any."""
-        routes = Routes(self.floor, pose, self._task.body_radius)
-        self._recent.append(pose.place)
-        has_time = step_count < self._task.max_steps - _LAST_STEPS or step_count < self._task.max_steps / 2
-        return self._examine(routes) or (has_time and self._explore(routes)) or self._settle(routes)
+        if self.climb:
+            return self.climb.plan(pose) or self._end_climb(self.climb, pose)
+        routes = Routes(self.floor.map, pose, self._task.body_radius)
+        is_time_to_guess = self._steps_left < min(_STEPS_FOR_A_GUESS, self._task.max_steps / 5)
+        is_time_to_leave = self.floor.steps > _STEPS_FOR_A_FLOOR
+        return (
+            self._examine(routes)
+            or (is_time_to_guess and self._guess(routes))
+            or (is_time_to_leave and self._leave(routes, for_a_new_floor=True))
+            or self._explore(routes)
+            or self._leave(routes, for_a_new_floor=True)
+            or self._leave(routes, for_a_new_floor=False)
+            or self._guess(routes)
+            or [Action.STOP]
+        )
 
     def _examine(self, routes: Routes) -> list[Action]:
         """Go to the nearest likely candidate and look at it. Stop if the evidence confirms it."""
-        likely = [
-            each for each in self.candidates if each.is_confirmed or (each.is_likely and not each.is_visited)
-        ]
-        stands = {each: places for each in likely if len(places := each.stands(routes))}
-        for candidate in sorted(
-            stands, key=lambda each: routes.from_here[self.floor.cells(stands[each])].min()
-        ):
+        stands = {each: each.stands(routes) for each in self.floor.candidates if each.is_worth_a_visit}
+        reachable = [each for each in stands if len(stands[each]) and each.setbacks < _MOST_SETBACKS]
+        for candidate in sorted(reachable, key=lambda each: (each.setbacks, routes.cost_of(stands[each]))):
             if actions := self._approach(routes, candidate, stands[candidate]):
                 return actions
+            if min(map(routes.pose.distance_to, stands[candidate])) > _NEARLY_THERE:
+                candidate.setbacks += 1
+                return self._examine(routes)
             if candidate.is_confirmed:
                 return [Action.STOP]
             candidate.is_visited = True
         return []
 
-    def _explore(self, routes: Routes) -> list[Action]:
-        pose = routes.pose
-        for frontier in frontiers(routes):
-            self.target = frontier.place
-            if pose.distance_to(frontier.place) < _AT_FRONTIER:
-                actions = self.steering.face(pose, frontier.place)
-            else:
-                actions = self._walk(routes, frontier.place[None])
-            if actions:
-                return actions
-            self.floor.layers.given_up[self.floor.around(frontier.place, _AT_FRONTIER)] = True
+    def _guess(self, routes: Routes) -> list[Action]:
+        """Go to the best candidate and stop, although it is not confirmed."""
+        for candidate in sorted(self.floor.candidates, key=lambda each: -each.belief):
+            if candidate.is_possible and len(stands := candidate.stands(routes)):
+                return self._approach(routes, candidate, stands) or [Action.STOP]
         return []
 
-    def _settle(self, routes: Routes) -> list[Action]:
-        """Go to the best guess, when there is nowhere left to explore or no time left."""
-        for candidate in sorted(self.candidates, key=lambda each: -each.belief):
-            stands = candidate.stands(routes)
-            if len(stands):
-                return self._approach(routes, candidate, stands) or [Action.STOP]
-        return [Action.STOP]
-
     def _approach(self, routes: Routes, candidate: Candidate, stands: np.ndarray) -> list[Action]:
-        self.target = candidate.clearest.centre
         if min(map(routes.pose.distance_to, stands)) > CELL:
-            return self._walk(routes, stands)
-        return self.steering.face(routes.pose, self.target)
+            return self.steering.toward(routes, stands)
+        return self.steering.face(routes.pose, candidate.clearest.centre)
 
-    def _walk(self, routes: Routes, places: np.ndarray) -> list[Action]:
-        if len(self._recent) == _PATIENCE and max(map(routes.pose.distance_to, self._recent)) < _PROGRESS:
-            self._recent.clear()
+    def _explore(self, routes: Routes) -> list[Action]:
+        actions = explore(routes, self.steering)
+        self.floor.is_explored = not actions
+        return actions
+
+    def _leave(self, routes: Routes, *, for_a_new_floor: bool) -> list[Action]:
+        """Take the nearest stairs to a floor that is new, or else to one that was left unfinished."""
+        if self._steps_left < _STEPS_FOR_STAIRS:
             return []
-        return self.steering.toward(routes, places)
+        for stairs in self.floor.ways_out(routes, self.terrain):
+            beyond = self._floor_beyond(stairs)
+            if (beyond is None) != for_a_new_floor or (beyond and beyond.is_explored):
+                continue
+            if routes.cost_of(stairs.foot[None]) < _AT_STAIRS:
+                return self._begin_climb(stairs, routes.pose)
+            if actions := self.steering.toward(routes, stairs.foot[None]):
+                return actions
+            self.floor.dead_ends.append(stairs)
+        return []
+
+    def _floor_beyond(self, stairs: Stairs) -> Floor | None:
+        def gain(other: Floor) -> float:
+            return stairs.direction * (other.map.level - self.floor.map.level)
+
+        return min((each for each in self.floors if 0 < gain(each) < _NEXT_FLOOR), key=gain, default=None)
+
+    def _begin_climb(self, stairs: Stairs, pose: Pose) -> list[Action]:
+        self.climb = Climb(self._episode, stairs, self.terrain, self.steering)
+        self.steering.forget_moves()
+        return self.steering.look_down() + self.steering.face(pose, stairs.ahead) or self.plan(pose)
+
+    def _end_climb(self, climb: Climb, pose: Pose) -> list[Action]:
+        self.climb, feet = None, self.terrain.feet
+        self.steering.forget_moves()
+        if not climb.has_left_the_floor:
+            self.floor.dead_ends.append(climb.stairs)
+            return self.steering.look_ahead() or self.plan(pose)
+        self._episode.notes.count("floors changed")
+        self.floor = min(self.floors, key=lambda each: abs(each.map.feet - feet))
+        if abs(self.floor.map.feet - feet) > _SAME_FLOOR:
+            self.floor = Floor(FloorMap(self._task.body_height, feet))
+            self.floors.append(self.floor)
+        self.floor.arrivals.append(climb.way_back(pose))
+        return self.steering.look_ahead() + self.steering.look_around()

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from objnav import Briefing, Observation
 
-_DEPTH_ROWS, _DEPTH_COLUMNS = 120, 320  # about as many as are used; more add nothing to a map
+_DEPTH_ROWS, _DEPTH_COLUMNS = 240, 160  # about as many as are used; a stair needs more rows than columns
+_FLAT_SLOPE, _FLAT_RISE = 0.3, 0.02  # between a sample and the one above it
 
 
 class Pose(NamedTuple):
@@ -44,42 +46,61 @@ class Optics:
     def __init__(self, episode: Briefing) -> None:
         task = episode.task
         depth, rgb = task.depth_camera, task.rgb_camera
-        self.height, self.reach = task.camera_height, task.max_depth
+        self.height, self.reach, self._pitch = task.camera_height, task.max_depth, task.camera_pitch
         self.samples = np.s_[:: depth.height // _DEPTH_ROWS or 1, :: depth.width // _DEPTH_COLUMNS or 1]
         rows, columns = (axis[self.samples] + 0.5 for axis in np.indices((depth.height, depth.width)))
-        left = (depth.width / 2 - columns) / depth.focal_length
-        up = (depth.height / 2 - rows) / depth.focal_length
+        self._left = (depth.width / 2 - columns) / depth.focal_length
+        self._up = (depth.height / 2 - rows) / depth.focal_length
         # The two cameras may differ in size and in field of view.
-        self.rgb_x, self.rgb_y = (
-            rgb.width / 2 - left * rgb.focal_length,
-            rgb.height / 2 - up * rgb.focal_length,
-        )
-        sin, cos = math.sin(math.radians(task.camera_pitch)), math.cos(math.radians(task.camera_pitch))
-        self.rays = np.stack([cos - up * sin, left, sin + up * cos]).astype(np.float32)  # forward, left, up
+        self.rgb_x = rgb.width / 2 - self._left * rgb.focal_length
+        self.rgb_y = rgb.height / 2 - self._up * rgb.focal_length
+
+    def rays(self, tilt: float) -> np.ndarray:
+        """Return how far each ray goes forward, left and up, with the camera tilted up by so many degrees."""
+        pitch = math.radians(self._pitch + tilt)
+        sin, cos = math.sin(pitch), math.cos(pitch)
+        return np.stack([cos - self._up * sin, self._left, sin + self._up * cos], dtype=np.float32)
 
 
 class View:
     """One observation as points. The arrays have one element for each depth sample."""
 
-    def __init__(self, observation: Observation, optics: Optics) -> None:
-        self.pose, self.rgb, self.optics = Pose.of(observation), observation.rgb, optics
+    def __init__(self, observation: Observation, optics: Optics, tilt: float = 0, feet: float = 0) -> None:
+        self.pose, self.optics, self.feet = Pose.of(observation), optics, feet
         depth = observation.depth[optics.samples]
-        forward, left, up = optics.rays * depth
+        self._rays = optics.rays(tilt)
+        forward, left, self._above_eye = self._rays * depth
         sin, cos = math.sin(self.pose.heading), math.cos(self.pose.heading)
         offsets = np.stack([forward * cos - left * sin, forward * sin + left * cos], axis=-1)
         self.places = offsets + self.pose.place.astype(np.float32)
-        self.heights = optics.height + up
         self.distances = np.hypot(forward, left)  # 0 for holes, and for anything too near
         self.is_far = depth >= optics.reach
         self.is_surface = (depth > 0) & ~self.is_far
 
+    @property
+    def eye(self) -> float:
+        return self.feet + self.optics.height
+
+    @property
+    def heights(self) -> np.ndarray:
+        return self.eye + self._above_eye
+
+    @cached_property
+    def is_ground(self) -> np.ndarray:
+        """The samples on flat surfaces that face up: floors and stairs, but also seats and tables."""
+        rise, run = (
+            abs(np.diff(values, axis=0, prepend=np.nan)) for values in (self._above_eye, self.distances)
+        )
+        is_flat = (rise < _FLAT_RISE) & (rise < _FLAT_SLOPE * run)
+        return is_flat & self.is_surface & (self._above_eye < -0.1)
+
     def shows(self, place: np.ndarray, height: float, leeway: float) -> bool:
         """Whether a point is in the frame, with nothing more than `leeway` in front of it."""
         distance, bearing = self.pose.distance_to(place), self.pose.bearing_of(place)
-        sight = np.array(
-            [distance * math.cos(bearing), distance * math.sin(bearing), height - self.optics.height]
-        )
-        alignment = np.tensordot(sight, self.optics.rays, 1) / np.linalg.norm(self.optics.rays, axis=0)
+        if math.cos(bearing) <= 0:
+            return False
+        sight = np.array([distance * math.cos(bearing), distance * math.sin(bearing), height - self.eye])
+        alignment = np.tensordot(sight, self._rays, 1) / np.linalg.norm(self._rays, axis=0)
         row, column = np.unravel_index(alignment.argmax(), alignment.shape)
         is_inside = 0 < row < alignment.shape[0] - 1 and 0 < column < alignment.shape[1] - 1
         return bool(is_inside and self.distances[row, column] > distance - leeway)
