@@ -1,4 +1,4 @@
-"""Tells one launch of the command which episodes to skip. hook/objnav_share.py follows the plan."""
+"""Tells one launch of the command which episodes to skip. The hook's `share` follows the plan."""
 
 from __future__ import annotations
 

@@ -78,6 +78,13 @@ def test_a_plain_loop_plays_as_it_does_alone_and_gets_its_own_scores(tmp_path, v
     assert "numpy-quaternion" in run.header["launches"][0]["packages"]  # theirs, and not ours
 
 
+def test_a_method_may_have_files_named_like_objnav(tmp_path):
+    for name in ("agent", "env", "simulator"):  # InstructNav has the first
+        (tmp_path / f"objnav_{name}.py").write_text("raise ImportError")
+    run, _ = recorded(tmp_path, their("0.2", "plain"), EPISODES="1", PYTHONPATH=str(tmp_path))
+    assert run.summary["episodes"] == 1
+
+
 @pytest.mark.parametrize("version", ["0.1", "0.2", "0.3"])
 def test_benchmark(tmp_path, version):
     run, printed = recorded(tmp_path, their(version, "benchmark"))

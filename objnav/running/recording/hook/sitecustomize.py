@@ -15,11 +15,11 @@ _FOLDER = os.path.dirname(os.path.abspath(__file__))
 _SHARES = bool(os.environ.get("OBJNAV_SHARE"))  # with --resume or --workers
 
 # For each of habitat's modules, the functions that wrap its classes.
-_WRAPPERS = {"habitat_sim.simulator": ["objnav_simulator.watch"], "habitat.core.env": ["objnav_env.watch"]}
+_WRAPPERS = {"habitat_sim.simulator": ["simulator_watch.watch"], "habitat.core.env": ["env_watch.watch"]}
 if _SHARES:
-    _WRAPPERS["habitat_sim.simulator"] += ["objnav_skipping.restrict_files", "objnav_skipping.excuse_overrun"]
-    _WRAPPERS["habitat.core.env"].append("objnav_skipping.restrict_env")
-    _WRAPPERS["habitat.core.benchmark"] = ["objnav_skipping.restrict_benchmark"]
+    _WRAPPERS["habitat_sim.simulator"] += ["skipping.restrict_files", "skipping.excuse_overrun"]
+    _WRAPPERS["habitat.core.env"].append("skipping.restrict_env")
+    _WRAPPERS["habitat.core.benchmark"] = ["skipping.restrict_benchmark"]
 
 
 class _HabitatFinder:
@@ -37,7 +37,7 @@ class _HabitatFinder:
                 sys.path.append(_FOLDER)
                 for wrapper in _WRAPPERS[name]:
                     home, _, function = wrapper.partition(".")
-                    getattr(importlib.import_module(home), function)(module)
+                    getattr(importlib.import_module(f"objnav_recorder.{home}"), function)(module)
             except Exception as error:
                 print(f"objnav record: cannot watch this habitat ({error!r}).", file=sys.stderr)
             finally:

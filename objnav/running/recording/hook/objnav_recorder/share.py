@@ -5,7 +5,7 @@ import os
 import zlib
 from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Set, Tuple
 
-import objnav_facts as facts
+from . import facts
 
 _NEAR = 0.003  # metres
 

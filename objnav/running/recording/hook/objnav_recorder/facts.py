@@ -45,7 +45,8 @@ def is_in_vector_worker() -> bool:
 
 def new_modules(seen: Set[str]) -> Dict[str, str]:
     """The files of the user's own modules, by name, except those that were `seen` before."""
-    installed = (os.path.dirname(os.__file__) + os.sep, os.path.dirname(__file__) + os.sep)
+    hook_folder = os.path.dirname(os.path.dirname(__file__))
+    installed = (os.path.dirname(os.__file__) + os.sep, hook_folder + os.sep)
     found = {}
     for name, module in sys.modules.copy().items():
         if name in seen or not issubclass(type(module), ModuleType):

@@ -7,11 +7,8 @@ import time
 import weakref
 from typing import Any, List, Set, Tuple
 
-import objnav_agent
-import objnav_facts as facts
-import objnav_sensors
-import objnav_simulator
-from objnav_journal import WATCHER, Watcher, playing
+from . import agent_watch, facts, sensor_watch, simulator_watch
+from .journal import WATCHER, Watcher, playing
 
 UNRECORDED = "_objnav_unrecorded"  # an attribute of an env: its next episode is only a filler
 
@@ -45,15 +42,15 @@ class EnvWatcher(Watcher):
         """End the episode. After a fault the next one gets a new journal: the disk may have space again."""
         self.is_playing = self._has_failed = False
         self._episode, self.sensor_reads = "", set()
-        self.tell(objnav_sensors.attach, self.env, self)
+        self.tell(sensor_watch.attach, self.env, self)
 
     def begin(self) -> None:
         env = self.env
         current = env.current_episode
         self._episode = f"{facts.scene_name(current.scene_id)}/{current.episode_id}"
-        objnav_agent.wrap_once(type(env.sim), _wrap_simulator)
+        agent_watch.wrap_once(type(env.sim), _wrap_simulator)
         setattr(env.sim, WATCHER, self)
-        objnav_agent.attach(env.sim.agents[0], self)
+        agent_watch.attach(env.sim.agents[0], self)
         if self._journal is None:
             self._open(facts.env_process(env))
             self._described = ""
@@ -132,7 +129,7 @@ def watch(module: Any) -> None:
 
     @functools.wraps(init)
     def watched_init(env: Any, *arguments: Any, **named: Any) -> None:
-        objnav_simulator.stand_down()
+        simulator_watch.stand_down()
         init(env, *arguments, **named)
 
     @functools.wraps(reset)
@@ -170,10 +167,10 @@ def _wrap_simulator(kind: Any) -> None:
     for name, aid in _SIMULATOR_AIDS.items():
         found = getattr(kind, name)
         if isinstance(found, property):
-            setattr(kind, name, property(objnav_agent.giving(aid, found.fget), found.fset))
+            setattr(kind, name, property(agent_watch.giving(aid, found.fget), found.fset))
         else:
-            setattr(kind, name, objnav_agent.giving(aid, found))
-    here, elsewhere = kind.get_observations_at, objnav_agent.giving("panorama", kind.get_observations_at)
+            setattr(kind, name, agent_watch.giving(aid, found))
+    here, elsewhere = kind.get_observations_at, agent_watch.giving("panorama", kind.get_observations_at)
 
     @functools.wraps(here)
     def watched_look(sim: Any, *pose: Any, **named: Any) -> Any:

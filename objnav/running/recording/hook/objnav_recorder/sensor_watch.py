@@ -4,9 +4,8 @@ import functools
 import threading
 from typing import Any
 
-import objnav_agent
-import objnav_facts as facts
-from objnav_journal import WATCHER
+from . import agent_watch, facts
+from .journal import WATCHER
 
 # The attributes that tell where the goal is.
 _OF_A_GOAL = ("position", "view_points")
@@ -18,7 +17,7 @@ _observing = threading.local()  # has `sensor` while that sensor is making its o
 def attach(env: Any, watcher: Any) -> None:
     for name, sensor in env.task.sensor_suite.sensors.items():
         if not (name in facts.BENCHMARK_SENSORS and _is_stock(sensor)):
-            objnav_agent.wrap_once(type(sensor), _wrap_sensor)
+            agent_watch.wrap_once(type(sensor), _wrap_sensor)
             setattr(sensor, WATCHER, watcher)
 
 

@@ -10,9 +10,8 @@ import time
 import weakref
 from typing import Any, Dict, List
 
-import objnav_agent
-import objnav_facts as facts
-from objnav_journal import WATCHER, Watcher, playing
+from . import agent_watch, facts
+from .journal import WATCHER, Watcher, playing
 
 _has_env = False
 
@@ -105,7 +104,7 @@ def watch(module: Any) -> None:
             return initialize_agent(sim, agent_id, initial_state)
         watcher = playing(sim) or SimulatorWatcher(sim)
         setattr(sim, WATCHER, watcher)
-        watcher.tell(objnav_agent.attach, sim.agents[agent_id], watcher)
+        watcher.tell(agent_watch.attach, sim.agents[agent_id], watcher)
         if initial_state is not None:
             return initialize_agent(sim, agent_id, initial_state)
         with watcher:

@@ -4,7 +4,7 @@ import functools
 import sys
 from typing import Any, Callable, Set
 
-from objnav_journal import WATCHER, Watcher, playing
+from .journal import WATCHER, Watcher, playing
 
 _wrapped: Set[type] = set()
 

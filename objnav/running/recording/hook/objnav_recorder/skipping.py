@@ -13,11 +13,10 @@ import sys
 import uuid
 from typing import Any, List, NoReturn, Set
 
-import objnav_exit
-import objnav_facts as facts
-from objnav_env import UNRECORDED
-from objnav_journal import WATCHER
-from objnav_share import Identity, Share, identify
+from . import exits, facts
+from .env_watch import UNRECORDED
+from .journal import WATCHER
+from .share import Identity, Share, identify
 
 _SKIPPER = "_objnav_skipper"  # an attribute of an env
 _BUSY = "busy-"  # begins the mark of an env that has episodes left
@@ -181,7 +180,7 @@ def excuse_overrun(module: Any) -> None:
         return True
 
     module.Agent.set_state = noting_set_state
-    objnav_exit.excuses.append(is_overrun)
+    exits.excuses.append(is_overrun)
 
 
 def _is_episode_file(document: Any) -> bool:

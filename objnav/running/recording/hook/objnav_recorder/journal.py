@@ -9,8 +9,7 @@ import tempfile
 import time
 from typing import Any, Callable, Dict, List, Set
 
-import objnav_exit
-import objnav_facts as facts
+from . import exits, facts
 
 FORMAT_VERSION = 2
 WATCHER = "_objnav_watcher"  # an attribute of each watched env, simulator, agent and sensor
@@ -63,9 +62,9 @@ class Watcher:
         descriptor, self._path = tempfile.mkstemp(".jsonl", f"{time.time():.3f}-", folder)
         with contextlib.suppress(OSError):  # on a file system without locks
             fcntl.flock(descriptor, fcntl.LOCK_SH)  # tells the reader that more may come
-        fcntl.fcntl(descriptor, fcntl.F_SETFL, os.O_APPEND)  # because `objnav_exit` appends to it too
+        fcntl.fcntl(descriptor, fcntl.F_SETFL, os.O_APPEND)  # because `exits` appends to it too
         self._journal = os.fdopen(descriptor, "a")
-        objnav_exit.report_to(self._path)
+        exits.report_to(self._path)
         self._note("Opening", format_version=FORMAT_VERSION, **process)
 
     def _save_navmesh(self, scene: str, pathfinder: Any) -> str:
@@ -105,7 +104,7 @@ class Watcher:
                 print(warning, file=sys.stderr)
         with contextlib.suppress(OSError):
             if self._journal:
-                objnav_exit.forget(self._path)  # it may end in half a line
+                exits.forget(self._path)  # it may end in half a line
                 self._journal.close()
         self._has_failed, self.is_playing = True, False
         self._journal, self._path = None, ""
