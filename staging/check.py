@@ -118,6 +118,8 @@ def failure(problems: Iterable[str], root: Path, target: Target | None = None) -
     if len(listed) > len(lines):
         lines.append(f"and {len(listed) - len(lines)} more")
     details = "".join(f"\n  {line}" for line in lines)
+    if target and target.is_retired and (source := target.source(root)):
+        return ObjnavError(f"{root} is not ready:{details}\n{source.staging_hint}")
     command = shlex.join(
         ["objnav-stage", *(target.arguments if target else []), "--repair", "--data-root", str(root)]
     )

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 import msgspec
 
 from objnav.benchmarks.episodes import Counts
-from objnav.benchmarks.episodes.catalogue import RECORD_NAME
+from objnav.benchmarks.episodes.catalogue import CORPORA, RECORD_NAME, RETIRED
 from objnav.core.storage import atomic_write, file_sha256
 from objnav.version import __version__
 from staging.disk import hidden_twin
@@ -76,6 +76,17 @@ class Manifest:
                 if path.startswith("/") or ".." in path.split("/") or not PurePosixPath(path).name:
                     raise ValueError(f"{path!r:.120} is not a file in the data root")
         self.archives, self.files, self.staged = stored.archives, stored.files, stored.staged
+        self._rename_retired()
+
+    def _rename_retired(self) -> None:
+        """Give version 1 of the furnished houses its present name, if it was staged under its old one."""
+        for retired, former in RETIRED.items():
+            for split in CORPORA[retired].splits:
+                old, new = (
+                    self.key(CORPORA[name].index_file(self.root, split)) for name in (retired, former)
+                )
+                if f"{former} {split}" in self.staged and old in self.files and new not in self.files:
+                    self.staged[f"{retired} {split}"] = self.staged.pop(f"{former} {split}")
 
     def save(self) -> None:
         document = {

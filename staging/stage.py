@@ -41,6 +41,10 @@ class Stager:
 
     def stage(self, targets: Sequence[Target], *, repair: bool = False) -> list[str]:
         """Stage the targets, and return one line about each."""
+        for target in targets:
+            source = target.source(self.root)
+            if target.is_retired and source and not source.index_file.is_file():
+                raise InputError(f"{target} is not in {self.root}. {source.staging_hint}")
         record = Manifest(self.root)
         steps = plan(targets, self.sources, record)
         self._credentials_for(steps)  # a run that cannot start leaves no trace

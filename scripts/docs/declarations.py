@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from objnav.benchmarks.episodes.catalogue import ALIASES, CORPORA
+from objnav.benchmarks.episodes.catalogue import ALIASES, CORPORA, RETIRED
 from objnav.benchmarks.tasks import PRESETS, SETTINGS
 from objnav.benchmarks.tasks.corpus import Corpus, without_language
 from objnav.benchmarks.tasks.registry import BUILT_IN_TASKS
@@ -98,7 +98,8 @@ def corpora_page() -> Iterator[str]:
     rows = []
     for name, corpus in CORPORA.items():
         aliases = ", ".join(code(alias) for alias, target in ALIASES.items() if target == name)
-        rows.append([code(name), aliases, BUILT_IN_TASKS[corpus.task].title, SCENES[corpus.scans]])
+        scenes = "[No longer built](furnished.md#version-1)" if name in RETIRED else SCENES[corpus.scans]
+        rows.append([code(name), aliases, BUILT_IN_TASKS[corpus.task].title, scenes])
     yield table(["Corpus", "Other name", "Task", "Scenes"], rows)
     yield "## Splits"
     yield (

@@ -33,18 +33,30 @@ def test_it_is_built_without_a_token_and_is_checked_and_repaired(published, monk
     assert "6 episodes in 1 scene (generated;" in output
     assert "Adopting" not in output
     whole = stage.tree()
-    assert b"objnav's tests" in whole["scene_datasets/furnished/CREDITS.md"]
+    assert b"objnav's tests" in whole["scene_datasets/furnished_v2/CREDITS.md"]
     assert open_split("furnished", "val_mini", stage.root).identity.standing == "altered"
 
-    (stage.root / "scene_datasets/furnished/home-1-000/home-1-000.semantic.txt").write_text("spoilt")
+    (stage.root / "scene_datasets/furnished_v2/house-1-000/house-1-000.semantic.txt").write_text("spoilt")
     assert "semantic.txt differs from the record" in stage("--check", status=1)
     stage("--repair", env={})
     assert whole.items() <= stage.tree().items()
     assert "Building" not in stage(*ARGUMENTS, env={})
     assert stage.server.names == [FURNITURE_FILE]
 
+    monkeypatch.setitem(catalogue.FURNISHED, "val_100", Recipe(1, 1, 2))
+    stage.edit_sources(counts={"furnished": {"val_100": Counts(2, 1)._asdict()}})
+    assert "Building" not in stage("furnished", "--split", "val_100", env={})
+    few, more = (open_split("furnished", split, stage.root).episodes for split in ("val_100", "val_mini"))
+    assert [each.start_position for each in few] == [each.start_position for each in more[:2]]
+    stage.edit_sources(counts={"furnished": {"val_mini": Counts(6, 1)._asdict()}})
+
     (stage.root / catalogue.RECORD_NAME).unlink()
     assert "Adopting" in stage(*ARGUMENTS, env={})
+
+
+def test_version_1_is_refused_with_the_commit_that_builds_it(stage):
+    assert "commit e8b02d4" in stage("furnished_v1", env={}, status=2)
+    assert not stage.root.exists()
 
 
 def test_furniture_with_another_hash_builds_nothing(published):
@@ -81,7 +93,7 @@ def test_the_real_furniture_gives_the_published_bytes(stage):
     for corpus in ("furnished", "furnished_ovon"):
         assert "has the digest" in open_split(corpus, "val_mini", stage.root).identity.reason
     hashes = {path: entry["sha256"] for path, entry in stage.record["files"].items()}
-    scene = hashes["scene_datasets/furnished/home-1-000/home-1-000.glb"]
-    episodes = hashes["datasets/objectnav/furnished/v1/val_mini/content/home-1-001.json.gz"]
-    assert scene == "7896316efd7d6cd5a001756d65f2d88e847a3c53897c700665ae7eed71a440e7"
-    assert episodes == "9a12aefa655dd96f4b0267f0121a0704712ff9d97e556c245f9b40191cab777a"
+    scene = hashes["scene_datasets/furnished_v2/house-1-000/house-1-000.glb"]
+    episodes = hashes["datasets/objectnav/furnished/v2/val_mini/content/house-1-001.json.gz"]
+    assert scene == "6308ed1b8e8a59debf0b055cdd7ab17a76501256bb627c28e892e6d13e2e94cd"
+    assert episodes == "cdc0216467f19d34284158995d6013f9c13c395376953dbfd914645dd030fcdd"

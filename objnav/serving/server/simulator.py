@@ -13,7 +13,7 @@ from objnav.benchmarks.episodes import (
     resolve_source,
     sample_for,
 )
-from objnav.benchmarks.episodes.catalogue import corpora_served_with
+from objnav.benchmarks.episodes.catalogue import RETIRED, corpora_served_with
 from objnav.benchmarks.episodes.sources import absolute, default_data_root
 from objnav.benchmarks.tasks import Task, definition_of, standard_task
 from objnav.benchmarks.tasks.goals import status_fields
@@ -65,7 +65,8 @@ class Simulator:
     @property
     def datasets(self) -> list[str]:
         own = [self._own_source.dataset] if self._own_source else []
-        return own + [corpus.name for corpus in corpora_served_with(self.split.definition)]
+        names = (corpus.name for corpus in corpora_served_with(self.split.definition))
+        return own + [name for name in names if name not in RETIRED or name == self.split.source.dataset]
 
     def splits(self, dataset: str) -> list[str]:
         """Return the splits that are staged."""

@@ -15,6 +15,7 @@ from objnav.analysis.reports.scoring.results import Grouping, ScoredEpisode
 from objnav.analysis.reports.scoring.statistics import Estimate, Sample
 from objnav.analysis.reports.scoring.stored_summary import StoredSummary
 from objnav.benchmarks.episodes import EpisodeKey
+from objnav.benchmarks.episodes.catalogue import RETIRED
 from objnav.benchmarks.tasks.metrics import SPL, SUCCESS, Metric, scores_first
 from objnav.core.errors import DataError, InputError
 from objnav.core.labels import LabelKind
@@ -178,6 +179,13 @@ class Scores:
 
 def scores_of(runs: Sequence[Run]) -> list[Scores]:
     """Score several runs. Runs with the same name get their folder added to it."""
+    datasets = {run.header["data"]["dataset"] for run in runs}
+    for retired, current in RETIRED.items():
+        if {retired, current} <= datasets:
+            raise InputError(
+                f"Some of the runs are on {retired} and some on {current}. The houses differ, so their "
+                "scores do not belong together. Give the runs of one version."
+            )
     scores = [Scores(run) for run in runs]
     names = Counter(each.name for each in scores)
     for each in scores:
