@@ -76,15 +76,15 @@ class Terrain:
         last = np.rint(np.array([*high, height + _WINDOW + self._body_height]) / VOXEL).astype(int)
         block = self._voxels[np.ix_(*(np.arange(a, b + 1) % size for a, b, size in zip(first, last, _SHAPE)))]
         layers = round(2 * _WINDOW / VOXEL)
-        solid_below = np.cumsum(block.solid, axis=2, dtype=np.int8)
+        solid_below = np.cumsum(block["solid"], axis=2, dtype=np.int8)
         knee, head = round(_STEP / VOXEL) - 1, int(self._body_height / VOXEL)
         has_headroom = solid_below[..., head : head + layers] == solid_below[..., knee : knee + layers]
-        is_standable = block.ground[..., :layers] & has_headroom
+        is_standable = block["ground"][..., :layers] & has_headroom
         top = layers - 1 - is_standable[..., ::-1].argmax(axis=2)
 
         gaps, nearest = ndimage.distance_transform_edt(~is_standable.any(axis=2), VOXEL, return_indices=True)
         layer = top[tuple(nearest)]
-        heights = block.height[(*nearest, layer)]
+        heights = block["height"][(*nearest, layer)]
         is_ground = gaps < _TREAD
         highest = ndimage.maximum_filter(np.where(is_ground, heights, -np.inf), 2)
         lowest = ndimage.minimum_filter(np.where(is_ground, heights, np.inf), 2)

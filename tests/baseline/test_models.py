@@ -58,7 +58,7 @@ def test_it_finds_a_goal_with_no_aids(task, goal, agent_args, models, require_mo
 
 @pytest.mark.parametrize(("argument", "remedy"), [("detector", "give its folder"), ("vlm", "vlm=None")])
 def test_a_folder_that_holds_no_model_is_named(argument, remedy, require_models, tmp_path):
-    settings = {"detector": "semantic", argument: tmp_path}
+    settings = {argument: tmp_path}
     flags = [f"--agent-arg={name}={value}" for name, value in settings.items()]
     done = run_objnav("eval", "--agent", "baseline", *flags, "--out", tmp_path / "run")
     assert (done.returncode, "Traceback" in done.stderr) == (2, False)

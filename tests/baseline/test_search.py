@@ -1,18 +1,22 @@
 """All but the models, so none of this needs torch."""
 
+import math
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import objnav.baseline
 from objnav import evaluate, read_run
 from objnav.baseline import Baseline
 from objnav.baseline.detection import Detection, SemanticDetector
-from tests.support import run_objnav
+from objnav.sim.navmesh.files import read_navmesh
+from tests import real_scan
+from tests.support import real_scans, run_objnav
 
-NO_MODELS = {"detector": "semantic", "vlm": None}
-NO_MODELS_FLAGS = ("--agent-arg", "detector=semantic", "--agent-arg", "vlm=None")
+NO_MODELS = {"detector": "semantic"}
+NO_MODELS_FLAGS = ("--agent-arg", "detector=semantic")
 ONE_EPISODE = ("--backend", "embedded", "--episode", "flat/0")
 
 
@@ -72,6 +76,27 @@ def test_a_copy_of_its_folder_is_an_agent(tmp_path):
     )
     run = read_run(tmp_path / "run")
     assert (run.summary["metrics"]["success"], run.header["agent"]["kind"]) == (1, "class")
+
+
+class Blind:
+    def detect(self, observation, goal):
+        return []
+
+
+@pytest.mark.slow
+def test_it_maps_a_real_scanned_room_and_crosses_it(tmp_path):
+    agent = Baseline(Blind(), vlm=None)
+    evaluate(agent, real_scan.lay_out(tmp_path), backend="embedded", out=tmp_path / "run")
+    records = read_run(tmp_path / "run").episodes
+    assert all(record.terminated and "collisions" not in record.counters for record in records)
+    start, end = records[-1].path[0], records[-1].path[-1]
+    assert math.dist(start, end) > 1.5  # the room's floor is about 2 m across
+
+    walkable = read_navmesh(real_scans() / "room.basis.objectnav.navmesh").triangles().mean(axis=1)
+    right, _, back = (walkable[abs(walkable[:, 1] - start[1]) < 0.1] - start).T
+    floor = agent._search.floor.map
+    cells = floor.cells(np.stack([-back, -right], axis=1))
+    assert (floor.layers.seen & ~floor.layers.obstacle)[cells].mean() > 0.9
 
 
 def test_without_its_packages_it_names_the_extra(tmp_path):

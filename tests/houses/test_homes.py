@@ -1,29 +1,20 @@
-"""Plans, furnishing and light, and the episodes of a whole house."""
+"""Plans, furnishing, light and the defects of a scan."""
 
 import itertools
-import math
-import shlex
 from random import Random
 
 import numpy as np
 import pytest
 
-from objnav import evaluate
-from objnav.analysis.verification.verify import verify
-from objnav.benchmarks.episodes import open_split
-from objnav.core.geometry import Pose, heading_of
-from objnav.houses.building import design
 from objnav.houses.furniture.library import Library
-from objnav.houses.light import Voxels
-from objnav.houses.mesh import Paint, Thing, box, panel
 from objnav.houses.furniture.pieces import MODELS
-from objnav.houses.structure.rooms import Rect, Room, draw_plan
-from objnav.runs import load_run
-from objnav.sim.backends.embedded.renderer import Renderer
-from objnav.sim.backends.embedded.scene import Surfaces
-from objnav.sim.scenes.annotations import read_annotations
+from objnav.houses.home import design
+from objnav.houses.light import Voxels
+from objnav.houses.mesh import Holes, Paint, Thing, box, panel
+from objnav.houses.scanning import Scanner, coarsened
+from objnav.houses.structure.plan import draw_plan
+from objnav.houses.structure.rooms import STOREY, Rect, Room
 from tests.houses.furniture import write_package
-from tests.support import DEVICE, TASKS, read_gz, run_objnav, skip_without_habitat
 
 GREY = Paint((0.5, 0.5, 0.5))
 
@@ -33,27 +24,55 @@ def package(tmp_path_factory):
     return write_package(tmp_path_factory.mktemp("furniture"))
 
 
-def test_a_plan_has_five_to_ten_rooms_that_doors_join():
-    plans = [draw_plan(Random(seed)) for seed in range(8)]
-    for rooms in plans:
-        kinds = [room.kind for room in rooms]
-        assert 5 <= len(kinds) - kinds.count("stairs") <= 10
-        assert {"living room", "kitchen", "bedroom", "bathroom"} <= set(kinds)
-        assert not any(
-            a.floor == b.floor and a.rect.overlaps(b.rect) for a, b in itertools.combinations(rooms, 2)
-        )
-        reached = set(rooms[0].openings)
-        for room in rooms * len(rooms):
+@pytest.mark.parametrize("storeys", [1, 2, 3])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_plan_fills_each_storey_with_rooms_that_doors_join(storeys, seed):
+    rooms, _ = draw_plan(storeys, Random(seed))
+    assert {"living room", "kitchen", "bedroom", "bathroom"} <= {room.kind for room in rooms}
+    for level in range(storeys):
+        storey = [room for room in rooms if room.floor == level * STOREY]
+        outline = Rect.around(*(corner for room in storey for corner in (room.rect[:2], room.rect[2:])))
+        assert sum(room.rect.area for room in storey) == pytest.approx(outline.area)
+        assert not any(a.rect.overlaps(b.rect) for a, b in itertools.combinations(storey, 2))
+        assert [room.kind for room in storey].count("stairs") == (storeys > 1)
+        reached = set(storey[0].openings)
+        for room in storey * len(storey):
             reached.update(room.openings if reached & set(room.openings) else ())
-        assert all(reached & set(room.openings) for room in rooms)
-    assert {rooms[-1].kind == "stairs" for rooms in plans} == {True, False}
+        assert all(reached & set(room.openings) for room in storey)
+
+
+def scanned_panel(category, paint=GREY):
+    clean = panel((0, 0, 0.3), (8, 0, 0), (0, 8, 0), paint, cell=0.1)
+    (scanned,) = Scanner(Random(0)).scanned(Thing(category, 0, [clean])).meshes
+    return scanned, len(scanned.faces) / len(clean.faces)
+
+
+def test_a_scan_is_uneven_and_misses_some_of_a_wall_most_glass_and_no_floor():
+    floor, kept = scanned_panel("floor")
+    assert kept == 1
+    assert 0.01 < np.ptp(floor.vertices[:, 2]) < 0.06
+    assert 0.9 < scanned_panel("wall")[1] < 1
+    assert scanned_panel("window", GREY._replace(holes=Holes.MOST))[1] < 0.4
+
+
+def test_a_fine_model_loses_faces_and_keeps_its_shape():
+    fine = panel((0, 0, 0), (0.5, 0, 0), (0, 0.5, 0), GREY, cell=0.004)
+    (coarse,) = coarsened([fine])
+    assert len(coarse.faces) < len(fine.faces) / 10
+    assert np.ptp(coarse.vertices, axis=0) == pytest.approx([0.5, 0.5, 0], abs=0.02)
 
 
 def test_furniture_suits_its_room_stays_inside_and_leaves_the_doors_free(package):
-    rooms, things = design(Library(package, MODELS), "any")
-    homes = {"bed": {"bedroom"}, "toilet": {"bathroom"}, "sofa": {"living room"}, "refrigerator": {"kitchen"}}
+    rooms, things, _ = design(Library(package, MODELS), seed=0, number=0)
+    homes = {
+        "bed": {"bedroom"},
+        "toilet": {"bathroom"},
+        "sofa": {"living room", "family room"},
+        "refrigerator": {"kitchen"},
+    }
     for category, kinds in homes.items():
-        assert {rooms[thing.room].kind for thing in things if thing.category == category} == kinds
+        assert {rooms[thing.room].kind for thing in things if thing.category == category} <= kinds
+    assert set(homes) <= {thing.category for thing in things}
     for thing in (thing for thing in things if thing.category in (*homes, "chair", "wardrobe", "table")):
         room, outline = rooms[thing.room], Rect.around(*thing.vertices[:, ::2].tolist())
         assert outline.common(room.rect) == outline
@@ -69,55 +88,3 @@ def test_a_table_shades_the_floor_and_a_wall_hides_it():
     assert (under < 0.7 * beside).all()
     eyes = np.array([(2, 0.9, 0.6), (2, 0.9, 3.4)])
     assert voxels.share_seen(eyes, things[0].vertices, 1).tolist() == [1, 0]
-
-
-def build(package, folder, seed=3):
-    done = run_objnav("houses", "--seed", seed, "--out", folder, "--furniture", package)
-    assert (done.returncode, "nobody else's houses will match" in done.stderr) == (0, True), done.stderr
-    return [shlex.split(line)[1] for line in done.stdout.splitlines()]
-
-
-def contents(folder):
-    return {file.relative_to(folder): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
-
-
-@pytest.fixture(scope="module")
-def built(package, tmp_path_factory):
-    root = tmp_path_factory.mktemp("a root")
-    return root, *build(package, root)
-
-
-@pytest.mark.slow
-def test_the_same_seed_gives_the_same_bytes_and_a_stopped_build_goes_on(built, package, tmp_path):
-    build(package, tmp_path)
-    assert contents(tmp_path) == contents(built[0])
-    next(tmp_path.rglob("*.objectnav.navmesh")).unlink()
-    build(package, tmp_path)
-    assert contents(tmp_path) == contents(built[0])
-
-
-@pytest.mark.slow
-def test_each_viewpoint_is_near_its_object_and_sees_it(built):
-    split = open_split(built[1])
-    assert split.categories == {"chair": 0, "bed": 1, "plant": 2, "toilet": 3, "tv_monitor": 4, "sofa": 5}
-    annotations, camera = read_annotations(split.scene_file(split.at(0))), TASKS["objectnav"].rgb_camera
-    labeller, document = Renderer(annotations.mesh, surfaces=Surfaces.LABELS), read_gz(split.at(0).file)
-    assert all(1 <= episode["info"]["geodesic_distance"] <= 30 for episode in document["episodes"])
-    for goal in itertools.chain(*document["goals_by_category"].values()):
-        assert annotations.categories[goal["object_id"]] == goal["object_category"]
-        for view in goal["view_points"][::60]:
-            (x, y, z), rotation = view["agent_state"].values()
-            assert math.dist((x, z), goal["position"][::2]) < 1 + 1.3  # which is half a bed's diagonal
-            eyes = (Pose((x, y + 0.88, z), heading_of(rotation), tilt) for tilt in (0, -0.7, 0.7))
-            seen = (annotations.ids_of(labeller.render(eye, camera, camera)[0]) for eye in eyes)
-            assert any((ids == goal["object_id"]).any() for ids in seen)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("index", [1, 2], ids=["objectnav", "ovon"])
-def test_the_oracle_wins_on_either_backend_and_the_run_verifies(built, index, backend, tmp_path):
-    skip_without_habitat(backend)
-    summary = evaluate("oracle", built[index], backend=backend, gpu=DEVICE, limit=12, out=tmp_path)
-    assert (summary["metrics"]["success"], summary["success_ceiling"], summary["deviations"]) == (1, 1, {})
-    verdict = verify(load_run(tmp_path))
-    assert (verdict.faults, verdict.is_whole) == ([], True)

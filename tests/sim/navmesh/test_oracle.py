@@ -1,14 +1,12 @@
+import itertools
 import math
 import random
 from statistics import mean
+from types import SimpleNamespace
 
-import pytest
-
-from objnav import evaluate
 from objnav.benchmarks.tasks import Action
 from objnav.core.geometry import Pose
 from objnav.sim.navmesh.oracle import STALL_STEPS, Oracle
-from tests.houses.furniture import real_house
 from tests.sim.navmesh.helpers import (
     SEALED_ANNEX,
     drive,
@@ -107,8 +105,21 @@ def test_it_stops_when_its_steps_go_nowhere():
     assert actions.index(Action.STOP) == STALL_STEPS
 
 
-@pytest.mark.slow
-def test_it_goes_on_where_habitats_measure_overlooks_the_viewpoint_beside_it(tmp_path):
-    dataset = real_house(1, tmp_path / "data")["objectnav"]
-    summary = evaluate("oracle", dataset=dataset, episodes=["43"], backend="embedded", out=tmp_path / "run")
-    assert summary["metrics"]["success"] == 1
+class ErringMeasure:
+    """A navmesh whose searches overstate a distance once they have a history, as habitat's rarely do."""
+
+    def __init__(self, mesh):
+        self._mesh, self.try_step = mesh, mesh.try_step
+
+    def search(self, goals):
+        search, errors = self._mesh.search(goals), itertools.chain([0], itertools.repeat(0.05))
+        return SimpleNamespace(path=search.path, distance=lambda start: search.distance(start) + next(errors))
+
+
+def test_it_goes_on_where_habitats_measure_overlooks_the_viewpoint_beside_it():
+    mesh, episode = navmesh("scan"), EPISODE._replace(goals=EPISODE.goals[:1])
+    plain, erring = (
+        mesh.search(episode.goals).distance(drive(each, OBJECTNAV, episode)[1][-1])
+        for each in (mesh, ErringMeasure(mesh))
+    )
+    assert erring < 0.05 < plain < 0.1
