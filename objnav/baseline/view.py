@@ -59,7 +59,7 @@ class Optics:
         """Return how far each ray goes forward, left and up, with the camera tilted up by so many degrees."""
         pitch = math.radians(self._pitch + tilt)
         sin, cos = math.sin(pitch), math.cos(pitch)
-        return np.stack([cos - self._up * sin, self._left, sin + self._up * cos], dtype=np.float32)
+        return np.stack([cos - self._up * sin, self._left, sin + self._up * cos]).astype(np.float32)
 
 
 class View:

@@ -38,9 +38,9 @@ def house(require_models, tmp_path_factory):
 @pytest.mark.parametrize(
     ("task", "goal", "agent_args", "models"),
     [
-        ("objectnav", "chair", {"vlm": None}, []),  # alone, the detector takes the armchair for a sofa
+        ("objectnav", "chair", {"vlm": None}, []),
         ("objectnav", "sofa", {}, ["vlm"]),
-        ("ovon", "bookcase", {}, ["vlm", "text_detector"]),
+        ("ovon", "piano", {}, ["vlm", "text_detector"]),
     ],
 )
 def test_it_finds_a_goal_with_no_aids(task, goal, agent_args, models, require_models, house, tmp_path):
