@@ -22,10 +22,8 @@ UP, DOWN = 1, -1
 _THREE_STAIRS = 0.45
 _SAME_LEVEL = 0.12
 _LEAST_CELLS = 3  # of a relief, or along the edge of a drop
-_BRINK, _RAILING = (
-    0.3,
-    0.2,
-)  # a drop leads down only if it is this near open floor, and this far from any rail
+# A drop leads down only if it is this near open floor, and this far from any rail.
+_BRINK, _RAILING = 0.3, 0.2
 
 _SIGHT = 3.5
 _FLOOR_AREA = 4.5  # square metres; a landing is smaller

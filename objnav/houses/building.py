@@ -33,7 +33,7 @@ CREDITS = f"{SCENES}/CREDITS.md"
 DATASET_CONFIG = f"{SCENES}/furnished.scene_dataset_config.json"
 
 _HOUSE_BYTES = 55_000_000  # about
-_MOST_WORKERS = 4  # each needs up to 2 GB
+_MOST_WORKERS = 4  # each holds the furniture and a whole house in memory
 _SCENE_FILES = (".glb", ".semantic.glb", ".semantic.txt", ".navmesh", ".objectnav.navmesh")
 
 

@@ -88,6 +88,12 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return units
 
 
+def distinct_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the index of the first row of each kind, and each row's kind. Rows hold whole numbers."""
+    _, firsts, kinds = np.unique(rows.astype(np.int64), axis=0, return_index=True, return_inverse=True)
+    return firsts, kinds.ravel()
+
+
 def panel(corner: Triple, across: Triple, up: Triple, paint: Paint, cell: float = 0.15) -> Mesh:
     """Build a rectangle with two sides at a right angle, facing across × up.
 

@@ -8,7 +8,7 @@ from typing import Sequence
 
 import numpy as np
 
-from objnav.houses.mesh import Holes, Mesh, Thing
+from objnav.houses.mesh import Holes, Mesh, Thing, distinct_rows
 from objnav.sim.navmesh.kernels.jit import entry_point
 
 _RESOLUTION = 0.016  # finer details of a model are merged
@@ -24,14 +24,14 @@ _LATTICE = 16  # cells along each axis, after which the noise repeats
 def coarsened(meshes: Sequence[Mesh]) -> list[Mesh]:
     """Merge the vertices of a model that share a small cube, and drop the faces that collapse."""
     vertices = np.concatenate([mesh.vertices for mesh in meshes])
-    _, cubes = _distinct_rows(np.floor(vertices / _RESOLUTION))
+    _, cubes = distinct_rows(np.floor(vertices / _RESOLUTION))
     centres = np.stack([np.bincount(cubes, axis) / np.bincount(cubes) for axis in vertices.T], axis=1)
     ends = np.cumsum([len(mesh.vertices) for mesh in meshes])
     merged = []
     for mesh, own in zip(meshes, np.split(cubes, ends[:-1])):
         # Vertices on either side of a crease or a texture's seam stay apart, though they share a place.
         uvs = mesh.uvs if mesh.paint.texture else np.zeros_like(mesh.uvs)
-        kept, renumbered = _distinct_rows(
+        kept, renumbered = distinct_rows(
             np.column_stack([own, np.rint(mesh.normals * 1.4), np.rint(uvs * 6)])
         )
         a, b, c = own[mesh.faces].T
@@ -76,12 +76,6 @@ class Scanner:
         values = np.zeros((len(points), 3))
         _interpolate(self._lattice, points / size + 0.37, values)  # so that no floor lies in a lattice plane
         return values
-
-
-def _distinct_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the index of the first row of each kind, and each row's kind."""
-    _, firsts, kinds = np.unique(rows.astype(np.int64), axis=0, return_index=True, return_inverse=True)
-    return firsts, kinds.ravel()
 
 
 @entry_point

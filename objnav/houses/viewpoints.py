@@ -7,7 +7,7 @@ from typing import Iterator
 import numpy as np
 
 from objnav.houses.light import Voxels
-from objnav.houses.mesh import Thing, dot
+from objnav.houses.mesh import Thing, distinct_rows, dot
 from objnav.sim.navmesh.files import NavmeshData
 
 VIEW_RANGE = 1.0
@@ -29,8 +29,7 @@ def standing_points(navmesh: NavmeshData, spacing: float) -> np.ndarray:
     centres = [_centres_inside(triangle, step) for step in (spacing, spacing / 3) for triangle in triangles]
     edges = [points for triangle in triangles for points in _along_edges(triangle, spacing / 4)]
     points: np.ndarray = np.concatenate([*centres, *edges]).round(4)
-    cubes = np.rint(points / spacing).astype(np.int64)
-    _, firsts = np.unique(cubes, axis=0, return_index=True)
+    firsts, _ = distinct_rows(np.rint(points / spacing))
     return points.take(firsts, axis=0)
 
 

@@ -7,7 +7,7 @@ from typing import Callable, NamedTuple
 
 import numpy as np
 
-from objnav.houses.mesh import Mesh, Paint, dot, unit
+from objnav.houses.mesh import Mesh, Paint, distinct_rows, dot, unit
 
 _LEAST_OPACITY = 0.7  # scans are rendered opaque, so glass is left out
 _LONGEST_EDGE, _LEAST_AREA = 0.3, 0.004  # larger triangles are divided, so that they can carry light
@@ -52,7 +52,7 @@ def as_mesh(surface: Surface) -> Mesh:
     agreement = dot(given, facing)[..., None]
     corners[..., 3:6] = np.where(abs(agreement) < 0.3, facing, given * np.sign(agreement))
     rows = np.rint(corners.reshape(-1, 8) * np.array([1e4] * 3 + [20] * 3 + [1e4] * 2))
-    _, kept, faces = np.unique(rows + 0.0, axis=0, return_index=True, return_inverse=True)
+    kept, faces = distinct_rows(rows)
     vertices = corners.reshape(-1, 8)[kept]
     return Mesh(vertices[:, :3], vertices[:, 3:6], vertices[:, 6:], faces.reshape(-1, 3), surface.paint)
 
