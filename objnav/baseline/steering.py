@@ -14,6 +14,7 @@ from .routes import Routes
 from .view import Pose
 
 _LOOKAHEAD = 3  # steps
+_LATER_HEADINGS = 12  # tried before each step but the first, so that a small turn angle stays quick
 _HASTE = 1.3  # the way that is left counts for more than the effort, so that the agent never dithers
 _TURNING_COST = 0.15  # a radian
 _REPEATING_COST = 0.3  # of a step that was taken before, so that no loop lasts
@@ -96,10 +97,11 @@ class Steering:
         The body has only a few headings, so a narrow gap can need a step aside first.
         """
         pose, floor = routes.pose, routes.floor
-        turns = np.arange(self._headings) - self._headings // 2
+        first_turns = np.arange(self._headings) - self._headings // 2
+        later_turns = first_turns[first_turns % math.ceil(self._headings / _LATER_HEADINGS) == 0]
         ends, headings, efforts = pose.place, np.array(pose.heading), np.zeros(())
         has_arrived = np.zeros((), bool)
-        for _ in range(_LOOKAHEAD):  # each step adds an axis, for the turn before it
+        for turns in [first_turns] + [later_turns] * (_LOOKAHEAD - 1):  # each step adds an axis
             headings = headings[..., None] + turns * self._turn
             starts = ends[..., None, :]
             ends = starts + self._step * np.stack([np.cos(headings), np.sin(headings)], axis=-1)
@@ -108,10 +110,10 @@ class Steering:
             efforts = efforts[..., None] + np.where(has_arrived[..., None], 0, effort)
             left = np.where(has_arrived[..., None], 0, remaining[floor.cells(ends)])
             has_arrived = left == 0
-        totals = (efforts + _HASTE * left).reshape(len(turns), -1).min(axis=1)
+        totals = (efforts + _HASTE * left).reshape(len(first_turns), -1).min(axis=1)
         return {
             turn: total + self._surcharges[self._move(pose, turn)]
-            for turn, total in zip(turns.tolist(), totals)
+            for turn, total in zip(first_turns.tolist(), totals)
         }
 
     def _move(self, pose: Pose, turns: int = 0) -> tuple[int, ...]:

@@ -1,5 +1,6 @@
 """The map, the steering and the evidence, on views that are drawn here."""
 
+import dataclasses
 import math
 from types import SimpleNamespace
 
@@ -141,3 +142,13 @@ def test_views_speak_for_and_against_a_candidate_only_if_they_show_it():
     assert candidates[0].is_confirmed
     candidates.add(view, [])
     assert not candidates[0].is_confirmed
+
+
+def test_it_steers_with_a_turn_of_one_degree():
+    episode = dataclasses.replace(EPISODE, task=dataclasses.replace(TASK, turn_angle=1))
+    view = view_of(room())
+    actions = Steering(episode).toward(
+        Routes(mapped(view), view.pose, TASK.body_radius), np.array([[2.0, 1.0]])
+    )
+    assert set(actions) == {Action.LEFT}
+    assert len(actions) < 45

@@ -181,7 +181,7 @@ def test_all_the_baselines_code_is_part_of_it(shared_server, tmp_path):
 
     assert run_baseline(1).returncode == 0
     agent = load_run(tmp_path / "run").header["agent"]
-    assert (agent["defaults"]["dtype"], agent["details"]["version"]) == ("float32", 1)
+    assert (agent["defaults"]["dtype"], agent["details"]["version"]) == ("float32", 2)
     with (package / "baseline/search.py").open("a") as source:
         source.write("EDITED = True\n")
     assert "module objnav.baseline.search is not the same" in run_baseline(2).stderr
