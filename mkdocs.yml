@@ -39,6 +39,7 @@ nav:
           - guides/agents.md
           - guides/own-loop.md
           - guides/language-models.md
+          - guides/several-goals.md
           - guides/baseline.md
       - Scoring:
           - guides/evaluation.md

@@ -10,6 +10,7 @@ from objnav.benchmarks.episodes.catalogue import FURNITURE_FILE, FURNITURE_SHA25
 _MATTERPORT = "https://api.matterport.com/resources/habitat/"
 _EXAMPLE = "https://github.com/matterport/habitat-matterport-3dresearch/raw/main/example/"
 _OBJECTNAV = "https://dl.fbaipublicfiles.com/habitat/data/datasets/objectnav/"
+_IMAGENAV = "https://dl.fbaipublicfiles.com/habitat/data/datasets/imagenav/hm3d/"
 _FURNITURE = "https://snapshot.debian.org/file/42471d8a20b3d10fa551b8bac359cf83c8ed7178"  # by its sha1
 _DRIVE = "https://drive.usercontent.google.com/download?id={}&export=download&confirm=t"
 
@@ -33,13 +34,22 @@ class Archive:
         if self.local_file:
             return str(self.local_file)
         if self.url is None:
-            return "a file or URL to be given with --mp3d"
+            return (
+                "a file to be given with --goat"
+                if self.name == GOAT
+                else "a file or URL to be given with --mp3d"
+            )
         if self.url == PUBLISHED[self.name].url:
             return self.url
         if self.name == MP3D_SCENES:
             return "the private MP3D URL"
         scheme, _, rest = self.url.partition("://")
         return f"{scheme}://{rest.partition('?')[0].partition('#')[0].rpartition('@')[2]}"
+
+    @property
+    def is_zip(self) -> bool:
+        is_local_tar = self.local_file and {".tar", ".tgz"} & set(self.local_file.suffixes)
+        return self.name.endswith(".zip") and not is_local_tar
 
     def standing(self, sha256: str) -> str:
         """Classify an archive with this hash and this origin as official, unofficial or unverified."""
@@ -73,6 +83,14 @@ def _on_drive(name: str, file_id: str, rough_size: int, sha256: str) -> Archive:
     return Archive(name, _DRIVE.format(file_id), rough_size, sha256, size_is_exact=False)
 
 
+def _imagenav(version: str, rough_size: int) -> Archive:
+    name = f"instance_imagenav_hm3d_{version}.zip"
+    return Archive(name, f"{_IMAGENAV}{version}/{name}", rough_size, size_is_exact=False)
+
+
+GOAT = "goat_bench.zip"  # our name for it; neither its size nor its hash is published
+GOAT_PAGE = "https://drive.google.com/file/d/1N0UbpXK3v7oTphC4LoDqlNeMHbrwkbPe"
+
 _EPISODES = {
     "hm3d_v1": _objectnav(
         "hm3d/v1/objectnav_hm3d_v1.zip",
@@ -95,6 +113,9 @@ _EPISODES = {
         158_000_000,
         size_is_exact=False,
     ),
+    "imagenav_v2": _imagenav("v2", 518_000_000),
+    "imagenav_v3": _imagenav("v3", 517_000_000),
+    "goat_bench": Archive(GOAT, None, 0, size_is_exact=False),
     "r2r": _on_drive(
         "R2R_VLNCE_v1-3_preprocessed.zip",  # the plain zip lacks nDTW's ground truth
         "1fo8F4NKgZDH-bPSdVU3cONAkt5EW-tyr",

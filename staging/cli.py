@@ -55,6 +55,12 @@ _option = partial(click.option, show_envvar=True)
     help="The mp3d_habitat.zip that `download_mp.py --task habitat` leaves, or a URL of it.",
 )
 @_option(
+    "--goat",
+    type=click.Path(exists=True, dir_okay=False),
+    envvar="OBJNAV_GOAT",
+    help="The archive of GOAT-Bench's episodes, which you download in a browser.",
+)
+@_option(
     "--archives",
     type=click.Path(exists=True, file_okay=False),
     envvar="OBJNAV_ARCHIVES",
@@ -86,6 +92,7 @@ def main(
     split: str | None,
     semantics: bool,
     mp3d: str | None,
+    goat: str | None,
     archives: str | None,
     sources_file: Path | None,
     accept_sha256: tuple[str, ...],
@@ -96,8 +103,9 @@ def main(
 ) -> None:
     """Download, unpack and check episodes and scenes.
 
-    CORPUS is furnished, furnished_ovon, hm3d_v1, hm3d_v2, hm3d_ovon, mp3d_v1, r2r, rxr or hm3d_example.
-    Without a CORPUS, --check and --repair cover everything in the data root.
+    CORPUS is hm3d_v1, hm3d_v2, hm3d_ovon, mp3d_v1, imagenav_v2, imagenav_v3, goat_bench, r2r, rxr,
+    hm3d_example, furnished, furnished_ovon, furnished_imagenav or furnished_goat. Without a CORPUS, --check
+    and --repair cover everything in the data root.
 
     HM3D needs MATTERPORT_TOKEN_ID and MATTERPORT_TOKEN_SECRET, or their _FILE forms. The furnished houses are
     generated on this machine, and need no licence.
@@ -109,6 +117,8 @@ def main(
         sources = Sources.given(sources_file, archives)
         if place := mp3d or read_secret("OBJNAV_MP3D"):
             sources.take_mp3d_from(place)
+        if goat:
+            sources.take_goat_from(absolute(goat))
 
         record = Manifest(root)
         if corpora:
@@ -155,6 +165,8 @@ def _dry_run(targets: Sequence[Target], sources: Sources, record: Manifest) -> l
         return lines or [f"Nothing to fetch: everything is already in {record.root}."]
     for _, archive, layout in steps:
         size = f"{'' if archive.size_is_exact else 'about '}{in_units(archive.size)}"
+        if not archive.size:
+            size = "size unknown"
         token = ", needs the token" if archive.needs_token and not archive.local_file else ""
         lines += [f"{archive.name} ({size}{token})", f"  from {archive.origin}"]
         lines.append(f"  to   {record.root / layout.folder}")

@@ -49,8 +49,8 @@ class EpisodeLayout:
 
     def place(self, parts: tuple[str, ...]) -> str | None:
         split = self.folder.rpartition("/")[2]
-        # Some archives have a top folder or two, and some have none.
-        if split not in parts[:-1][:3]:
+        # Some archives have top folders, and some have none.
+        if split not in parts[:-1]:
             return None
         return "/".join((self.folder, *parts[parts.index(split) + 1 :]))
 

@@ -9,7 +9,7 @@ from typing import Any, Collection
 
 from objnav.benchmarks.episodes import Counts, absolute, find_corpus
 from objnav.core.errors import InputError, unknown_name
-from staging.archives import MP3D_SCENES, PUBLISHED, Archive
+from staging.archives import GOAT, MP3D_SCENES, PUBLISHED, Archive
 from staging.documents import mapping, reading
 
 _URL = re.compile(r"https?://[^\s/]\S*", re.IGNORECASE)
@@ -50,6 +50,9 @@ class Sources:
         for name, archive in self.archives.items():
             if (folder / name).is_file():
                 self.archives[name] = replace(archive, local_file=folder / name)
+
+    def take_goat_from(self, file: Path) -> None:
+        self.archives[GOAT] = replace(self.archives[GOAT], local_file=file)
 
     def take_mp3d_from(self, place: str) -> None:
         archive = self.archives[MP3D_SCENES]

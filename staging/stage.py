@@ -13,7 +13,7 @@ from typing import Collection, Sequence
 from objnav.benchmarks.episodes.catalogue import FURNITURE_FILE
 from objnav.core.errors import DataError, InputError
 from staging import check
-from staging.archives import MP3D_SCENES
+from staging.archives import GOAT, GOAT_PAGE, MP3D_SCENES
 from staging.credentials import HOW_TO_SET_TOKEN, Token, read_token
 from staging.disk import locked, require_space, work_folder
 from staging.download import Download
@@ -93,6 +93,11 @@ class Stager:
 
     def _credentials_for(self, steps: Sequence[Step]) -> Token | None:
         downloads = [step.archive for step in steps if self._download(step)]
+        if any(archive.name == GOAT and archive.url is None for archive in downloads):
+            raise InputError(
+                f"GOAT-Bench's episodes are on a file-sharing site. Download them from {GOAT_PAGE} in a "
+                "browser, and give the file with --goat or OBJNAV_GOAT."
+            )
         licensed = [archive.name for archive in downloads if archive.needs_token]
         token = read_token() if licensed else None
         if licensed and not token:

@@ -24,13 +24,15 @@ def unpack(archive: Archive, file: Path, sha256: str, layout: Layout, record: Ma
     root = record.root
     written: dict[str, Path] = {}
     try:
-        with members_of(file, is_zip=archive.name.endswith(".zip")) as members:
+        with members_of(file, is_zip=archive.is_zip) as members:
             chosen = {path: member for member in members if (path := layout.place(member.parts))}
             if not chosen or (isinstance(layout, EpisodeLayout) and layout.index not in chosen):
                 raise DataError(
                     f"{archive.name} from {archive.origin} lacks the files for {layout.folder}. "
                     "Check that it is the publisher's archive of that name."
                 )
+            if isinstance(layout, EpisodeLayout):
+                _require_one_copy(archive, layout, members)
             new = {path: member for path, member in chosen.items() if not (root / path).exists()}
             require_space(((root / path).parent, member.size) for path, member in new.items())
             entries = {}
@@ -53,6 +55,15 @@ def unpack(archive: Archive, file: Path, sha256: str, layout: Layout, record: Ma
     finally:
         for temporary in written.values():
             temporary.unlink(missing_ok=True)
+
+
+def _require_one_copy(archive: Archive, layout: EpisodeLayout, members: list[Member]) -> None:
+    folders = {"/".join(each.parts[:-1]) for each in members if layout.place(each.parts) == layout.index}
+    if len(folders) > 1:
+        raise DataError(
+            f"{archive.name} from {archive.origin} has the split in several folders: "
+            f"{', '.join(sorted(folders)):.300}. Unpack the right one to {layout.folder} in the data root."
+        )
 
 
 def _extract(member: Member, destination: Path | None, advance: Advance) -> str:

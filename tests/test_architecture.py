@@ -102,9 +102,10 @@ def test_an_agents_side_never_imports_the_simulators(package):
 def test_few_files_outside_the_tasks_name_a_kind_of_goal():
     suffixes = (".py", ".js", ".html", ".css", ".json")
     files = [file for package in ("objnav", "staging") for file in (ROOT / package).rglob("*")]
-    files = [file for file in files if file.suffix in suffixes and TASKS_FOLDER not in file.parents]
+    formats = {TASKS_FOLDER, ROOT / "objnav/houses/episodes"}  # which read and write the episode files
+    files = [file for file in files if file.suffix in suffixes and not formats & set(file.parents)]
     naming = [file for file in files if re.search("object_category|instruction(?!s)", file.read_text())]
-    assert len(naming) <= 12, naming
+    assert len(naming) <= 11, naming
 
 
 def questions_of_which_task(source):

@@ -25,7 +25,7 @@ class RandomAgent(Agent):
     def reset(self, episode: Briefing) -> None:
         self._random = random.Random(episode.seed)
 
-    def act(self, observation: Observation) -> Action:
+    def act(self, observation: Observation) -> int:
         if self._random.random() < _STOP_CHANCE:
-            return Action.STOP
+            return observation.episode.task.closing_action
         return self._random.choices([Action.FORWARD, Action.LEFT, Action.RIGHT], weights=[3, 1, 1])[0]

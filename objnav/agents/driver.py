@@ -9,7 +9,7 @@ from objnav.agents.interface import Decision, TurnAndWalk, Waypoint
 from objnav.agents.observation import Observation
 from objnav.agents.player import AgentLog
 from objnav.agents.readings import Readings
-from objnav.benchmarks.tasks import Action, Goal
+from objnav.benchmarks.tasks import Goal
 from objnav.core.errors import InputError
 from objnav.core.geometry import ahead
 from objnav.core.labels import Aid
@@ -55,7 +55,7 @@ class EpisodeDriver:
     def _turn_and_walk(self, move: TurnAndWalk, observe: Wanted) -> Step:
         task = self._episode.task
         if task.free_moves and move.angle == move.distance == 0:
-            return self._client.step(Action.STOP, observe=observe)
+            return self._client.step(task.closing_action, observe=observe)
         if task.free_moves:
             return self._client.step_free(move.angle, move.distance, observe=observe)
         if task.definition.has_free_turns:

@@ -41,7 +41,7 @@ class HabitatStyle(Agent):
             "depth": observation.depth[..., None],
             "gps": np.array(observation.gps, np.float32),
             "compass": np.array([observation.compass], np.float32),
-            **observation.goal.as_habitat_observations(),
+            **observation.episode.task.definition.habitat_observations(observation.goal),
         }
         answer: Any = self._agent.act(observations)
         while isinstance(answer, Mapping) and "action" in answer:

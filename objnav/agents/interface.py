@@ -58,7 +58,7 @@ class Waypoint:
 
 @dataclass(frozen=True)
 class TurnAndWalk:
-    """A decision to turn by any angle, and then walk. If both values are zero, it means STOP.
+    """A decision to turn by any angle, and then walk. Two zeros mean `task.closing_action`.
 
     In VLN-CE the turn uses no step, and the walk is at least one whole FORWARD. With the setting
     `free_moves`, in any task, the turn and the exact distance use one step together. Otherwise it is refused.

@@ -44,7 +44,7 @@ MAX_HOUSES = 1000
 def command(seed: int, count: int, out: Path, furniture: Path | None) -> None:
     """Generate furnished houses with episodes.
 
-    Each house has 50 ObjectNav episodes and 50 open-vocabulary episodes.
+    Each house has 50 episodes each of ObjectNav, OVON and instance ImageNav, and 10 of GOAT-Bench.
     """
     from objnav.houses.building import VERSION, Builder
 

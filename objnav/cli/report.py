@@ -9,7 +9,7 @@ from objnav.cli.options import data_root_option, dataset_option, echo
 from objnav.core.errors import InputError
 
 _TABLES = (
-    *("scores", "radii", "outcomes", "causes", "mistakes"),
+    *("scores", "goals", "radii", "outcomes", "causes", "mistakes"),
     *("category", "distance", "floor", "scene", "episodes", "paper"),
 )
 
@@ -25,7 +25,7 @@ format_option = click.option(
 @click.option(
     "--table", type=click.Choice(_TABLES), default="scores", show_default=True, help="The table to print."
 )
-@click.option("--metrics", metavar="A,B", help="The columns of --table paper. Default: success,spl.")
+@click.option("--metrics", metavar="A,B", help="The columns of --table paper. Default: the task's headline.")
 @format_option
 @data_root_option
 @dataset_option
@@ -48,7 +48,7 @@ def command(
 ) -> None:
     """Print a table of runs, and write each run's report.html."""
     from objnav.analysis.reports.maps.atlas import RunMaps
-    from objnav.analysis.reports.page.render import write_page
+    from objnav.analysis.reports.page.render import scores_as_text, write_page
     from objnav.analysis.reports.scoring import scores_of
     from objnav.analysis.reports.tables.formats import FORMATS
     from objnav.analysis.reports.tables.paper import paper_table
@@ -63,7 +63,10 @@ def command(
     if html and html.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--html would overwrite {html} with a web page. Give a name that ends in .html.")
     runs, names = scores_of(loaded), (metrics or "").replace(",", " ").split()
-    echo(FORMATS[form](paper_table(runs, names) if table == "paper" else TABLES[table](runs)))
+    if (table, form) == ("scores", "text"):
+        echo(scores_as_text(runs))
+    else:
+        echo(FORMATS[form](paper_table(runs, names) if table == "paper" else TABLES[table](runs)))
     for scores in [] if no_html else runs:
         atlas = None if no_maps else RunMaps(scores.run, **where)
         echo(f"Wrote {write_page(scores, html or scores.run.folder / REPORT_FILE, atlas)}", err=True)

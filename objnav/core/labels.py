@@ -41,6 +41,7 @@ class Flag(str, enum.Enum):
     GOAL_ON_OTHER_FLOOR = "goal_on_other_floor"
     NO_GOAL = "no_goal"  # a test split
     GOAL_LOST = "goal_lost"  # the episode's own geodesic distance is to a goal that its file lacks
+    BREAKS_REFERENCE = "breaks_reference"  # the benchmark's own code crashes on it, or gives NaN
 
 
 class LabelKind(str, enum.Enum):
@@ -58,6 +59,7 @@ class LabelKind(str, enum.Enum):
     OTHER_GROUND_TRUTH = "ground truth of other episodes"
     GOALS_MISSING = "goals missing"
     GOALS_LOST = "goals lost"
+    BREAKS_REFERENCE = "undefined in the reference"
     OUT_OF_REACH = "goals out of reach"
     OFF_NAVMESH = "viewpoints off the navmesh"
     NO_STOP = "at the goal without STOP"

@@ -15,7 +15,8 @@ from objnav.benchmarks.tasks import SHIPPED_BODY
 from objnav.core.storage import atomic_write
 from objnav.core.workers import in_workers
 from objnav.houses import files, habitat_configs
-from objnav.houses.episodes import BENCHMARKS, Benchmark, EpisodeMaker, first_episodes
+from objnav.houses.episodes.benchmarks import BENCHMARKS, Benchmark
+from objnav.houses.episodes.survey import House, Survey
 from objnav.houses.furniture.library import Library
 from objnav.houses.furniture.pieces import MODELS
 from objnav.houses.home import design, house_name
@@ -91,9 +92,9 @@ class Builder:
         for benchmark, index in zip(BENCHMARKS, self.index_files):
             for house in self._houses:
                 file = index.with_name("content") / f"{house.name}.json.gz"
-                makers[file] = partial(house.first_episodes, benchmark, self._recipe.episodes_each)
+                makers[file] = partial(house.first_episodes, benchmark, self._recipe)
         for benchmark, index in zip(BENCHMARKS, self.index_files):
-            makers[index] = partial(files.json_gz, {"episodes": [], **benchmark.of_each_file})
+            makers[index] = partial(files.json_gz, {"episodes": [], **benchmark.in_index})
         return makers
 
 
@@ -106,8 +107,8 @@ class _House:
     def files(self) -> list[Path]:
         return [*map(self._file, _SCENE_FILES), *map(self._episode_file, BENCHMARKS)]
 
-    def first_episodes(self, benchmark: Benchmark, count: int) -> bytes:
-        return files.json_gz(first_episodes(load_json(self._episode_file(benchmark)), count))
+    def first_episodes(self, benchmark: Benchmark, recipe: Recipe) -> bytes:
+        return files.json_gz(benchmark.first_episodes(load_json(self._episode_file(benchmark)), recipe))
 
     def build(self, furniture: Path) -> None:
         for file, content in zip(self.files, self._contents(_library(furniture))):
@@ -120,15 +121,20 @@ class _House:
         yield files.scene_glb(list(home.shaded(voxels)))
         yield from files.semantics(home.things)
         geometry = Stage(scene, Z_UP).geometry()
-        bodies = (SHIPPED_BODY, *(each.task.body for each in BENCHMARKS))
+        bodies = list(dict.fromkeys([SHIPPED_BODY, *(each.task.body for each in BENCHMARKS)]))
         navmeshes = {body: build_navmesh(*geometry, body) for body in bodies}
         yield from (navmeshes[body] for body in bodies[:2])
         scene_id = scene.relative_to(self._root / "scene_datasets").as_posix()
+        house = House(home, voxels, scene_id, f"./data/{DATASET_CONFIG}")
+        surveys: dict[object, Survey] = {}  # benchmarks with the same robot share one
         for benchmark in BENCHMARKS:
-            navmesh = decode_navmesh(navmeshes[benchmark.task.body], scene)
-            maker = EpisodeMaker(benchmark, home, voxels, navmesh)
+            task = benchmark.task
+            robot = task.body, task.camera_height, benchmark.spacing
+            if robot not in surveys:
+                navmesh = decode_navmesh(navmeshes[task.body], scene)
+                surveys[robot] = Survey(house, task, navmesh, benchmark.spacing)
             chance = Random(f"{self.name} {benchmark.folder}")
-            yield files.json_gz(maker.document(scene_id, f"./data/{DATASET_CONFIG}", chance))
+            yield files.json_gz(benchmark.all_episodes(surveys[robot], chance))
 
     def _file(self, ending: str) -> Path:
         return self._root / SCENES / self.name / f"{self.name}{ending}"

@@ -101,6 +101,9 @@ class EpisodeRecord(Trajectory):
 
     @property
     def category(self) -> str | None:
+        """The kind of object to find, if there is only one goal. The agent may not have been told it."""
+        if len(self.legs) == 1 and self.legs[0].category:
+            return self.legs[0].category
         return self.object_category
 
     def task_within(self, run_task: Task) -> Task:

@@ -162,6 +162,11 @@ class Tally:
                 f"in {lost} of {self._episodes} episodes the stated geodesic distance is shorter than the "
                 "straight line to every goal, so the episode file lacks their nearest goal"
             )
+        if broken := self._flags[Flag.BREAKS_REFERENCE.value]:
+            found[LabelKind.BREAKS_REFERENCE] = (
+                f"the benchmark's own code crashes or gives NaN in {broken} of {self._episodes} episodes, "
+                "which objnav scores by its documented rules"
+            )
         if self._missed_stops:
             found[LabelKind.NO_STOP] = self._describe_missed_stops()
         absent = self._expected - self._episodes

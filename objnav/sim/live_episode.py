@@ -12,6 +12,7 @@ import numpy as np
 
 from objnav.benchmarks.episodes import Episode
 from objnav.benchmarks.tasks import Action, Goal, Metrics, Move, Target
+from objnav.benchmarks.tasks.goals import repeated_targets
 from objnav.benchmarks.tasks.metrics import finite_distance, measure_all, measure_leg
 from objnav.benchmarks.tasks.state import EpisodeState, LegState, Progress
 from objnav.core.errors import InputError
@@ -66,6 +67,7 @@ class LiveEpisode:
         self._state.open_leg(0, backend.distance_to_goal())
         self._unmeasured: deque[_UnmeasuredStep] = deque()
         self._reachability = Reachability(backend, episode)
+        self._repeats = repeated_targets(targets)
         self._oracles: dict[int, Oracle] = {}  # by goal
         self._view: tuple[Pose, dict[str, np.ndarray]] = (self.pose, {})
 
@@ -183,7 +185,9 @@ class LiveEpisode:
         """Return a goal, by default the current one. An image goal is rendered."""
         index = self.goal_index if index is None else index
         goal, photo = self.episode.goals[index], self.targets[index].photo
-        return dataclasses.replace(goal, image=self.backend.render_view(photo).rgb) if photo else goal
+        if photo is None:
+            return goal
+        return dataclasses.replace(goal, image=self.backend.render_view(photo).rgb, hfov=photo.camera.hfov)
 
     def frame(self, cameras: Sequence[str] = Frame._fields) -> Frame:
         """Return the current view, which is rendered only once. Cameras not in `cameras` may be None."""
@@ -243,7 +247,7 @@ class LiveEpisode:
             truncated=self.progress.truncated,
             start_distance=finite_distance(state.legs[0].start_distance),
             closest_distance=finite_distance(state.leg.closest_distance),
-            legs=[_summarise_leg(leg) for leg in state.legs],
+            legs=list(map(_summarise_leg, state.legs, self._repeats)),
             flags=[flag.value for flag in self._reachability.flags(state)],
             scene_sha256=self._scene_sha256,
             navmesh_sha256=geometry_sha256(self.backend.navmesh),
@@ -271,7 +275,7 @@ class LiveEpisode:
         return self._oracles[self.goal_index]
 
 
-def _summarise_leg(leg: LegState) -> Leg:
+def _summarise_leg(leg: LegState, is_repeat: bool) -> Leg:
     return Leg(
         kind=leg.goal.kind,
         text=leg.goal.text,
@@ -282,6 +286,8 @@ def _summarise_leg(leg: LegState) -> Leg:
         start_distance=finite_distance(leg.start_distance),
         closest_distance=finite_distance(leg.closest_distance),
         metrics=measure_leg(leg),
+        category=leg.target.category,
+        is_repeat=is_repeat,
     )
 
 

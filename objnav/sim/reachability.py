@@ -32,7 +32,10 @@ class Reachability:
         for index, leg in enumerate(state.legs):
             if leg.start_position is not None and index not in self._flags_by_goal:
                 self._flags_by_goal[index] = self._flags_of(leg, leg.start_position)
-        return [flag for flag in Flag if any(flag in found for found in self._flags_by_goal.values())]
+        found = set().union(*self._flags_by_goal.values())
+        if self._backend.task.definition.breaks_reference(state):
+            found.add(Flag.BREAKS_REFERENCE)
+        return [flag for flag in Flag if flag in found]
 
     def score_with_dropped_viewpoints(self, state: EpisodeState) -> Metrics:
         """Return success and SPL as they would be with the viewpoints on the navmesh."""

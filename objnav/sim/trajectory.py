@@ -25,6 +25,8 @@ class Leg:
     start_distance: float | None = None  # geodesic, to the goal; None when there is no path
     closest_distance: float | None = None  # the least distance to the goal at any of its steps
     metrics: Metrics = field(default_factory=dict)  # distance_to_goal, success and spl; none after an error
+    category: str = ""  # `Target.category`
+    is_repeat: bool = False  # if the previous goal was won, standing still wins this one
 
 
 @dataclass

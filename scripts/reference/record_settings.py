@@ -32,8 +32,9 @@ _FRAME_AT, _WANDERING, _MOST_STEPS = 12, 25, 150
 
 def cases() -> Iterator[tuple[str, dict[str, Any]]]:
     for name, preset in PRESETS.items():
-        # Stock habitat has no free moves. Each preset with them has a twin without.
-        tasks = (task for task, settings in preset.settings.items() if not settings.get("free_moves"))
+        # Stock habitat has no free moves. Each ObjectNav preset with them has a twin without.
+        tasks = (task for task in _EPISODES if task in preset.settings)
+        tasks = (task for task in tasks if not preset.settings[task].get("free_moves"))
         yield from ((task, {"preset": name}) for task in tasks)
     yield from [("ovon", {})] * 6
     for seed in range(20):

@@ -42,7 +42,7 @@ def real_furniture():
 def real_house(seed, root):
     """Builds a seed's first house, and gives each task's episode file."""
     done = run_objnav("houses", "--seed", seed, "--out", root, "--furniture", real_furniture())
-    return dict(zip(("objectnav", "ovon"), shlex.split(done.stdout)[1::2]))
+    return dict(zip(("objectnav", "ovon", "imagenav", "goat"), shlex.split(done.stdout)[1::2]))
 
 
 def write_package(folder, leaving_out=None):

@@ -1,7 +1,9 @@
 """A whole house with its episodes, built from stand-in furniture."""
 
+import csv
 import itertools
 import math
+import re
 import shlex
 import subprocess
 
@@ -11,6 +13,7 @@ import pytest
 from objnav import evaluate
 from objnav.analysis.verification.verify import verify
 from objnav.benchmarks.episodes import open_split
+from objnav.benchmarks.tasks.goals import repeated_targets
 from objnav.core.geometry import Pose, heading_of
 from objnav.runs import load_run
 from objnav.sim.backends.embedded.renderer import Renderer
@@ -22,7 +25,7 @@ from objnav.sim.scenes.orientation import Z_UP
 from objnav.sim.scenes.stage import Stage
 from tests.houses.furniture import write_package
 from tests.running.recording.test_habitat import lab
-from tests.support import DEVICE, TASKS, read_gz, run_objnav, skip_without_habitat
+from tests.support import DEVICE, TASKS, read_gz, run_objnav, skip_without_habitat, write_gz
 
 
 @pytest.fixture(scope="module")
@@ -110,6 +113,55 @@ def test_every_place_that_is_near_a_goal_and_sees_it_is_a_success(built):
     assert successes > 300
 
 
+@pytest.mark.slow
+def test_each_description_fits_exactly_one_object(built):
+    split = open_split(built[4])
+    annotations = read_annotations(split.scene_file(split.at(0)))
+    with annotations.table.open() as table:
+        room_of = {int(row[0]): row[3] for row in list(csv.reader(table))[1:]}
+    boxes = {
+        number: (part.vertices.min(axis=0), part.vertices.max(axis=0))
+        for number, part in enumerate(Stage(annotations.mesh, Z_UP).parts(), 1)
+    }
+
+    def is_beside(number, landmark):
+        low, high = boxes[number]
+        return any(
+            np.linalg.norm(np.maximum(boxes[other][0] - high, low - boxes[other][1]).clip(0)) < 1
+            for other in boxes
+            if annotations.categories[other].replace("_", " ") == landmark
+            and room_of[other] == room_of[number]
+        )
+
+    described = 0
+    for goals in read_gz(split.at(0).file)["goals"].values():
+        for goal in (goal for goal in goals if "lang_desc" in goal):
+            _, landmark, room = re.fullmatch(
+                r"(.+?)(?: next to the (.+))? in the (.+)", goal["lang_desc"]
+            ).groups()
+            in_room = [each["object_id"] for each in goals if each["room_name"] == room]
+            fitting = [
+                name for name in in_room if not landmark or is_beside(int(name.rpartition("_")[2]), landmark)
+            ]
+            assert fitting == [goal["object_id"]]
+            described += 1
+    assert described > 20
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("index", [3, 4], ids=["imagenav", "goat"])
+def test_each_photograph_shows_its_object_and_no_goal_is_a_repeat(built, index):
+    split = open_split(built[index])
+    annotations = read_annotations(split.scene_file(split.at(0)))
+    labeller = Renderer(annotations.mesh, surfaces=Surfaces.LABELS)
+    photographed = [each for episode in split.episodes for each in split.targets(episode) if each.photo]
+    assert len(photographed) > 10
+    for target in photographed:
+        ids = annotations.ids_of(labeller.render_view(target.photo)[0])
+        assert (ids == target.goal_objects[0].instance).mean() > 0.01
+    assert not any(any(repeated_targets(split.targets(episode))) for episode in split.episodes)
+
+
 _STOCK_HABITAT = """
 import sys, habitat
 from habitat.config import default_structured_configs as configs
@@ -152,7 +204,23 @@ def test_the_baseline_takes_the_stairs_both_ways(built, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("index", [1, 2], ids=["objectnav", "ovon"])
+def test_the_baseline_remembers_what_it_saw_on_the_way_to_earlier_goals(built, tmp_path):
+    document = read_gz(open_split(built[4]).at(0).file)
+    episode = document["episodes"][0]
+    first, second = [[category, "object", None] for category, *_ in episode["tasks"][:2]]
+    document["episodes"] = [{**episode, "tasks": [first, second, first]}]
+    file, steps = str(write_gz(tmp_path / "val.json.gz", document)), {}
+    for memory in (True, False):
+        settings, out = {"detector": "semantic", "memory": memory}, tmp_path / str(memory)
+        evaluate("baseline", file, data_root=built[0], agent_args=settings, backend="embedded", out=out)
+        (record,) = load_run(out).episodes()
+        assert record.legs[0].metrics["success"] == record.legs[2].metrics["success"] == 1
+        steps[memory] = record.legs[2].steps
+    assert steps[True] < steps[False]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("index", [1, 2, 3, 4], ids=["objectnav", "ovon", "imagenav", "goat"])
 def test_the_oracle_wins_on_either_backend_and_the_run_verifies(built, index, backend, tmp_path):
     skip_without_habitat(backend)
     summary = evaluate("oracle", built[index], backend=backend, gpu=DEVICE, limit=12, out=tmp_path)

@@ -33,8 +33,19 @@ _HOUSES_OF = {
     "hm3d_v2": {"val": HOUSES, "val_mini": HOUSES[:2]},
     "mp3d_v1": {"val": HOUSES, "val_mini": HOUSES[:1]},
     "hm3d_ovon": dict.fromkeys(("val_seen", "val_seen_synonyms", "val_unseen"), HOUSES),
+    "imagenav_v2": {"val": HOUSES},
+    "imagenav_v3": {"val": HOUSES},
+    "goat_bench": {"val_unseen": HOUSES},
     "r2r": {"val_unseen": HOUSES, "val_seen": HOUSES},
     "rxr": {"val_unseen": HOUSES, "val_seen": HOUSES},
+}
+_EPISODES_IN_A_HOUSE = {
+    "r2r": 5,
+    "rxr": 5,
+    "hm3d_ovon": 4,
+    "imagenav_v2": 4,
+    "imagenav_v3": 4,
+    "goat_bench": 3,
 }
 
 
@@ -141,6 +152,21 @@ def _ovon_tar():
     return gzip.compress(tar_of(files), mtime=0)
 
 
+def instance_files(sample, folder):
+    """A split of instance ImageNav or GOAT-Bench, in a folder of an archive."""
+    files = {f"{folder}/{folder.rpartition('/')[2]}.json.gz": _packed({"episodes": []})}
+    for house, scan_folder in HM3D_SCENES.items():
+        scan = scan_folder.partition("-")[2]
+        text = json.dumps(load_json(SAMPLE_ROOT / f"datasets/{sample}/reference/val/content/{house}.json.gz"))
+        text = text.replace(f"reference/{house}", f"hm3d/val//{scan_folder}").replace(
+            f'"{house}_', f'"{scan}_'
+        )
+        files[f"{folder}/content/{scan}.json.gz"] = _packed(
+            json.loads(text.replace(f"{house}.glb", f"{scan}.basis.glb"))
+        )
+    return files
+
+
 def _vln_zip(corpus, top):
     folder = SAMPLE_ROOT / "datasets/vlnce/reference/val"
     document, role = load_json(folder / "val.json.gz"), "_guide" if corpus == "rxr" else ""
@@ -169,6 +195,9 @@ def archives():
         "objectnav_mp3d_v1.zip": _objectnav_zip("mp3d_v1", ""),
         "R2R_VLNCE_v1-3_preprocessed.zip": _vln_zip("r2r", "R2R_VLNCE_v1-3_preprocessed"),
         "hm3d.tar.gz": _ovon_tar(),
+        "instance_imagenav_hm3d_v2.zip": zip_of(instance_files("instance_imagenav", "top/val")),
+        "instance_imagenav_hm3d_v3.zip": zip_of(instance_files("instance_imagenav", "val")),
+        "goat_bench.zip": zip_of(instance_files("goat_bench", "data/datasets/goat_bench/hm3d/v1/val_unseen")),
         "RxR_VLNCE_v0.zip": _vln_zip("rxr", "RxR_VLNCE_v0"),
     }
 
@@ -209,7 +238,7 @@ def write_sources(file, url):
     counts = {
         corpus: {
             split: {
-                "episodes": len(houses) * {"r2r": 5, "rxr": 5, "hm3d_ovon": 4}.get(corpus, 10),
+                "episodes": len(houses) * _EPISODES_IN_A_HOUSE.get(corpus, 10),
                 "scenes": len(houses),
             }
             for split, houses in splits.items()

@@ -1,4 +1,6 @@
+import gzip
 import hashlib
+import json
 import os
 import shutil
 import stat
@@ -12,7 +14,16 @@ from click.testing import CliRunner
 
 from objnav.benchmarks.episodes import open_split
 from staging.cli import main
-from tests.staging.helpers import CONFIG, archives, scene_files, served_path, tar_of, write_archives, zip_of
+from tests.staging.helpers import (
+    CONFIG,
+    archives,
+    instance_files,
+    scene_files,
+    served_path,
+    tar_of,
+    write_archives,
+    zip_of,
+)
 
 MINI = ("--split", "val_mini")
 SCENE = "scene_datasets/hm3d/minival/00800-TEEsavR23oF/TEEsavR23oF.basis.glb"
@@ -30,6 +41,9 @@ SCENE = "scene_datasets/hm3d/minival/00800-TEEsavR23oF/TEEsavR23oF.basis.glb"
         ("hm3d_ovon", "val_seen", 12),
         ("hm3d_ovon", "val_seen_synonyms", 12),
         ("hm3d_ovon", "val_unseen", 12),
+        ("imagenav_v2", "val", 12),
+        ("imagenav_v3", "val", 12),
+        ("goat_bench", "val_unseen", 9),
         ("R2R-CE", "val_seen", 15),
         ("RxR-CE", "val_unseen_en", 15),
     ],
@@ -49,6 +63,30 @@ def test_an_empty_folder_becomes_ready_and_a_second_run_needs_nothing(stage, ser
     assert "is ready" in stage(corpus, "--split", split, env={})
     assert "match their hashes" in stage("--check", env={})
     assert server.requests == []
+
+
+def without_a_url_for_goat(stage):
+    sources = json.loads(stage.sources.read_text())
+    del sources["archives"]["goat_bench.zip"]
+    stage.sources.write_text(json.dumps(sources))
+
+
+def test_goat_bench_comes_from_a_local_zip_or_tar(stage, server, tmp_path):
+    without_a_url_for_goat(stage)
+    assert "give the file with --goat" in stage("goat_bench", status=2)
+    assert server.requests == []
+    file = tmp_path / "my download.tar.gz"
+    file.write_bytes(gzip.compress(tar_of(instance_files("goat_bench", "v1/val_unseen"))))
+    assert "9 episodes in 3 scenes" in stage("goat_bench", "--goat", file)
+    assert file.exists()
+
+
+def test_an_archive_with_two_copies_of_a_split_is_refused(stage, tmp_path):
+    without_a_url_for_goat(stage)
+    files = {**instance_files("goat_bench", "goat/val_unseen"), **instance_files("ovon", "ovon/val_unseen")}
+    (tmp_path / "both.zip").write_bytes(zip_of(files))
+    said = stage("goat_bench", "--goat", tmp_path / "both.zip", status=2)
+    assert "goat/val_unseen, ovon/val_unseen" in said
 
 
 def test_val_mini_takes_the_small_archives_with_the_token_test_first(stage, server):

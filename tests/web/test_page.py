@@ -318,3 +318,15 @@ def test_the_page_waits_for_a_server_that_is_down_and_keeps_its_token(ui, start_
         finally:
             server.terminate()
     ui["#notice"].to_contain_text("Waiting for the simulator")
+
+
+def test_it_follows_each_goal_and_shows_its_photograph(ui, start_ui):
+    ui.open(start_ui("--dataset", "sample_goat", "--backend", "embedded"))
+    ui["#goal"].to_contain_text("Goal 1 of 5. Find:")
+    ui["#photograph"].to_be_hidden()
+    ui.tab.get_by_role("button", name="Send SUBTASK_STOP").click()
+    ui["#goal"].to_contain_text("Goal 2 of 5")
+    ui.tab.keyboard.press("n")
+    ui["#goal"].to_have_text("Goal 3 of 5. Find what the photograph shows.")
+    ui["#photo"].to_be_visible()
+    ui.keep_picture("goat")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 import math
 from functools import lru_cache
-from typing import Iterator, List, Tuple
+from typing import Iterator, List, Sequence, Tuple
 
 import numpy as np
 
@@ -35,10 +35,19 @@ class Problem(str, enum.Enum):
     NO_GOAL = "no_goal"
 
 
-def find_problems(episode: Episode, goal: Target, navmesh: Navmesh, task: Task) -> Iterator[Problem]:
+def find_problems(episode: Episode, targets: Sequence[Target], navmesh: Navmesh, task: Task) -> set[Problem]:
+    """Examine each goal from the episode's start, because where a later goal opens depends on the agent."""
     start = episode.start_position
+    of_each_goal = [set(_problems_of(target, start, navmesh, task)) for target in targets]
+    found = set().union(*of_each_goal)
+    if not all(Problem.WON_BY_STOPPING in problems for problems in of_each_goal):
+        found.discard(Problem.WON_BY_STOPPING)
     if _is_off(navmesh, start):
-        yield Problem.STARTS_OFF_NAVMESH
+        found.add(Problem.STARTS_OFF_NAVMESH)
+    return found
+
+
+def _problems_of(goal: Target, start: Vec3, navmesh: Navmesh, task: Task) -> Iterator[Problem]:
     if not goal.points:
         yield Problem.NO_GOAL
         return

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import itertools
-import logging
-from typing import Any
+from collections import Counter
+from typing import Any, Iterator
 
 from tqdm import tqdm
 
 from objnav.analysis.audit.episodes import Problem, find_problems
-from objnav.benchmarks.episodes import Split
+from objnav.benchmarks.episodes import Episode, Split
 from objnav.benchmarks.tasks import standard_task
+from objnav.benchmarks.tasks.goals import CATEGORY, repeated_targets
 from objnav.core.errors import DataError
 from objnav.core.text import one_line, pluralize
 from objnav.serving.plan import ServerOptions
@@ -18,13 +19,16 @@ from objnav.sim.navmesh.mesh import Navmesh
 from objnav.sim.scenes.navmeshes import navmesh_for
 from objnav.sim.scenes.scene import Scene
 
-log = logging.getLogger(__name__)
-
 _NAMED = 3  # of the episodes or scenes on each line of the text
 _MISSING_GOALS_ADVICE = (
     "  Their own info.geodesic_distance is shorter than the straight line to every goal in the file.\n"
     "  If the file is a subset, play the full split and select the subset with --episodes FILE."
 )
+_ASKED_AGAIN, _ONLY_OBJECT = "same_object_or_its_category", "only_object_of_the_category"
+_REPEATS = {
+    _ASKED_AGAIN: "ask for the same object again, or for its category",
+    _ONLY_OBJECT: "ask for the only object of the category that came before",
+}
 _TITLES = {
     Problem.CANNOT_BE_WON: "Cannot be won",
     Problem.NO_PATH: "  with no path to the goal",
@@ -42,18 +46,16 @@ def audit(options: ServerOptions) -> dict[str, Any]:
     split = Split(options.source())
     split.warn()
     task = standard_task(split.task).with_overrides(options.overrides)
-    if any(len(episode.goals) > 1 for episode in split.episodes):
-        log.warning(
-            "Only the first goal of each episode is examined, since the others start where the agent stops."
-        )
     found: dict[str, list[str]] = {problem.value: [] for problem in Problem}
     missing, without_navmesh, examined = {}, {}, 0
     missing_goals: list[str] = []
+    repeats: Counter[str] = Counter()
     with tqdm(total=len(split), unit="episode", disable=None, leave=False) as progress:
         for scene, grouped in itertools.groupby(split.episodes, lambda episode: episode.scene):
             episodes = list(grouped)
-            # This needs only the episode file, so it is checked even where the scene is missing.
+            # These need only the episode file, so they are checked even where the scene is missing.
             missing_goals += [str(episode.key) for episode in episodes if split.has_missing_goals(episode)]
+            repeats.update(kind for episode in episodes for kind in _kinds_of_repeat(split, episode))
             if not split.locate_scene(episodes[0]):
                 missing[scene] = str(split.expected_scene(episodes[0]))
             try:
@@ -63,7 +65,7 @@ def audit(options: ServerOptions) -> dict[str, Any]:
             else:
                 examined += len(episodes)
                 for episode in episodes:
-                    for problem in find_problems(episode, split.targets(episode)[0], navmesh, task):
+                    for problem in find_problems(episode, split.targets(episode), navmesh, task):
                         found[problem.value].append(str(episode.key))
             progress.update(len(episodes))
     scored = examined - len(found[Problem.NO_GOAL])
@@ -78,6 +80,8 @@ def audit(options: ServerOptions) -> dict[str, Any]:
         "caveats": list(map(str, split.caveats)),
         "episodes": len(split),
         "scenes": len({episode.scene for episode in split.episodes}),
+        "goals": sum(len(episode.goals) for episode in split.episodes),
+        "goals_won_by_standing_still": {kind: repeats[kind] for kind in _REPEATS},
         "missing_scenes": missing,
         "scenes_without_navmesh": without_navmesh,
         "missing_goals": missing_goals,
@@ -85,6 +89,13 @@ def audit(options: ServerOptions) -> dict[str, Any]:
         **found,
         "success_ceiling": (scored - len(found[Problem.CANNOT_BE_WON])) / scored if scored else None,
     }
+
+
+def _kinds_of_repeat(split: Split, episode: Episode) -> Iterator[str]:
+    for index, is_repeat in enumerate(repeated_targets(split.targets(episode))):
+        if is_repeat:
+            narrows = episode.goals[index - 1].kind == CATEGORY and episode.goals[index].kind != CATEGORY
+            yield _ONLY_OBJECT if narrows else _ASKED_AGAIN
 
 
 def as_text(found: dict[str, Any]) -> str:
@@ -99,6 +110,10 @@ def as_text(found: dict[str, Any]) -> str:
     lines = list(map(one_line, lines))
     if found["missing_goals"]:
         lines.append(_MISSING_GOALS_ADVICE)
+    if found["goals"] > found["episodes"]:
+        lines.append(f"Goals: {found['goals']}. Won by standing still, if the goal before was won:")
+        for kind, count in found["goals_won_by_standing_still"].items():
+            lines.append(f"  {count} ({count / found['goals']:.0%}) {_REPEATS[kind]}")
     if unexamined := found["episodes"] - found["examined"]:
         lines.append(f"Not examined, because there is no navmesh: {pluralize(unexamined, 'episode')}")
         lines += (f"  {one_line(f'{name}: {why}')}" for name, why in found["scenes_without_navmesh"].items())

@@ -27,6 +27,7 @@ class Evidence:
     goal_in_last_view: bool
     goal_instances: frozenset[int]  # empty unless the semantic sensor recognises the goal
     goal_kinds: list[str]
+    is_one_instance: bool  # the goal is one object, and not any of its kind
 
     @property
     def stopped_nearby(self) -> bool:
@@ -47,12 +48,13 @@ def cause_in_search(evidence: Evidence) -> tuple[Cause, NearbyObject | None]:
     """Return the cause, and the object that the agent took for its goal."""
     right_kind = [each for each in evidence.at_stop if is_of_kind(each.category, evidence.goal_kinds)]
     unlisted = [each for each in right_kind if each.instance not in evidence.goal_instances]
+    wrong_one = Cause.OTHER_INSTANCE if evidence.is_one_instance else Cause.UNLISTED_OBJECT
     if evidence.faced in unlisted:
-        return Cause.UNLISTED_OBJECT, evidence.faced
+        return wrong_one, evidence.faced
     if any(each.instance in evidence.goal_instances for each in right_kind):
         return Cause.OUTSIDE_REGION, None
     if unlisted:
-        return Cause.UNLISTED_OBJECT, unlisted[0]
+        return wrong_one, unlisted[0]
     if evidence.stopped_nearby and (evidence.goal_in_last_view or not evidence.faced):
         return Cause.OUTSIDE_REGION, None
     if evidence.faced:

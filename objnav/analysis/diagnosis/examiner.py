@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from functools import cached_property
 from typing import Sequence
@@ -9,7 +10,7 @@ from typing import Sequence
 import numpy as np
 
 from objnav.analysis.diagnosis.causes import Evidence, cause_in_search, cause_of_outcome, cause_on_route
-from objnav.analysis.diagnosis.findings import Diagnosis
+from objnav.analysis.diagnosis.findings import Cause, Diagnosis
 from objnav.analysis.diagnosis.floor import Floor
 from objnav.analysis.diagnosis.glances import Eyes
 from objnav.analysis.diagnosis.goals import GoalFinder, goal_finder
@@ -18,14 +19,15 @@ from objnav.analysis.diagnosis.sightings import Sightings
 from objnav.analysis.diagnosis.stops import StoppingPlace
 from objnav.analysis.replay.replayers import EmbeddedReplayer
 from objnav.analysis.replay.run_data import RunData
-from objnav.analysis.reports.scoring.outcomes import ending_of, outcome_of
+from objnav.analysis.reports.scoring.outcomes import Ending, ending_of, ending_of_goal, outcome_of
 from objnav.benchmarks.tasks import Target, Task
+from objnav.benchmarks.tasks.goals import DESCRIPTION, IMAGE
 from objnav.core.errors import DataError, UnsupportedSceneError
 from objnav.core.geometry import Pose
 from objnav.runs.record import EpisodeRecord
 from objnav.sim.reachability import OTHER_FLOOR_HEIGHT
 from objnav.sim.scenes.scene import Scene
-from objnav.sim.trajectory import MAX_DRIFT
+from objnav.sim.trajectory import MAX_DRIFT, Leg
 
 _WALK = 0.2  # metres; an agent that never got this far from its start did not go to any object
 
@@ -61,9 +63,24 @@ class Examiner:
         ending, known_cause = ending_of(record, task), cause_of_outcome(outcome_of(record, task))
         if known_cause and known_cause.kind in ("error", "unscored"):
             return Diagnosis(known_cause)
-        first_step, poses = self._poses(record, ending.goal_index)
+        poses = self._replayed_poses(record)
+        if len(record.legs) == 1 or known_cause is Cause.SUCCESS:
+            return self._diagnose_goal(record, poses, ending, known_cause)
+        lost = [
+            self._diagnose_goal(record, poses, ending_of_goal(record, index), _cause_of_leg(leg))
+            for index, leg in enumerate(record.legs)
+            if index == ending.goal_index or (leg.first_action is not None and not leg.metrics.get("success"))
+        ]
+        return dataclasses.replace(lost[0], later_goals=lost[1:])
+
+    def _diagnose_goal(
+        self, record: EpisodeRecord, all_poses: Sequence[Pose], ending: Ending, known_cause: Cause | None
+    ) -> Diagnosis:
+        task, leg = record.task_within(self._data.run.task), record.legs[ending.goal_index]
+        first_step = _first_step(record, leg)
+        poses = all_poses[first_step : first_step + leg.steps + 1]
         house, target = self._house_of(record), self._target(record, ending.goal_index)
-        text = record.legs[ending.goal_index].text or ""
+        text = leg.category or leg.text or ""
         finder = house.finder(target, text, task)
         sightings = Sightings(finder, house.floor.reachable_from(poses[0].position), task.max_depth)
         sightings.watch(house.eyes, [pose.raised(task.camera_height) for pose in poses], task.rgb_camera)
@@ -85,6 +102,7 @@ class Examiner:
             goal_in_last_view=any(last == len(poses) - 1 for _, last in sightings.spans),
             goal_instances=finder.instances,
             goal_kinds=[text, *names],
+            is_one_instance=leg.kind in (DESCRIPTION, IMAGE),
         )
         left_at = departure([pose.position for pose in poses], target) if target.route else None
         mistaken = None
@@ -113,12 +131,11 @@ class Examiner:
         """A mask of the goal's objects in the frame that the agent gets at a pose."""
         task, house = record.task_within(self._data.run.task), self._house_of(record)
         glance = house.eyes.look(pose.raised(task.camera_height), task.rgb_camera)
-        text = record.legs[goal_index].text or ""
+        text = record.legs[goal_index].category or record.legs[goal_index].text or ""
         masks = house.finder(self._target(record, goal_index), text, task).masks(glance)
         return np.any([np.zeros(glance.depth.shape, bool), *masks], axis=0)
 
-    def _poses(self, record: EpisodeRecord, goal_index: int) -> tuple[int, list[Pose]]:
-        """Return the step at which a goal opened, and the poses from then until it closed."""
+    def _replayed_poses(self, record: EpisodeRecord) -> list[Pose]:
         self._replayer.require_scene(record)
         poses = [moment.pose for moment in self._replayer.moments(record)]
         end = record.final_pose["position"] if record.final_pose else ()
@@ -126,12 +143,11 @@ class Examiner:
             raise DataError(
                 f"The replay of {record.key} does not end where its record does. Run `objnav verify`."
             )
-        leg = record.legs[goal_index]
-        first = len(record.actions) if leg.first_action is None else leg.first_action
         goals = self._data.split.find(record.key).goals
-        if len(record.legs) != len(goals) or not 0 <= first <= first + leg.steps < len(poses):
+        spans = [(_first_step(record, leg), _first_step(record, leg) + leg.steps) for leg in record.legs]
+        if len(spans) != len(goals) or not all(0 <= first <= last < len(poses) for first, last in spans):
             raise DataError(f"The legs of {record.key} do not fit its episode. Run `objnav verify`.")
-        return first, poses[first : first + leg.steps + 1]
+        return poses
 
     def _target(self, record: EpisodeRecord, goal_index: int) -> Target:
         split = self._data.split
@@ -150,6 +166,15 @@ class Examiner:
                     "formats are in docs/reference/embedded.md. Use `objnav report --table outcomes` instead."
                 ) from error
         return self._house
+
+
+def _first_step(record: EpisodeRecord, leg: Leg) -> int:
+    return len(record.actions) if leg.first_action is None else leg.first_action
+
+
+def _cause_of_leg(leg: Leg) -> Cause | None:
+    has_no_path = leg.first_action is not None and leg.start_distance is None
+    return Cause.UNWINNABLE if has_no_path else None
 
 
 def _leaves_start(poses: Sequence[Pose]) -> bool:

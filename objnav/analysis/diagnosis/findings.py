@@ -29,6 +29,7 @@ class Cause(enum.Enum):
     DID_NOT_STOP = "reached the goal but did not stop"
     OTHER_OBJECT = "stopped at another object"
     UNLISTED_OBJECT = "stopped at an unlisted object of the right kind"
+    OTHER_INSTANCE = "stopped at another object of the right kind"
     OUTSIDE_REGION = "stopped near the goal but outside its region"
     LEFT_ROUTE = "left the reference path"
     ENDED_ON_ROUTE = "ended partway along the reference path"
@@ -66,15 +67,25 @@ class Diagnosis:
     objects_at_stop: list[NearbyObject] = field(default_factory=list)  # nearest first
     floor_seen: float | None = None  # the share of the floor that can be reached from the start
     left_path_at: int | None = None  # a step, in a task with a reference path
+    later_goals: list[Diagnosis] = field(default_factory=list)  # the others that opened, and were not won
 
-    def explanation(self) -> str:
-        """The cause and its evidence, as sentences."""
+    @property
+    def of_each_goal(self) -> list[Diagnosis]:
+        return [self, *self.later_goals]
+
+    @property
+    def headline(self) -> str:
+        """The cause, with the object or the step that it concerns."""
         cause = self.cause.value.capitalize()
         if self.stopped_at:
             cause += f": {self.stopped_at}"
         if self.cause is Cause.LEFT_ROUTE:
             cause += f" at step {self.left_path_at}"
-        sentences = [f"{cause}."]
+        return cause
+
+    def explanation(self) -> str:
+        """The cause and its evidence, as sentences."""
+        sentences = [f"{self.headline}."]
         if self.goal_first_seen is not None and self.largest_share and self.nearest_sighting is not None:
             sentences.append(
                 f"The goal was first seen at step {self.goal_first_seen}. It filled up to "
@@ -87,4 +98,7 @@ class Diagnosis:
             sentences.append(f"The agent saw {self.floor_seen:.0%} of the reachable floor.")
         if self.approximate:
             sentences.append("The sightings are approximate.")
+        sentences += (f"Goal {each.goal_index + 1}: {each.headline}." for each in self.later_goals)
+        if self.later_goals:
+            sentences.insert(0, f"Goal {self.goal_index + 1}:")
         return " ".join(sentences)

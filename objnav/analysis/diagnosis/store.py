@@ -33,7 +33,8 @@ def read_diagnosis(run: Run, record: EpisodeRecord) -> StoredDiagnosis | None:
     except DataError:  # `objnav diagnose` makes it again
         return None
     is_current = (stored.rules, stored.record_sha256) == (RULES, _digest(run, record))
-    return stored if is_current and 0 <= stored.diagnosis.goal_index < len(record.legs) else None
+    fits = all(0 <= each.goal_index < len(record.legs) for each in stored.diagnosis.of_each_goal)
+    return stored if is_current and fits else None
 
 
 def write_diagnosis(run: Run, record: EpisodeRecord, semantics: str | None, diagnosis: Diagnosis) -> None:

@@ -126,6 +126,10 @@ class Replayer(ABC):
     def view(self) -> Frame:
         """Render the view at the replay's current pose."""
 
+    @abstractmethod
+    def goal(self) -> Goal:
+        """Return the replay's current goal, with its photograph if it has one."""
+
 
 def open_replayer(data: RunData, backend: str, gpu: Gpu = None) -> Replayer:
     return (HabitatReplayer if backend == "habitat" else EmbeddedReplayer)(data, gpu)
@@ -181,8 +185,8 @@ class EmbeddedReplayer(Replayer):
         assert self._backend, "a replay comes first"
         return self._backend.render_from(pose or self._live.pose)
 
-    def goal(self, index: int) -> Goal:
-        """Return a goal of the episode that was last replayed, with its photograph if it has one."""
+    def goal(self, index: int | None = None) -> Goal:
+        """Return the current goal, or any other of the episode that was last replayed."""
         return self._live.goal(index)
 
     def trajectory(self) -> Trajectory:
@@ -221,6 +225,9 @@ class HabitatReplayer(Replayer):
     def view(self) -> Frame:
         seen = self._client.observe()
         return Frame(seen.rgb, seen.depth)
+
+    def goal(self) -> Goal:
+        return self._client.goal()
 
     def trajectory(self) -> Trajectory:
         return msgspec.convert(self._client.record(), Trajectory)

@@ -24,6 +24,8 @@ def leg_faults(record: EpisodeRecord, episode: Episode, history: Sequence[Progre
         _divide_actions(expected, history)
     for index, (leg, due) in enumerate(zip(record.legs, expected)):
         yield from differences(_outline(leg), _outline(due), f"leg {index}: {{}} is {{}}, but should be {{}}")
+        if record.final_pose is None and (leg.category or leg.is_repeat):
+            yield f"leg {index}: it describes a goal that was never read"
         metric_names = {metric.name for metric in COMMON} if record.status == "ok" else set()
         if leg.metrics.keys() != metric_names:
             yield f"leg {index}: its metrics should be {', '.join(sorted(metric_names)) or 'empty'}"
@@ -35,6 +37,8 @@ def leg_faults_against(record: EpisodeRecord, replayed: Trajectory) -> Iterator[
         for name, value in stated_numbers.items():
             if not _is_close(value, found_numbers.get(name), exactly=name == SUCCESS.name):
                 yield f"leg {index}: {name} is {value}, but the replay gives {found_numbers.get(name)}"
+        stated, due = ({"category": each.category, "is_repeat": each.is_repeat} for each in (leg, found))
+        yield from differences(stated, due, f"leg {index}: {{}} is {{}}, but should be {{}}")
         starts = (leg.start_position or (0, 0, 0), found.start_position or (0, 0, 0))
         if math.dist(*starts) > 3 * TOLERANCE:
             yield f"leg {index}: it does not start where the replay's does"

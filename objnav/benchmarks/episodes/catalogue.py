@@ -11,6 +11,7 @@ from objnav.core.errors import unknown_name
 
 RECORD_NAME = "objnav-data.json"  # in a data root: what was staged there, and from which archives
 EPISODES_IN_A_HOUSE = 50
+LEAST_GOALS, MOST_GOALS = 5, 10  # of a generated episode with several
 
 
 class Recipe(NamedTuple):
@@ -23,6 +24,11 @@ class Recipe(NamedTuple):
     @property
     def counts(self) -> Counts:
         return Counts(self.houses * self.episodes_each, self.houses)
+
+    @property
+    def with_several_goals(self) -> Recipe:
+        """The recipe for episodes with several goals. It has fewer, so that the split takes about as long."""
+        return self._replace(episodes_each=self.episodes_each // LEAST_GOALS)
 
 
 FURNISHED = {
@@ -87,6 +93,28 @@ CORPORA = {
             other_folders=("datasets/ovon/hm3d",),
         ),
         Corpus(
+            "imagenav_v2", "imagenav", "datasets/instance_imagenav/hm3d/v2", _OBJECTNAV_SPLITS, scans="hm3d"
+        ),
+        Corpus(
+            "imagenav_v3",
+            "imagenav",
+            "datasets/instance_imagenav/hm3d/v3",
+            _OBJECTNAV_SPLITS,
+            {"val": Counts(1000, 36), "val_mini": Counts(48, 2)},
+            {"val_mini": "ad881ef46e12c9ac4023aedfc114f55e5ffecd24efa7e99ab6b2799c73d5bf70"},
+            scans="hm3d",
+        ),
+        Corpus(
+            "goat_bench",
+            "goat",
+            "datasets/goat_bench/hm3d/v1",
+            _OVON_SPLITS,
+            dict.fromkeys(("val_unseen", "val_seen"), Counts(360, 36)),
+            {"val_unseen": "67b77170df1fa22fc76afe9ed63ad9d4fe6f6128bf56ca62f2125f300a90a5ee"},
+            scans="hm3d",
+            other_folders=("datasets/goat_bench/v1",),
+        ),
+        Corpus(
             "r2r",
             "r2r",
             "datasets/R2R_VLNCE_v1-3_preprocessed",
@@ -131,6 +159,34 @@ CORPORA = {
                 "val_100": "5bf76b82d789e6dc50c1bc2fb32d03facbceb8b51aa8565c1c1bbf6b06a96e9c",
                 "val_mini": "704c352815f19f54e8f731873618c539b152410fd2106bbb847d5c73993da33c",
                 "train": "e4d702034dca2f950d1b68b06d090c6aa4a688fddd3692652ba0bc55aa2e33c5",
+            },
+            scans="furnished",
+        ),
+        Corpus(
+            "furnished_imagenav",
+            "imagenav",
+            "datasets/instance_imagenav/furnished/v2",
+            tuple(FURNISHED),
+            {split: recipe.counts for split, recipe in FURNISHED.items()},
+            {
+                "val": "2b413a5a4651a5063a201b623338d9698763aa7f41dbd6f6211ac92eae5c9e56",
+                "val_100": "3ffcf001806fdc90329e88f8860dfd5cb3d0332e1d135aded5af5681119ca800",
+                "val_mini": "1bd363e1304d28b63ecf9812e433454ca3cdea18c6513662845d30fa9c43cd43",
+                "train": "0274dfc979f00a6d194dad90e4f763b0793b080a7cf97b29008a2ffac0a993c0",
+            },
+            scans="furnished",
+        ),
+        Corpus(
+            "furnished_goat",
+            "goat",
+            "datasets/goat_bench/furnished/v2",
+            tuple(FURNISHED),
+            {split: recipe.with_several_goals.counts for split, recipe in FURNISHED.items()},
+            {
+                "val": "b27cef7b6a854505cc45034b4e99586d0be43fd8161b0834b5148e15401ad292",
+                "val_100": "6063bf52f5dde5145545b8afb976106f4425ea8ec099dea87ba4b6d5397d4ed3",
+                "val_mini": "adaac131c3adb8216283ab591d531da6d537f91f54da39bf266d238036ec2ea1",
+                "train": "0144b723eb14f232b6e37781253c6a5506cc3626bf67710206015a579f32f9a3",
             },
             scans="furnished",
         ),
@@ -185,6 +241,24 @@ CORPORA = {
             ("val",),
             {"val": Counts(15, 3)},
             {"val": "db15cea317e7c517b0e41b36fe14bb3a35eefed290fe138af45e9acb6f9952c7"},
+            scans="sample",
+        ),
+        Corpus(
+            "sample_imagenav",
+            "imagenav",
+            "datasets/instance_imagenav/reference",
+            ("val",),
+            {"val": Counts(12, 3)},
+            {"val": "7bfabc0c72f1b3a0916edf33a96c9aea50529095890ca51c51685fd1fd47ef95"},
+            scans="sample",
+        ),
+        Corpus(
+            "sample_goat",
+            "goat",
+            "datasets/goat_bench/reference",
+            ("val",),
+            {"val": Counts(9, 3)},
+            {"val": "00b7f2cbd1b20e3bdb585532821cf0f71d1300dc7f604f3e382bffba474b5b21"},
             scans="sample",
         ),
     )

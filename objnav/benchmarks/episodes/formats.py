@@ -28,13 +28,13 @@ def read_episodes(path: Path, document: Json, reader: SplitReader, task: str | N
             raise TypeError("'episodes' must be a list")
     episodes = []
     for position, entry in enumerate(entries):
-        with blame_file(path, f"episode {position}"):
+        with blame_file(path, name_entry(entry, position)):
             definition = reader.recognise_task(entry, document, task)
             if isinstance(definition, str):
                 raise DataError(
                     f"{path} holds episodes of {definition}, which objnav does not support. "
-                    "It scores ObjectNav and OVON in scanned scenes such as HM3D's, R2R-CE and RxR-CE. "
-                    "A plug-in can add another task."
+                    "It scores ObjectNav, OVON, instance ImageNav and GOAT-Bench in scanned scenes such as "
+                    "HM3D's, R2R-CE and RxR-CE. A plug-in can add another task."
                 )
             if task and definition.name in definition_of(task).also_reads:
                 definition = definition_of(task)
@@ -42,6 +42,14 @@ def read_episodes(path: Path, document: Json, reader: SplitReader, task: str | N
             reader.check_start(episode.start_rotation)
             episodes.append(episode)
     return episodes
+
+
+def name_entry(entry: object, position: int) -> str:
+    """Name an entry for a message: by its position in its file, and by its id if that is another."""
+    stored = entry.get("episode_id", position) if isinstance(entry, dict) else position
+    return (
+        f"episode {position}" if str(stored) == str(position) else f"episode {position} (id {stored!r:.40})"
+    )
 
 
 def read_category_ids(path: Path, document: dict[str, Any]) -> dict[str, int]:
@@ -74,6 +82,7 @@ def _read_episode(path: Path, position: int, definition: TaskDefinition, documen
         has_goal=info.has_goal,
         export_id=info.export_id,
         stated_distance=_stated_distance(entry),
+        goal_in_habitat=definition.goal_in_habitat(entry, info.goals),
     )
 
 

@@ -63,7 +63,8 @@ def _may_be_index(file: Path, corpus: Corpus, data_root: Path, split: str) -> bo
     folder = file.parent.relative_to(data_root)
     path = f"{folder.as_posix().lower()}/"
     other_folders = [f"{other.folder.lower()}/" for other in CORPORA.values() if other is not corpus]
-    if any(name in path for name in (*other_folders, *_OTHER_BENCHMARKS)):
+    other_benchmarks = [name for name in _OTHER_BENCHMARKS if name not in corpus.folder]
+    if any(name in path for name in (*other_folders, *other_benchmarks)):
         return False
     lacks_some_folders = set(folder.parts) <= {*Path(corpus.folder).parts, *stems}
     return lacks_some_folders or all(word in path for word in corpus.name.split("_"))

@@ -56,6 +56,7 @@ class Episode:
     has_goal: bool  # a test split's have none
     export_id: str | None = None  # by which a leaderboard knows it, if not by its episode_id
     stated_distance: float | None = None  # the file's own `info.geodesic_distance`; no score uses it
+    goal_in_habitat: str | None = None  # by which `objnav record` matches it
 
     @property
     def key(self) -> EpisodeKey:

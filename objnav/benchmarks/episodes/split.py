@@ -133,7 +133,8 @@ class Split:
         entry = document["episodes"][episode.position_in_file]
         key = self.definition.targets_key(entry, document) or episode.position_in_file
         if key not in self._targets:
-            with blame_file(episode.file, f"the goal of episode {episode.position_in_file}"):
+            name = formats.name_entry(entry, episode.position_in_file)
+            with blame_file(episode.file, f"the goal of {name}"):
                 targets = list(self.definition.read_targets(entry, document))
                 _check_targets(episode, targets)
             if self.definition.has_ground_truth and targets[0].points and self._ground_truth:

@@ -5,17 +5,17 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import Callable, Collection, NamedTuple, Sequence
+from typing import Any, Callable, Collection, NamedTuple, Sequence
 
 from objnav.benchmarks.tasks.actions import Action, TaskAction
 from objnav.benchmarks.tasks.corpus import Corpus
 from objnav.benchmarks.tasks.entries import EpisodeInfo, Json
-from objnav.benchmarks.tasks.goals import Target
+from objnav.benchmarks.tasks.goals import Goal, Target
 from objnav.benchmarks.tasks.leaderboards import Track
-from objnav.benchmarks.tasks.metrics import COMMON, Metric, Metrics
+from objnav.benchmarks.tasks.metrics import COMMON, SPL, SUCCESS, Metric, Metrics
 from objnav.benchmarks.tasks.sensors import COMMON_SENSORS, METRES, Sensor
 from objnav.benchmarks.tasks.settings import HABITAT_024, HabitatRelease, TaskSettings
-from objnav.benchmarks.tasks.state import Progress
+from objnav.benchmarks.tasks.state import EpisodeState, Progress
 from objnav.core.geometry import Vec3
 
 
@@ -59,6 +59,7 @@ class TaskDefinition(ABC):
         sensors: `COMMON_SENSORS`, and any of your own.
         depth_units: The default units of depth.
         metrics: `COMMON_METRICS`, and any of your own.
+        headline: The two metrics that tables put first. They take the place of success and SPL there.
         packages: The packages that the metrics import.
         has_viewpoints: Whether targets are viewpoints. Scores are then also given with those on the navmesh.
         has_ground_truth: Whether a `_gt` file beside the episodes gives `Target.ground_truth`.
@@ -71,6 +72,7 @@ class TaskDefinition(ABC):
         habitats: The releases of habitat-sim that the task runs on. The first is the benchmark's.
         uses_habitat_lab: Whether it runs in habitat-lab's `Env`, which reads scene dataset configs.
         uses_lab_measures: Whether success, SPL and soft SPL come from habitat-lab's ObjectNav measures.
+        measures_tiny_moves: Whether the distance is measured again after under 0.1 mm. Habitat's is not.
         habitat_sensors: The benchmark's sensors in habitat. A recorded config with others is labelled.
     """
 
@@ -88,6 +90,7 @@ class TaskDefinition(ABC):
     sensors: tuple[Sensor, ...] = COMMON_SENSORS
     depth_units = METRES
     metrics: tuple[Metric, ...] = COMMON
+    headline: tuple[Metric, Metric] = (SUCCESS, SPL)
     packages: tuple[str, ...] = ()
 
     # Its targets
@@ -106,12 +109,18 @@ class TaskDefinition(ABC):
     habitats: tuple[HabitatRelease, ...] = (HABITAT_024,)
     uses_habitat_lab = True
     uses_lab_measures = False
+    measures_tiny_moves = False
     habitat_sensors: tuple[str, ...] = ("gps", "compass")
 
     @property
     def name(self) -> str:
         """The name that `--task` takes."""
         return self.default_settings.name
+
+    @property
+    def own_actions(self) -> list[TaskAction]:
+        """The actions that are not among habitat's six."""
+        return [action for action in self.actions if not isinstance(action, Action)]
 
     # Reading episodes
 
@@ -189,9 +198,9 @@ class TaskDefinition(ABC):
             progress: The progress so far. It counts the action's step, and the goal is still open.
 
         Returns:
-            By default, True for `closing_action`.
+            By default, True for `closing_action`, and when the goal has had `max_goal_steps`.
         """
-        return action == self.closing_action
+        return action == self.closing_action or 0 < progress.settings.max_goal_steps <= progress.goal_steps
 
     def ends_episode(self, action: int, progress: Progress) -> bool:
         """Decide whether the episode ends early. It always ends after its last goal, and at the budget.
@@ -215,6 +224,42 @@ class TaskDefinition(ABC):
             terminated = progress.terminated or goals_closed + 1 == goal_count
             progress = progress._replace(goals_closed=goals_closed + 1, goal_steps=0, terminated=terminated)
         return progress
+
+    # The benchmark's own code
+
+    def breaks_reference(self, state: EpisodeState) -> bool:
+        """Decide whether the benchmark's own code crashes or gives NaN on an episode, which is then flagged.
+
+        Args:
+            state: The episode as it was played.
+
+        Returns:
+            By default, False.
+        """
+        return False
+
+    def goal_in_habitat(self, entry: Json, goals: Sequence[Goal]) -> str | None:
+        """Give the category or the route that habitat's episode has, by which `objnav record` matches it.
+
+        Args:
+            entry: One episode from the file.
+            goals: Its goals.
+
+        Returns:
+            By default, the text of the first goal.
+        """
+        return goals[0].text
+
+    def habitat_observations(self, goal: Goal) -> dict[str, Any]:
+        """Convert the current goal for an agent in habitat's style.
+
+        Args:
+            goal: The current goal.
+
+        Returns:
+            The values of the goal's sensors, by name. By default, `goal.as_habitat_observations()`.
+        """
+        return goal.as_habitat_observations()
 
     # Verification
 

@@ -6,7 +6,7 @@ import math
 from pathlib import PurePosixPath
 from typing import Any, Dict, NamedTuple, Sequence, cast
 
-from objnav.benchmarks.tasks.goals import Goal
+from objnav.benchmarks.tasks.goals import Goal, GoalObject, Target
 from objnav.core.cameras import Camera, CameraView
 from objnav.core.geometry import Quaternion, Vec3
 
@@ -93,6 +93,39 @@ def read_photo(fields: Json) -> CameraView:
     (position,) = read_points([fields["position"]])
     rotation = read_rotation(fields["rotation"], "a photograph's rotation")
     return CameraView(Camera(int(width), int(height), hfov), position, rotation)
+
+
+def read_photo_of(instance: Json, index: object) -> CameraView:
+    """Read one of an object's `image_goals`, by its index."""
+    photos = instance.get("image_goals") or []
+    if not isinstance(index, (int, float)) or index not in range(len(photos)):
+        name = instance.get("object_name") or instance.get("object_id")
+        raise ValueError(f"the object {name!r:.100} has {len(photos)} image_goals, so no image {index!r:.40}")
+    return read_photo(photos[int(index)])
+
+
+def read_viewpoints(objects: Sequence[Json]) -> Target:
+    """Read objects in habitat's format, as one target that has the `view_points` of them all."""
+    views = [(number, view) for number, goal in enumerate(objects) for view in goal["view_points"] or []]
+    if not views:
+        raise ValueError("it has no view_points")
+    positions = read_points([view["agent_state"]["position"] for _, view in views])
+    numbers = tuple(number for number, _ in views)
+    return Target(positions, objects=numbers, goal_objects=_read_goal_objects(objects))
+
+
+def _read_goal_objects(objects: Sequence[Json]) -> tuple[GoalObject, ...]:
+    """Return nothing if an object has no usable position, because its episodes can still be scored."""
+    try:
+        centres = read_points([goal["position"] for goal in objects])
+    except (KeyError, TypeError, ValueError):
+        return ()
+    found = []
+    for centre, goal in zip(centres, objects):
+        # HM3D's object_name and OVON's object_id both look like "armchair_30".
+        name, _, number = str(goal.get("object_name") or goal.get("object_id")).rpartition("_")
+        found.append(GoalObject(centre, name, int(number) if number.isdecimal() else None))
+    return tuple(found)
 
 
 def read_text(entry: Json, key: str) -> str:

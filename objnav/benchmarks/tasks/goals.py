@@ -26,6 +26,7 @@ class Goal:
         index: The goal's position among the goals of its episode, from 0.
         category_id: The id that the episode file gives a category.
         tokens: An instruction's tokens, from the episode file.
+        hfov: The photograph's horizontal field of view, in degrees. None for a goal without a photograph.
     """
 
     kind: str
@@ -34,6 +35,7 @@ class Goal:
     index: int = 0
     category_id: int | None = None
     tokens: Sequence[Any] = field(default=(), repr=False)
+    hfov: float | None = None
 
     def __str__(self) -> str:
         return f"({self.kind})" if self.text is None else self.text
@@ -62,7 +64,10 @@ class Goal:
             return {"instruction": {"text": self.text, "tokens": list(self.tokens)}}
         if self.kind == CATEGORY:
             return {"objectgoal": np.array([self.category_id], np.int64)}
-        return {"instance_imagegoal": self.image} if self.kind == IMAGE else {}
+        if self.kind == IMAGE:
+            hfov = np.array([self.hfov], np.float32)
+            return {"instance_imagegoal": self.image, "instance_imagegoal_hfov": hfov}
+        return {}
 
 
 @dataclass(frozen=True)
@@ -91,6 +96,7 @@ class Target:
         objects: For each viewpoint in `points`, the number of the object that it belongs to.
         photo: The camera that renders an image goal.
         goal_objects: The objects that `objects` numbers. Empty if the goal is a place.
+        category: The kind of object, for reports, where the goal does not name it.
     """
 
     points: tuple[Vec3, ...]
@@ -99,6 +105,13 @@ class Target:
     objects: tuple[int, ...] = ()
     photo: CameraView | None = None
     goal_objects: tuple[GoalObject, ...] = ()
+    category: str = ""
+
+
+def repeated_targets(targets: Sequence[Target]) -> list[bool]:
+    """For each target, whether an agent that won the previous target wins this one by standing still."""
+    pairs = zip(targets, targets[1:])
+    return [False, *(bool(before.points) and set(before.points) <= set(now.points) for before, now in pairs)]
 
 
 def describe_goals(goals: Sequence[Goal]) -> str:

@@ -52,6 +52,9 @@ _OWN_LOOP = (
     "40th action. It uses habitat-sim 0.3.1. It builds no navmesh, so the preset uses the navmesh that ships "
     "with the scene."
 )
+_CHALLENGE_2023 = {**_cameras(480, 640, 42), "navmesh_climb": 0.1, "navmesh_cell_height": 0.05}
+_CHALLENGE_SOURCE = ("facebookresearch/habitat-lab", "7a96559b09abfa060e063b4afa248aa7229c8a2d")
+_SHIPPED_NAVMESH = {"navmesh_climb": 0.2, "navmesh_cell_height": 0.2}
 _SG_NAV = ("bagh2178/SG-Nav", "d56863c96dea311aaa67fb0d39a1a8ccc3f0487f")
 _DOUBLE_TURN = "The method has a seventh action, which turns 60 degrees to the right in one step."
 
@@ -121,15 +124,77 @@ PRESETS = {
         {
             "objectnav": {
                 **{"body_height": 1.41, "body_radius": 0.17, "camera_height": 1.31},
-                **_cameras(480, 640, 42),
-                **{"navmesh_climb": 0.1, "navmesh_cell_height": 0.05},
+                **_CHALLENGE_2023,
             }
         },
-        "facebookresearch/habitat-lab",
-        "7a96559b09abfa060e063b4afa248aa7229c8a2d",
+        *_CHALLENGE_SOURCE,
         ("habitat-lab/habitat/config/benchmark/nav/objectnav/objectnav_v2_hm3d_stretch.yaml",),
         "The challenge uses velocity control, with limits of 1000 commands and 500 seconds. The preset "
         "uses the discrete actions of v1.",
+    ),
+    "imagenav-2023": Preset(
+        "Instance ImageNav v3's own cameras and navmesh",
+        {"imagenav": {**_CHALLENGE_2023, "depth_hfov": 0}},
+        *_CHALLENGE_SOURCE,
+        ("habitat-lab/habitat/config/benchmark/nav/instance_imagenav/instance_imagenav_hm3d_v3.yaml",),
+        "The challenge uses velocity control. The preset uses the discrete actions of v2.",
+    ),
+    "unigoal": Preset(
+        "UniGoal",
+        {
+            "imagenav": {
+                **{"body_height": 0.88, "body_radius": 0.1, "camera_height": 0.88, "sliding": True},
+                **{**_cameras(480, 640, 79), "depth_hfov": 0, "min_depth": 0, "max_depth": 30},
+                **{"turn_angle": 15, "success_radius": 1},
+            }
+        },
+        "bagh2178/UniGoal",
+        "4134fd182ae12c617bc8df89084d3f568d670c1e",
+        ("configs/config_habitat.yaml", "configs/tasks/instance_imagenav.yaml", "src/envs/__init__.py"),
+        "The method plays v3. Its config gives turn_angle twice, as 30 and then 15, and the preset takes the "
+        "last. Its radius is set inside its own copy of habitat-lab.",
+    ),
+    "mtu3d": Preset(
+        "MTU3D",
+        {"goat": {"max_goal_steps": 500}},
+        "MTU3D/MTU3D",
+        "c10335ce8effd881e481a5f669add7d040aec947",
+        ("hm3d-online/goat-nav.py", "configs/habitat/goat_sim_config.yaml"),
+        "The method plays a sample of the episodes, and follows paths on the navmesh. It checks its budget "
+        "only between those paths. It scores an unreachable goal as a success with SPL 1, and it ignores "
+        "child categories.",
+    ),
+    "vlmnav-goat": Preset(
+        "VLMnav on GOAT-Bench",
+        {
+            "goat": {
+                **_VLMNAV,
+                **_SHIPPED_NAVMESH,
+                "success_radius": 0.25,
+                "free_moves": True,
+                "max_goal_steps": 30,
+            }
+        },
+        *_VLMNAV_SOURCE[:2],
+        ("config/GOAT.yaml", "src/env.py"),
+        "The method renders goal photographs with a field of view of 100 degrees, and writes the category on "
+        "them. It ignores child categories, and uses habitat-sim 0.3.1 with the navmesh that ships with the "
+        "scene.",
+    ),
+    "3d-mem": Preset(
+        "3D-Mem's cameras and radius",
+        {
+            "goat": {
+                **{**_FREE_MOVING, **_SHIPPED_NAVMESH, **_cameras(1280, 1280, 120)},
+                **{"camera_height": 1.5, "camera_pitch": -30, "success_radius": 1, "free_moves": True},
+            }
+        },
+        "UMass-Embodied-AGI/3D-Mem",
+        "f5a88d2ab094d5e1224f70f8ceb0b92c2f4ed9de",
+        ("cfg/eval_goatbench.yaml", "run_goatbench_evaluation.py", "src/logger_goatbench.py"),
+        "The method plays only each scene's first episode. It jumps about 1 m in a "
+        "step, and its budget depends on the scene's size. It renders each goal photograph from the object's "
+        "first viewpoint, with its own camera.",
     ),
     "streamvln": Preset(
         "StreamVLN",

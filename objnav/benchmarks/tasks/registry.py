@@ -7,6 +7,8 @@ from functools import lru_cache
 from typing import Iterator, Sequence
 
 from objnav.benchmarks.tasks.actions import Action
+from objnav.benchmarks.tasks.builtin.goat import Goat
+from objnav.benchmarks.tasks.builtin.imagenav import ImageNav
 from objnav.benchmarks.tasks.builtin.objectnav import ObjectNav
 from objnav.benchmarks.tasks.builtin.other_benchmarks import other_benchmark
 from objnav.benchmarks.tasks.builtin.ovon import Ovon
@@ -23,7 +25,7 @@ log = logging.getLogger(__name__)
 
 _OBJECTNAV = ObjectNav()
 BUILT_IN_TASKS: dict[str, TaskDefinition] = {
-    definition.name: definition for definition in (_OBJECTNAV, Ovon(), R2rCe(), RxrCe())
+    definition.name: definition for definition in (_OBJECTNAV, Ovon(), R2rCe(), RxrCe(), ImageNav(), Goat())
 }
 _loaded_plugins: dict[str, TaskDefinition] = {}
 
@@ -134,8 +136,7 @@ def _check(definition: TaskDefinition, name: str) -> None:
         raise ValueError("its metrics must include COMMON_METRICS")
     if not set(COMMON_SENSORS) <= set(definition.sensors):
         raise ValueError("its sensors must include COMMON_SENSORS")
-    own_actions = [action for action in definition.actions if not isinstance(action, Action)]
-    if any(action.value < len(Action) for action in own_actions):
+    if any(action.value < len(Action) for action in definition.own_actions):
         raise ValueError(f"its own actions must have numbers from {len(Action)} up")
     if definition.closing_action not in definition.actions:
         raise ValueError("its closing_action is not one of its actions")

@@ -180,6 +180,11 @@ class TaskSettings:
         str,
         default="",
     )
+    max_goal_steps: int = setting(
+        "A goal is judged after this many steps, and the next goal opens. 0 means no limit.",
+        STEP_BUDGETS._replace(low=0),
+        default=0,
+    )
     preset: str = ""  # that the settings began from; it decides nothing
 
     @property

@@ -49,6 +49,11 @@ class Task(TaskSettings):
             each for each in self.definition.actions if each not in (Action.LOOK_UP, Action.LOOK_DOWN)
         )
 
+    @property
+    def closing_action(self) -> TaskAction:
+        """The action that declares the current goal reached: STOP, or SUBTASK_STOP in GOAT-Bench."""
+        return self.definition.closing_action
+
     def action_name(self, number: int) -> str:
         """Name an action.
 

@@ -86,13 +86,18 @@ class _Tools:
     async def step(self, action: Literal["forward", "left", "right", "look_up", "look_down"]) -> Content:
         """Take one action, which uses one step. Returns the new view."""
         with self._playing() as episode:
+            goal_before = episode.observation.goal.index
             episode.step(Action[action.upper()])
-            return [f"The steps have run out. {self._ending(episode)}"] if episode.done else _view(episode)
+            if episode.done:
+                return [f"The steps have run out. {self._ending(episode)}"]
+            if episode.observation.goal.index != goal_before:
+                return ["The steps for that goal have run out.", *_goal_and_rules(episode), *_view(episode)]
+            return _view(episode)
 
     async def stop(self) -> Content:
         """Declare that you are at the goal. This ends the episode, unless it has another goal."""
         with self._playing() as episode:
-            episode.step(episode.task.definition.closing_action)
+            episode.step(episode.task.closing_action)
             return [self._ending(episode)] if episode.done else _goal_and_rules(episode)
 
     async def look_around(self) -> Content:
@@ -114,7 +119,8 @@ class _Tools:
     async def ask_oracle(self) -> str:
         """Get the next action on the shortest way to the goal. It is recorded as an aid."""
         with self._playing() as episode:
-            return episode.task.action_name(episode.observation.oracle_action()).lower()
+            action, task = episode.observation.oracle_action(), episode.task
+            return "stop" if action == task.closing_action else task.action_name(action).lower()
 
     @contextlib.contextmanager
     def _playing(self) -> Iterator[OpenEpisode]:
@@ -140,9 +146,12 @@ def _as_tool_errors() -> Iterator[None]:
 
 def _goal_and_rules(episode: OpenEpisode) -> Content:
     task, goal = episode.task, episode.observation.goal
-    moves = ", ".join(action.name.lower() for action in task.actions if action is not Action.STOP)
+    moves = ", ".join(action.name.lower() for action in task.actions if Action.STOP < action < len(Action))
+    count = episode.briefing.goal_count
+    place = f"Goal {goal.index + 1} of {count}. " if count > 1 else ""
     text = (
-        f"{goal.as_sentence()}\nCall stop within {task.success_radius:g} m of {task.definition.goal_region}, "
+        f"{place}{goal.as_sentence()}\n"
+        f"Call stop within {task.success_radius:g} m of {task.definition.goal_region}, "
         f"in at most {task.max_steps} steps. The actions are {moves}. "
         f"A step is {task.forward_step:g} m, and a turn {task.turn_angle} degrees."
     )

@@ -55,5 +55,5 @@ def describe_episodes(split: Split | None, keys: Collection[EpisodeKey]) -> list
         chosen = [episode for episode in twins if episode.key in keys]
         for episode in chosen:
             episode_id = "" if len(chosen) == len(twins) else episode.episode_id
-            described.append([episode.scene_id, episode.start_position, episode.goals[0].text, episode_id])
+            described.append([episode.scene_id, episode.start_position, episode.goal_in_habitat, episode_id])
     return described

@@ -70,6 +70,12 @@ def frame(client: Client) -> dict[str, str]:
     return frame_urls(seen.rgb, seen.depth)
 
 
+def photo(client: Client) -> str | None:
+    """Return the current goal's photograph, if it has one."""
+    image = client.goal().image
+    return None if image is None else jpeg_url(Image.fromarray(image))
+
+
 def panorama(client: Client) -> list[dict[str, Any]]:
     """Return the panorama's views, ordered from left to right around the agent."""
     views = []
@@ -117,4 +123,4 @@ def _written(metric: Metric, value: float | None) -> str:
     return f"{value:.{digits}f} m" if metric.unit == "m" else f"{value:.{digits}f}"
 
 
-QUERIES = (state, catalogue, progress, frame, panorama)  # each is served under its name
+QUERIES = (state, catalogue, progress, frame, photo, panorama)  # each is served under its name

@@ -52,11 +52,12 @@ class OpenedRun:
         record, run = self._record(name), self.scores.run
         result, collided = ScoredEpisode.of(record, run), set(record.collisions)
         names = [run.task.action_name(action) for action in record.actions]
+        lost = result.diagnosis.of_each_goal if result.diagnosis else []
         shown: dict[str, Any] = {
             "actions": [f"{name}, collided" if i in collided else name for i, name in enumerate(names)],
             "error": record.error,
             "command": rerun_command(run, record.key),
-            "sightings": result.diagnosis.goal_visible if result.diagnosis else [],
+            "sightings": [span for each in lost for span in each.goal_visible],
             "troubles": [],
         }
         with self._noting_trouble(shown):
@@ -80,10 +81,9 @@ class OpenedRun:
         rgb, depth = self._frame_reader().frame(record, step)
         urls = frame_urls(rgb, depth / record.task_within(self.scores.run.task).max_depth)
         stored = read_diagnosis(self.scores.run, record)
-        if stored and any(first <= step <= last for first, last in stored.diagnosis.goal_visible):
-            urls["outline"] = outline_url(
-                self._frame_reader().goal_pixels(record, stored.diagnosis.goal_index, step)
-            )
+        for each in stored.diagnosis.of_each_goal if stored else []:
+            if any(first <= step <= last for first, last in each.goal_visible):
+                urls["outline"] = outline_url(self._frame_reader().goal_pixels(record, each.goal_index, step))
         return urls
 
     def _photos(self, record: EpisodeRecord) -> dict[int, str]:

@@ -45,7 +45,7 @@ def test_the_page_can_go_elsewhere_or_nowhere(tmp_path):
     ("arguments", "message"),
     [
         ("report @nowhere", "is not a run"),
-        ("report @vln --table radii", "Only ObjectNav"),
+        ("report @vln --table radii", "one goal that has viewpoints"),
         ("report @vln --table category", "No episode here has a category"),
         ("report @vln --html @vln/run.json", "ends in .html"),
         ("report @vln --no-maps --html @vln/run.json/page.html", "Cannot write"),

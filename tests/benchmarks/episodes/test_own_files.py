@@ -147,8 +147,6 @@ def test_scenes_that_share_a_file_name_are_told_apart(tmp_path, scene_ids, expec
     ("fields", "benchmark"),
     [
         ({"goals": [{"position": [1, 0, 1]}]}, "PointNav"),
-        ({"object_category": "chair", "goal_image_id": 0, "goals": []}, "instance ImageNav"),
-        ({"tasks": [["chair", "object", None]]}, "GOAT-Bench"),
         ({"object_category": "chair", "floor_id": 0}, "Gibson"),
         ({"object_category": "chair", "scene_id": "102", "scene_dataset_config": "a.json"}, "HSSD"),
     ],
@@ -159,12 +157,9 @@ def test_another_benchmark_is_refused_by_name(tmp_path, fields, benchmark):
         opened(tmp_path / "val.json.gz", {"episodes": [{**entry, **fields}]})
 
 
-@pytest.mark.parametrize(
-    ("name", "benchmark"), [("pointnav-gibson", "PointNav"), ("instance-imagenav", "instance")]
-)
-def test_real_files_of_other_benchmarks(name, benchmark):
-    with pytest.raises(DataError, match=f"episodes of {benchmark}"):
-        open_split(str(real_episodes_root() / f"others/{name}.json.gz"))
+def test_a_real_file_of_another_benchmark():
+    with pytest.raises(DataError, match="episodes of PointNav"):
+        open_split(str(real_episodes_root() / "others/pointnav-gibson.json.gz"))
 
 
 def test_categories_that_the_file_does_not_number_follow_those_that_it_does(tmp_path):

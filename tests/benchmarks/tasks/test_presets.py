@@ -21,6 +21,11 @@ def test_presets_keep_the_settings_that_stored_runs_name():
         for task in preset.settings
     }
     assert found == {
+        "3d-mem goat": "33489ffc7fce",
+        "imagenav-2023 imagenav": "e9a66d32464b",
+        "mtu3d goat": "5c20023a205e",
+        "unigoal imagenav": "a56ab77e273a",
+        "vlmnav-goat goat": "65b5f580a4fe",
         "vlfm objectnav": "c62fdc706805",
         "sg-nav objectnav": "ae67bf16cfea",
         "sg-nav-mp3d objectnav": "b8385fd134f1",

@@ -17,6 +17,8 @@ def test_fingerprints_tell_tasks_and_overrides_apart():
 
 def test_the_standard_tasks_keep_the_fingerprints_that_stored_runs_have():
     assert {name: task.fingerprint for name, task in TASKS.items()} == {
+        "goat": "ede523088b3b",
+        "imagenav": "22309cd4ae6b",
         "objectnav": "c62fdc706805",
         "ovon": "4603bb427971",
         "r2r": "2a5d2c9648b5",

@@ -110,3 +110,22 @@ def test_it_greets_a_client_before_the_simulator_answers_and_tells_it_of_a_failu
             assert (failed.is_error, "127.0.0.1" in failed.content[0].text) == (True, True)
 
         converse(greet, "--out", tmp_path, "--server", f"http://127.0.0.1:{silent.getsockname()[1]}")
+
+
+@pytest.mark.slow
+def test_each_goal_is_announced_in_its_turn_with_its_photograph(tmp_path, shared_server):
+    announced = []
+
+    async def give_up_each(client):
+        announced.append((await client.call_tool("next_episode")).content[:1])
+        for _ in range(4):
+            announced.append((await client.call_tool("stop")).content)
+        assert "The episode failed" in (await client.call_tool("stop")).content[0].text
+
+    converse(give_up_each, "--out", tmp_path, "--server", shared_server("sample_goat"), "--limit", 1)
+    (record,) = load_run(tmp_path).episodes()
+    assert record.actions == [6] * 5
+    for number, (content, leg) in enumerate(zip(announced, record.legs), 1):
+        assert content[0].text.startswith(f"Goal {number} of 5. Find")
+        assert "subtask_stop" not in content[0].text
+        assert (content[-1].type == "image") == (leg.kind == "image")

@@ -25,7 +25,7 @@ def page_data(scores: Scores, atlas: RunMaps | None) -> Json:
         drawing = _drawing(episode_map, result.final_heading, pictures) if episode_map else None
         episodes.append({**_facts(result, scores), "map": drawing})
     return {
-        "metrics": [{"name": m.name, "title": m.title, "unit": m.unit} for m in scores.metrics],
+        "metrics": [{"name": m.name, "title": m.title, "unit": m.unit} for m in scores.shown_metrics],
         "name": scores.name,
         "marks": scores.marks,
         "region": _region(scores.run.task),
@@ -86,7 +86,7 @@ def _facts(result: ScoredEpisode, scores: Scores) -> Json:
         "cause": result.diagnosis.cause.value if result.diagnosis else None,
         "explanation": result.diagnosis.explanation() if result.diagnosis else None,
         "error": result.record.error,
-        "values": [_rounded(result.record.metrics.get(metric.name)) for metric in scores.metrics],
+        "values": [_rounded(result.record.metrics.get(metric.name)) for metric in scores.shown_metrics],
         "start": _rounded(result.record.start_distance),
         "closest": _rounded(result.record.closest_distance),
         "steps": result.steps,
@@ -102,7 +102,7 @@ def _legs(record: EpisodeRecord) -> list[Json]:
         return []
     return [
         {
-            "goal": str(goal),
+            "goal": f"(image: {leg.category})" if goal.text is None and leg.category else str(goal),
             "kind": goal.kind,
             "first": leg.first_action,
             "steps": leg.steps,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import json
 import logging
 import re
@@ -17,8 +18,9 @@ from objnav.analysis.reports.maps.atlas import RunMaps
 from objnav.analysis.reports.maps.colours import ASSETS
 from objnav.analysis.reports.page.data import filter_choices, page_data
 from objnav.analysis.reports.scoring import FEW_SCENES, GROUPINGS, Outcome, Scores, scores_of
+from objnav.analysis.reports.scoring.goals import GOALS_NOTE
 from objnav.analysis.reports.tables import formats, table
-from objnav.analysis.reports.tables.run_tables import RADII_NOTE, scores_table
+from objnav.analysis.reports.tables.run_tables import RADII_NOTE, goals_table, scores_table
 from objnav.benchmarks.tasks import SPL, SUCCESS
 from objnav.core.errors import InputError
 from objnav.core.storage import atomic_write
@@ -34,7 +36,14 @@ _NO_MAPS_NOTE = "Maps were left out of this report."
 
 def score_table(runs: Sequence[Run]) -> str:
     """Format the runs' scores side by side, for a terminal."""
-    return formats.as_text(scores_table(scores_of(runs)))
+    return scores_as_text(scores_of(runs))
+
+
+def scores_as_text(runs: Sequence[Scores]) -> str:
+    tables = [scores_table(runs)]
+    if any(scores.goal_groups for scores in runs):
+        tables.append(dataclasses.replace(goals_table(runs), notes=[table.Note(GOALS_NOTE)]))
+    return "\n\n".join(map(formats.as_text, tables))
 
 
 def write_report(run: Run, data_root: str | Path | None = None) -> Path:
@@ -97,7 +106,7 @@ def environment(*more_templates: Path) -> jinja2.Environment:
         Cause=Cause, Outcome=Outcome, SUCCESS=SUCCESS, SPL=SPL, table=table, version=__version__
     )
     environment.globals.update(FEW_SCENES=FEW_SCENES, RADII_NOTE=RADII_NOTE, inlined=_inlined)
-    environment.globals.update(MISTAKES_NOTE=MISTAKES_NOTE)
+    environment.globals.update(MISTAKES_NOTE=MISTAKES_NOTE, GOALS_NOTE=GOALS_NOTE)
     return environment
 
 

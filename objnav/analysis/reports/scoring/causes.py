@@ -8,6 +8,7 @@ from typing import NamedTuple, Sequence
 from objnav.analysis.diagnosis.findings import APPROXIMATE_NOTE, VISIBILITY_NOTE, Cause
 from objnav.analysis.reports.scoring.results import ScoredEpisode
 from objnav.core.text import pluralize
+from objnav.runs.record import EpisodeRecord
 
 
 class Mistake(NamedTuple):
@@ -21,13 +22,15 @@ class CauseCounts:
         found = [(result.record, result.diagnosis) for result in results if result.diagnosis]
         self.diagnosed, self.undiagnosed = len(found), len(results) - len(found)
         counts = Counter(diagnosis.cause for _, diagnosis in found)
-        self.counts = {cause: counts[cause] for cause in Cause if counts[cause]}
         self.failures = sum(count for cause, count in counts.items() if cause.kind == "failure")
         self.approximate = Counter(diagnosis.cause for _, diagnosis in found if diagnosis.approximate)
+        of_goals = [(record, each) for record, diagnosis in found for each in diagnosis.of_each_goal]
+        self.lost_goals = Counter(each.cause for _, each in of_goals if each.cause.kind == "failure")
+        self.counts = {cause: counts[cause] for cause in Cause if counts[cause] or self.lost_goals[cause]}
         mistakes = Counter(
-            Mistake(str(record.goals[diagnosis.goal_index]), diagnosis.stopped_at, diagnosis.cause)
-            for record, diagnosis in found
-            if diagnosis.stopped_at
+            Mistake(_goal_name(record, each.goal_index), each.stopped_at, each.cause)
+            for record, each in of_goals
+            if each.stopped_at
         )
         # The commonest first.
         self.mistakes = dict(sorted(mistakes.items(), key=lambda item: (-item[1], item[0][:2])))
@@ -47,3 +50,7 @@ class CauseCounts:
     @property
     def notes(self) -> list[str]:
         return [*self.caveats, VISIBILITY_NOTE]
+
+
+def _goal_name(record: EpisodeRecord, index: int) -> str:
+    return record.legs[index].category or str(record.goals[index])

@@ -59,7 +59,10 @@ def ending_of(record: EpisodeRecord, task: Task) -> Ending:
         distance = record.metrics.get("distance_to_goal")
         return Ending(0, distance, record.closest_distance, _ended_by_choice(record, task))
     lost = (index for index, leg in enumerate(record.legs) if not leg.metrics.get("success"))
-    index = next(lost, len(record.legs) - 1)
+    return ending_of_goal(record, next(lost, len(record.legs) - 1))
+
+
+def ending_of_goal(record: EpisodeRecord, index: int) -> Ending:
     leg = record.legs[index]
     return Ending(index, leg.metrics.get("distance_to_goal"), leg.closest_distance, leg.closed)
 

@@ -10,6 +10,7 @@ from pathlib import PurePath
 from typing import Dict, Hashable, NamedTuple, Sequence
 
 from objnav.analysis.reports.scoring.causes import CauseCounts
+from objnav.analysis.reports.scoring.goals import GoalGroup, goal_groups
 from objnav.analysis.reports.scoring.outcomes import Outcome
 from objnav.analysis.reports.scoring.results import Grouping, ScoredEpisode
 from objnav.analysis.reports.scoring.statistics import Estimate, Sample
@@ -75,6 +76,16 @@ class Scores:
     @cached_property
     def overall(self) -> Group:
         return self._group("all", self.results)
+
+    @property
+    def shown_metrics(self) -> list[Metric]:
+        """The metrics for readers. A task with its own headline has success and SPL under other names."""
+        replaced = {SUCCESS, SPL} - set(self.run.task.definition.headline)
+        return [metric for metric in self.metrics if metric not in replaced]
+
+    @cached_property
+    def goal_groups(self) -> list[GoalGroup]:
+        return goal_groups(self.results) if self.has_several_goals else []
 
     @cached_property
     def causes(self) -> CauseCounts:

@@ -87,8 +87,8 @@ class Comparison:
         return " ".join(said)
 
     def differences(self) -> Table:
-        shared = [m for m in self.a.metrics if m in self.b.metrics and not (self._radius and m.uses_radius)]
-        rows = [row for metric in shared if (row := self._row(metric))]
+        shared = [m for m in self.a.shown_metrics if m in self.b.metrics]
+        rows = [row for m in shared if not (self._radius and m.uses_radius) and (row := self._row(m))]
         columns = [
             Column("metric", "Metric"),
             Column("episodes", "Pairs"),

@@ -9,7 +9,7 @@ from typing import Any, Mapping, Sequence
 
 from objnav.analysis.reports.scoring import Scores
 from objnav.analysis.reports.tables.table import Cell, Column, Note, Table, Value
-from objnav.benchmarks.tasks.metrics import SPL, SUCCESS, Metric
+from objnav.benchmarks.tasks.metrics import Metric
 from objnav.core.errors import InputError, unknown_name
 from objnav.core.text import pluralize
 from objnav.runs import agent_differences, differences, format_list
@@ -19,17 +19,18 @@ _AGAINST = "{} is {}, against {}"
 
 
 def paper_table(runs: Sequence[Scores], metric_names: Sequence[str] = ()) -> Table:
-    """Build the table. The default columns are success and SPL."""
+    """Build the table. The default columns are each task's headline metrics."""
     known = {metric.name: metric for scores in runs for metric in scores.run.metrics}
     unknown = set(metric_names) - known.keys()
     if unknown:
         raise unknown_name("metric", min(unknown), known)
-    wanted = [known[name] for name in metric_names] or [SUCCESS, SPL]
+    wanted = [known[name] for name in metric_names]
     cells: dict[tuple[str, str], list[Scores]] = defaultdict(list)
     metrics: dict[str, list[Metric]] = {}  # by corpus
     for scores in runs:
         cells[_method(scores, runs), scores.data].append(scores)
-        metrics[scores.data] = [metric for metric in wanted if metric in scores.run.metrics]
+        chosen = wanted or scores.run.task.definition.headline
+        metrics[scores.data] = [metric for metric in chosen if metric in scores.run.metrics]
     for (method, corpus), seeds in cells.items():
         _require_seeds_of_one_experiment(seeds, f"{method} on {corpus}")
     facts = {place: _facts(seeds) for place, seeds in cells.items()}

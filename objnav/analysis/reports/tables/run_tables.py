@@ -7,6 +7,7 @@ from typing import Callable, Hashable, Iterable, Sequence
 
 from objnav.analysis.diagnosis.findings import MISTAKES_NOTE, VISIBILITY_NOTE, Cause
 from objnav.analysis.reports.scoring import GROUPINGS, Group, Outcome, Scores
+from objnav.analysis.reports.scoring.goals import GOALS_NOTE
 from objnav.analysis.reports.tables.table import Cell, Column, Note, Table, Value
 from objnav.benchmarks.tasks.metrics import SPL, SUCCESS, Metric, scores_first
 from objnav.core.errors import InputError
@@ -17,6 +18,7 @@ RADII_NOTE = (
     "SPL still uses the shortest path to the goal's viewpoints."
 )
 
+_FIRST_LOSS_NOTE = "An episode has the cause of the first goal that it lost."
 _SHARE = SUCCESS._replace(name="share", title="Share")  # of the episodes, written as success is
 _OF_FAILURES = SUCCESS._replace(name="share_of_failures", title="Of failures")
 _COUNTS = [Column("episodes", "Episodes"), Column("scenes", "Scenes"), Column("errors", "Errors")]
@@ -27,7 +29,7 @@ _CONDITIONS = [
 
 def scores_table(runs: Sequence[Scores]) -> Table:
     metrics = _metrics(runs)
-    columns = [*_COUNTS, *map(Column.of, metrics)]
+    columns = [*_COUNTS, *_metric_columns(runs)]
     return _table(runs, columns, lambda scores: [_cells(scores.overall, metrics)], is_wide=True)
 
 
@@ -35,10 +37,19 @@ def _groups_table(name: str, runs: Sequence[Scores]) -> Table:
     grouping, metrics = GROUPINGS[name], _metrics(runs)
     table = _table(
         runs,
-        [Column(name, grouping.title), *_COUNTS, *map(Column.of, metrics)],
+        [Column(name, grouping.title), *_COUNTS, *_metric_columns(runs)],
         lambda scores: ([group.name, *_cells(group, metrics)] for group in scores.groups(grouping)),
     )
     return _filled(table, f"No episode here has a {grouping.title.lower()}.")
+
+
+def goals_table(runs: Sequence[Scores]) -> Table:
+    def rows(scores: Scores) -> Iterable[list[Cell]]:
+        for name, count, estimates in scores.goal_groups:
+            yield [name, count, *(Value(metric, estimates[metric]) for metric in (SUCCESS, SPL))]
+
+    columns = [Column("group", "Pooled over"), Column("goals", "Goals"), Column.of(SUCCESS), Column.of(SPL)]
+    return _filled(_table(runs, columns, rows, note=GOALS_NOTE), "No episode here has several goals.")
 
 
 def _radii_table(runs: Sequence[Scores]) -> Table:
@@ -49,7 +60,7 @@ def _radii_table(runs: Sequence[Scores]) -> Table:
 
     columns = [Column("radius", "Radius (m)"), Column("kind", "Kind"), Column.of(SUCCESS), Column.of(SPL)]
     table = _table(runs, columns, rows, note=RADII_NOTE)
-    return _filled(table, "Only ObjectNav episodes with a goal are scored at other radii.")
+    return _filled(table, "Only episodes with one goal that has viewpoints are scored at other radii.")
 
 
 def _outcomes_table(runs: Sequence[Scores]) -> Table:
@@ -68,18 +79,24 @@ def _causes_table(runs: Sequence[Scores]) -> Table:
         for cause, count in causes.counts.items():
             of_failures = count / causes.failures if cause.kind == "failure" else None
             shares = Value(_SHARE, count / causes.diagnosed), Value(_OF_FAILURES, of_failures)
-            yield [cause.value, count, *shares, causes.approximate[cause]]
+            yield [cause.value, count, *shares, causes.approximate[cause], causes.lost_goals[cause]]
 
-    shares = map(Column.of, (_SHARE, _OF_FAILURES))
-    return _diagnosis_table(
-        runs, [Column("cause", "Cause"), _COUNTS[0], *shares, Column("approximate")], rows, VISIBILITY_NOTE
-    )
+    has_several_goals = any(scores.has_several_goals for scores in runs)
+    columns = [
+        Column("cause", "Cause"),
+        _COUNTS[0],
+        *map(Column.of, (_SHARE, _OF_FAILURES)),
+        Column("approximate"),
+        Column("lost_goals", "Goals lost" if has_several_goals else None),
+    ]
+    note = f"{VISIBILITY_NOTE} {_FIRST_LOSS_NOTE}" if has_several_goals else VISIBILITY_NOTE
+    return _diagnosis_table(runs, columns, rows, note)
 
 
 def _mistakes_table(runs: Sequence[Scores]) -> Table:
     def rows(scores: Scores) -> Iterable[list[Cell]]:
         for (goal, stopped_at, cause), count in scores.causes.mistakes.items():
-            yield [goal, stopped_at, "yes" if cause is Cause.UNLISTED_OBJECT else "no", count]
+            yield [goal, stopped_at, "no" if cause is Cause.OTHER_OBJECT else "yes", count]
 
     columns = [Column("goal", "Goal"), Column("stopped_at", "Stopped at"), Column("right_kind", "Right kind")]
     return _diagnosis_table(runs, [*columns, _COUNTS[0]], rows, MISTAKES_NOTE)
@@ -111,12 +128,13 @@ def _episodes_table(runs: Sequence[Scores]) -> Table:
 
     first = [Column("scene", "Scene"), Column("episode_id", "Episode"), Column("outcome", "Outcome")]
     return _table(
-        runs, [*first, *map(Column.of, metrics), Column("goal", "Goal"), Column("error", "Error")], rows
+        runs, [*first, *_metric_columns(runs), Column("goal", "Goal"), Column("error", "Error")], rows
     )
 
 
 TABLES: dict[str, Callable[[Sequence[Scores]], Table]] = {
     "scores": scores_table,
+    "goals": goals_table,
     "radii": _radii_table,
     "outcomes": _outcomes_table,
     "causes": _causes_table,
@@ -171,6 +189,11 @@ def _filled(table: Table, reason: str) -> Table:
 
 def _metrics(runs: Sequence[Scores]) -> list[Metric]:
     return scores_first(metric for scores in runs for metric in scores.metrics)
+
+
+def _metric_columns(runs: Sequence[Scores]) -> list[Column]:
+    shown = {metric for scores in runs for metric in scores.shown_metrics}
+    return [Column.of(metric) if metric in shown else Column(metric.name) for metric in _metrics(runs)]
 
 
 def _cells(group: Group, metrics: Sequence[Metric]) -> list[Cell]:

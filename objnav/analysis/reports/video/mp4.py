@@ -6,26 +6,26 @@ import contextlib
 import logging
 import math
 from pathlib import Path
-from typing import Any, Iterable, Iterator, Sequence
+from typing import Any, Iterator, Sequence
 from urllib.parse import quote
 
 import numpy as np
 from PIL import Image
 
-from objnav.analysis.replay.replayers import ReplayStep, open_replayer
+from objnav.analysis.replay.replayers import Replayer, open_replayer
 from objnav.analysis.replay.run_data import RunData
 from objnav.analysis.reports.maps.atlas import EpisodeMap, RunMaps
 from objnav.analysis.reports.maps.colours import COLOURS
 from objnav.analysis.reports.maps.drawing import PATH, FloorPanel, shaded_depth
 from objnav.analysis.reports.scoring import ScoredEpisode, outcome_of
-from objnav.analysis.reports.video.pictures import PANEL_HEIGHT, Sheet, fitted
+from objnav.analysis.reports.video.pictures import PANEL_HEIGHT, Sheet, fitted, goal_panel
 from objnav.core.errors import InputError, no_such
 from objnav.core.extras import install_command
 from objnav.core.gpus import Gpu
 from objnav.core.storage import atomic_write
 from objnav.runs import Run
+from objnav.runs.record import EpisodeRecord
 from objnav.serving.plan import habitat_python
-from objnav.sim.backends.interface import Frame
 from objnav.sim.trajectory import MAX_DRIFT
 
 log = logging.getLogger(__name__)
@@ -68,19 +68,24 @@ def write_videos(
                 file = to / "{}-{}.mp4".format(
                     *(quote(part, safe="", errors="replace") for part in result.record.key)
                 )
-                _encode(_frames(run, result, episode_map, replayer.views(record)), file, fps)
+                _encode(_frames(replayer, record, result, episode_map), file, fps)
                 yield file
 
 
 def _frames(
-    run: Run, result: ScoredEpisode, episode_map: EpisodeMap, shots: Iterable[tuple[ReplayStep, Frame]]
+    replayer: Replayer, record: EpisodeRecord, result: ScoredEpisode, episode_map: EpisodeMap
 ) -> Iterator[Image.Image]:
+    run, legs = replayer.data.run, record.legs
+    title_has_goal = len(legs) == 1 and legs[0].text is not None
+    goal_panels = []
     panels: dict[int, FloorPanel] = {}
     path = []
     depth_caption = (
         f"Depth, {run.task.min_depth:g} to {run.task.max_depth:g} m. Black is too near, or a hole."
     )
-    for shot, view in shots:
+    for shot, view in replayer.views(record):
+        if not title_has_goal and any(leg.first_action == shot.step for leg in legs):
+            goal_panels = [goal_panel(replayer.goal(), len(legs))]
         path.append(shot.pose.position)
         floor = int(episode_map.floor_of(np.array(shot.pose.position)))
         if floor not in panels:
@@ -90,6 +95,7 @@ def _frames(
         if shot.collided:
             action += ", collided"
         row = [
+            *goal_panels,
             (fitted(Image.fromarray(view.rgb)), f"Step {shot.step} of {result.steps}: {action}"),
             (fitted(shaded_depth(view.depth / run.task.max_depth)), depth_caption),
             (panels[floor].showing(np.array(path), shot.pose.heading, colour), episode_map.title_of(floor)),

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import textwrap
 from pathlib import Path
 from typing import Sequence
 
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageOps
 
 from objnav.analysis.replay.replayers import open_replayer
 from objnav.analysis.replay.run_data import RunData
@@ -13,7 +14,7 @@ from objnav.analysis.reports.maps.atlas import RunMaps
 from objnav.analysis.reports.maps.colours import COLOURS
 from objnav.analysis.reports.maps.drawing import INK, QUIET, WARNING, WHITE, FloorPanel, write
 from objnav.analysis.reports.scoring import ScoredEpisode
-from objnav.benchmarks.tasks import SPL
+from objnav.benchmarks.tasks import SPL, Goal
 from objnav.core.errors import DataError
 from objnav.core.storage import atomic_write
 from objnav.core.text import one_line, pluralize
@@ -24,6 +25,8 @@ PANEL_HEIGHT = 480
 
 _GUTTER, _HEADER, _FOOTER = 16, 84, 40
 _MAP_WIDTH = 600
+_GOAL_SIZE = (PANEL_HEIGHT, PANEL_HEIGHT)
+_GOAL_LINE = 32  # characters
 
 
 def episode_picture(run: Run, record: EpisodeRecord, file: Path) -> None:
@@ -51,6 +54,18 @@ def fitted(view: Image.Image) -> Image.Image:
     """Resize a picture to the panels' height, and to an even width, which video encoders need."""
     width = min(2 * PANEL_HEIGHT, max(1, round(view.width * PANEL_HEIGHT / view.height / 2))) * 2
     return view.resize((width, PANEL_HEIGHT), Image.Resampling.BICUBIC)
+
+
+def goal_panel(goal: Goal, goal_count: int) -> tuple[Image.Image, str]:
+    """Draw a goal's photograph or its text. Returns the panel with its caption."""
+    caption = f"Goal {goal.index + 1} of {goal_count}: {goal.kind}"
+    if goal.image is not None:
+        return ImageOps.pad(Image.fromarray(goal.image), _GOAL_SIZE, color=WHITE), caption
+    panel = Image.new("RGB", _GOAL_SIZE, WHITE)
+    lines = textwrap.wrap(one_line(str(goal)), _GOAL_LINE, max_lines=12)
+    for number, line in enumerate(lines):
+        write(panel, (0, PANEL_HEIGHT // 2 + 17 * (2 * number - len(lines))), 26, [(line, INK)], panel.width)
+    return panel, caption
 
 
 class Sheet:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Sequence
 
 from objnav.benchmarks.tasks.definition import NodesetSpec, TaskDefinition
-from objnav.benchmarks.tasks.entries import EpisodeInfo, Json, read_points, read_text, scene_file_name
-from objnav.benchmarks.tasks.goals import CATEGORY, Goal, GoalObject, Target
+from objnav.benchmarks.tasks.entries import EpisodeInfo, Json, read_text, read_viewpoints, scene_file_name
+from objnav.benchmarks.tasks.goals import CATEGORY, Goal, Target
 from objnav.benchmarks.tasks.metrics import COMMON, Metric
 from objnav.benchmarks.tasks.settings import TaskSettings
 
@@ -61,13 +61,7 @@ class ObjectNav(TaskDefinition):
         return EpisodeInfo([Goal(CATEGORY, category)])
 
     def read_targets(self, entry: Json, document: Json) -> Sequence[Target]:
-        objects = self.objects(entry, document)
-        views = [(number, view) for number, goal in enumerate(objects) for view in goal["view_points"] or []]
-        if not views:
-            raise ValueError("it has no view_points")
-        positions = read_points([view["agent_state"]["position"] for _, view in views])
-        numbers = tuple(number for number, _ in views)
-        return [Target(positions, objects=numbers, goal_objects=_read_goal_objects(objects))]
+        return [read_viewpoints(self.objects(entry, document))]
 
     def objects(self, entry: Json, document: Json) -> list[Json]:
         """Return the object instances that count as the goal."""
@@ -78,20 +72,6 @@ class ObjectNav(TaskDefinition):
 
     def targets_key(self, entry: Json, document: Json) -> str | None:
         return _key(entry) if _shared_objects(entry, document) else None
-
-
-def _read_goal_objects(objects: list[Json]) -> tuple[GoalObject, ...]:
-    """Return nothing if an object has no usable position, because its episodes can still be scored."""
-    try:
-        centres = read_points([goal["position"] for goal in objects])
-    except (KeyError, TypeError, ValueError):
-        return ()
-    found = []
-    for centre, goal in zip(centres, objects):
-        # HM3D's object_name and OVON's object_id both look like "armchair_30".
-        name, _, number = str(goal.get("object_name") or goal.get("object_id")).rpartition("_")
-        found.append(GoalObject(centre, name, int(number) if number.isdecimal() else None))
-    return tuple(found)
 
 
 def _key(entry: Json) -> str:

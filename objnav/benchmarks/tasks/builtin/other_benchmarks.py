@@ -6,10 +6,8 @@ from pathlib import PurePosixPath
 from typing import Any
 
 _TELLING_FIELDS = {
-    "goal_image_id": "instance ImageNav",
     "question": "embodied question answering",
     "rigid_objs": "rearrangement",
-    "tasks": "GOAT-Bench",
 }
 
 

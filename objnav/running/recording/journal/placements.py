@@ -123,7 +123,7 @@ class SimulatorPlays:
             scene_file=self._scene_file if is_file else str(self._starts.split.expected_scene(episode)),
             episode_id=episode.episode_id,
             start_position=episode.start_position,
-            goal=episode.goals[0].text,
+            goal=episode.goal_in_habitat,
         )
         self.current, self._episode = Play(self._journal, self._opening, reset), episode
 

@@ -7,6 +7,7 @@ import re
 from typing import Any, Mapping, NamedTuple
 
 from objnav.benchmarks.tasks import PRESET, Action, Task
+from objnav.benchmarks.tasks.actions import TaskAction
 from objnav.benchmarks.tasks.presets import preset_settings
 from objnav.benchmarks.tasks.settings import NAVMESH_RULES_034, STEP_BUDGETS
 from objnav.core.errors import InputError
@@ -31,6 +32,12 @@ class Setup(NamedTuple):
 
 def release_of(version: str) -> tuple[int, ...]:
     return tuple(int(number) for number in re.findall(r"\d+", version)[:3])
+
+
+def task_action(name: str, conditions: Conditions, task: Task) -> TaskAction | None:
+    """Return the action that an `Env` knows by this name, or None if it is the script's own."""
+    own = {action.name.lower(): action for action in task.definition.own_actions}
+    return STOCK_ACTIONS.get(conditions.actions.get(name, ""), own.get(name.lower()))
 
 
 def setup_of(
@@ -60,7 +67,9 @@ def setup_of(
             deviations[name] = value
     others = [camera for camera in conditions.cameras if camera not in (rgb, depth)]
     unusual = {
-        "custom_actions": [name for name, kind in conditions.actions.items() if kind not in STOCK_ACTIONS],
+        "custom_actions": [
+            name for name in conditions.actions if task_action(name, conditions, task) is None
+        ],
         "extra_cameras": sum(camera.kind != "SEMANTIC" for camera in others),
         "unusual_cameras": [camera.name for camera in (rgb, depth) if camera and _is_unusual(camera, task)],
         "gps_with_height": conditions.gps_dimensions != 2,

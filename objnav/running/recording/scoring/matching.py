@@ -61,7 +61,7 @@ def group_by_content(split: Split) -> dict[object, list[Episode]]:
     """Group the episodes that have the same scene, start position and goal."""
     groups: dict[object, list[Episode]] = defaultdict(list)
     for episode in split.episodes:
-        groups[_content(episode.scene_id, episode.start_position, episode.goals[0].text)].append(episode)
+        groups[_content(episode.scene_id, episode.start_position, episode.goal_in_habitat)].append(episode)
     return groups
 
 

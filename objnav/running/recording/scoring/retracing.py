@@ -19,7 +19,7 @@ from objnav.running.recording.journal.events import (
     Look,
     Use,
 )
-from objnav.running.recording.scoring.conditions import STOCK_ACTIONS
+from objnav.running.recording.scoring.conditions import task_action
 from objnav.runs.record import Discrepancy
 from objnav.sim.free_moves import shortest_route, sliding_length, standing_point
 from objnav.sim.live_episode import LiveEpisode
@@ -193,11 +193,13 @@ class Retracer:
             )
 
     def _end_step(self, step: JournalStep) -> None:
-        action = STOCK_ACTIONS.get(self._conditions.actions.get(step.action, ""))
+        action = task_action(step.action, self._conditions, self._task)
         if step.stopped:
             self._take(Move(Action.STOP), is_outside=False)
         elif action is None:
             self._end_custom_action()
+        elif not isinstance(action, Action):  # the task's own, which moves nothing
+            self._take(Move(action), is_outside=False)
         elif action.tilts and action in self._task.actions and not self._has_moved_in_step:
             self._take(Move(action), is_outside=False)  # habitat-lab 0.3 tilts without the simulator
         if action is None or self._actions_in_step > 1:
@@ -226,7 +228,7 @@ class Retracer:
             return "It began with"
         step = next((event for event in self._unread if isinstance(event, JournalStep)), None)
         during = ""
-        if step and self._conditions.actions.get(step.action) not in STOCK_ACTIONS:
+        if step and task_action(step.action, self._conditions, self._task) is None:
             self.custom_actions.add(step.action)
             during = f", with the custom action {step.action},"
         return f"After {pluralize(self._live.progress.steps, 'action')}{during} came"

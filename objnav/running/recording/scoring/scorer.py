@@ -49,6 +49,11 @@ class Scorer:
         conditions, opening = play.conditions, play.opening
         if not conditions.navmesh:
             raise DataError("The simulator had no navmesh, so nothing decides where its agent can walk.")
+        if len(episode.goals) > 1 and not opening.has_env:
+            raise DataError(
+                "The code uses habitat-sim without a habitat.Env, so objnav cannot see when it declares each "
+                "of an episode's goals reached. Play the episodes with objnav.open_run instead."
+            )
         theirs = _saved_navmesh(play.journal.with_name(conditions.navmesh))
         setup = setup_of(self._standard, self._overrides, opening, conditions, theirs)
         events = without_looking(play.reset.body, play.events)

@@ -15,7 +15,7 @@ class Nodeset:
         self.name, self.title = definition.nodes.name, definition.nodes.title
         nodes = [
             episode_nodes.reset_node(definition.nodes),
-            step_nodes.STEP_DISCRETE,
+            step_nodes.step_discrete_node(definition),
             step_nodes.step_pose_node(definition.nodes.goal_radius),
             *([step_nodes.STEP_HIGHTOLOW, step_nodes.STEP_PATH] if definition.has_free_turns else []),
             observe_nodes.observe_egocentric_node(definition),

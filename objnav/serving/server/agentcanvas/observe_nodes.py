@@ -162,6 +162,7 @@ OBSERVE_GOAL = Node(
         Port("index", "ANY", "The goal's position in its episode, from 0"),
         Port("category_id", "ANY", "The id that the episode file gives a category"),
         Port("tokens", "ANY", "The tokens that the episode file gives a route"),
+        Port("hfov", "ANY", "The photograph's horizontal field of view, in degrees"),
     ),
 )
 OBSERVE_CAMERA_POSE = Node(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any, Callable
 
-from objnav.benchmarks.tasks import Action, Move
+from objnav.benchmarks.tasks import Action, Move, TaskDefinition
 from objnav.benchmarks.tasks.actions import MAX_LENGTH, MAX_TURN
 from objnav.benchmarks.tasks.settings import STEP_BUDGETS
 from objnav.core.errors import InputError, Range
@@ -117,8 +117,6 @@ def _step_path(simulator: Simulator, given: Values, config: Values) -> Outputs:
     return _run_step(live, move)
 
 
-_ACTION = Port("action", "ACTION", "0 STOP, 1 FORWARD, 2 LEFT, 3 RIGHT; 4 LOOK_UP, 5 LOOK_DOWN except in R2R")
-STEP_DISCRETE = Node("step_discrete", "Take one primitive action.", _step_discrete, _OUTPUTS, (_ACTION,))
 STEP_HIGHTOLOW = Node(
     "step_hightolow",
     "Turn by any angle, then walk forward by at least one whole step. Two zero inputs mean STOP.",
@@ -148,6 +146,13 @@ STEP_PATH = Node(
     ),
     config=(ConfigField("tryout", "boolean", "Try a step to the side after a collision", True),),
 )
+
+
+def step_discrete_node(definition: TaskDefinition) -> Node:
+    stock = "0 STOP, 1 FORWARD, 2 LEFT, 3 RIGHT; 4 LOOK_UP, 5 LOOK_DOWN except in R2R"
+    own = [f"{action.value} {action.name}" for action in definition.own_actions]
+    port = Port("action", "ACTION", "; ".join([stock, *own]))
+    return Node("step_discrete", "Take one primitive action.", _step_discrete, _OUTPUTS, (port,))
 
 
 def step_pose_node(goal_radius: float) -> Node:

@@ -63,7 +63,7 @@ class EmbeddedBackend(Backend):
         self._body.position = position
 
     def measure_to(self, target: Target, start: Vec3) -> None:
-        self._distance = GoalDistance(self.pathfinder, target, start)
+        self._distance = GoalDistance(self.pathfinder, target, start, self.task)
 
     def measure(self, position: Vec3) -> None:
         self._distance.update(position)

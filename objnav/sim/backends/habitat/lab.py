@@ -23,6 +23,7 @@ from objnav.core.geometry import Vec3
 from objnav.sim.backends.goal_distance import GoalDistance
 from objnav.sim.backends.habitat.common import HabitatBackend
 from objnav.sim.backends.habitat.navmesh_cache import BuildingOnce
+from objnav.sim.backends.habitat.pathfinder import HabitatPathfinder
 from objnav.sim.scenes.scene import Scene
 
 STOCK_CONFIG = "benchmark/nav/objectnav/objectnav_hm3d.yaml"  # MP3D's differs only in its data path
@@ -66,7 +67,7 @@ class DeferredSim(HabitatSim, BuildingOnce):
 
 class LabBackend(HabitatBackend):
     _env: Any = None
-    _later_goal: GoalDistance | None = None  # the Env knows only the first goal of an episode
+    _own_distance: GoalDistance | None = None  # the Env knows only the first goal, and only ObjectNav's rules
 
     def _load(self, episode: Episode, target: Target, scene: Scene) -> None:
         # An Env reads its scene dataset config only when it is made.
@@ -83,10 +84,12 @@ class LabBackend(HabitatBackend):
         self._start(episode, target, scene)
 
     def _start(self, episode: Episode, target: Target, scene: Scene) -> None:
-        self._later_goal = None
+        self._own_distance = None
         self._env.current_episode = _habitat_episode(episode, target, scene)
         with np.errstate(invalid="ignore"):  # an unreachable goal makes SPL inf / inf
             self._env.reset()
+        if not self.task.definition.uses_lab_measures:
+            self.measure_to(target, self.pose().position)
 
     # These two are the halves of `Env.step`.
 
@@ -95,8 +98,8 @@ class LabBackend(HabitatBackend):
         return bool(self._sim.previous_step_collided)
 
     def measure(self, position: Vec3) -> None:
-        if self._later_goal:
-            self._later_goal.update(position)
+        if self._own_distance:
+            self._own_distance.update(position)
             return
         task = self._env.task
         self._sim.measured_state = AgentState(np.array(position, np.float32))
@@ -107,17 +110,17 @@ class LabBackend(HabitatBackend):
             self._sim.measured_state = None
 
     def measure_to(self, target: Target, start: Vec3) -> None:
-        self._later_goal = GoalDistance(self.pathfinder, target, start)
+        self._own_distance = GoalDistance(HabitatPathfinder(self._sim.pathfinder), target, start, self.task)
 
     def distance_to_goal(self) -> float:
-        if self._later_goal:
-            return self._later_goal.metres
+        if self._own_distance:
+            return self._own_distance.metres
         return float(self._env.task.measurements.measures["distance_to_goal"].get_metric())
 
     def stock_metrics(self) -> dict[Metric, float]:
-        if self._later_goal or not self.task.definition.uses_lab_measures:
-            return {}
-        if self.task.free_moves or not self.task.stop_required:  # habitat's measures know neither rule
+        task = self.task
+        has_own_rules = task.free_moves or task.max_goal_steps or not task.stop_required
+        if self._own_distance or has_own_rules:
             return {}
         measured = self._env.get_metrics()
         return {metric: measured[metric.name] for metric in (SUCCESS, SPL, SOFT_SPL)}

@@ -41,7 +41,7 @@ class SimBackend(HabitatBackend):
         return action != Action.STOP and bool(self._sim.agents[0].act(action))
 
     def measure_to(self, target: Target, start: Vec3) -> None:
-        self._distance = GoalDistance(HabitatPathfinder(self._sim.pathfinder), target, start)
+        self._distance = GoalDistance(HabitatPathfinder(self._sim.pathfinder), target, start, self.task)
 
     def measure(self, position: Vec3) -> None:
         self._distance.update(position)

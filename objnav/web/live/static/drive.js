@@ -9,10 +9,12 @@ const MOVES = [
   { action: 4, label: "Look up", hint: "R", codes: ["KeyR"] },
   { action: 5, label: "Look down", hint: "F", codes: ["KeyF"] },
   { action: 0, label: "Send STOP", hint: "X", codes: ["KeyX"] },
+  { action: 6, label: "", hint: "N", codes: ["KeyN"] }, // a task's own first action, which has the task's name for it
 ];
 const buttons = MOVES.map(({ label, hint }) => html("button", {}, label, html("kbd", {}, hint)));
 
 export function connectDriving(send, isBusy) {
+  buttons.at(-1).hidden = true;
   byId("drive").append(...buttons);
   MOVES.forEach(({ action }, i) => buttons[i].addEventListener("click", () => send("step", { action })));
   document.addEventListener("keydown", (event) => {
@@ -28,4 +30,5 @@ export function connectDriving(send, isBusy) {
 // `names` has the task's actions, by their numbers.
 export function offerActions(names) {
   MOVES.forEach(({ action }, i) => (buttons[i].hidden = !(action in names)));
+  buttons.at(-1).replaceChildren(`Send ${names[MOVES.at(-1).action]}`, buttons.at(-1).lastChild);
 }

@@ -6,7 +6,7 @@ import { byId, setText } from "./assets/dom.js";
 import { connectDriving, offerActions } from "./drive.js";
 import { drawMap } from "./assets/map.js";
 import { appendReasoning, clearReasoning } from "./reasoning.js";
-import { showFrame, showGoal, showNoted, showPanorama, showProgress } from "./views.js";
+import { showFrame, showGoal, showNoted, showPanorama, showPhoto, showProgress } from "./views.js";
 
 const STILL_MS = 600; // the panorama costs several frames, so it waits until the agent stands
 
@@ -81,8 +81,9 @@ async function followEpisode(episode) {
   const split = `${episode.dataset} ${episode.split}`;
   await whenChanged("catalogue", split, async () => showCatalogue(await get("catalogue")));
   if (!unanswered) await whenChanged("selection", `${split} ${episode.episode_index}`, () => showSelection(episode));
-  await whenChanged("goal", episode.placement, async () => {
+  await whenChanged("goal", `${episode.placement} ${episode.goal_index}`, async () => {
     showGoal(episode);
+    showPhoto(episode.goal_kind === "image" ? await get("photo") : null);
     showPanorama([]);
     const name = await get("own-agent");
     if (name !== null && !byId("own")) byId("agent").prepend(Object.assign(new Option(name, "own", true, true), { id: "own" }));

@@ -3,9 +3,15 @@
 import { byId, html, setText } from "./assets/dom.js";
 
 export function showGoal({ episode_index, scene, episode_id, goal, goal_kind, goal_index, goal_count }) {
-  const text = goal_kind === "category" ? `Find: ${goal}` : goal;
+  const sentences = { category: `Find: ${goal}`, description: `Find: ${goal}`, image: "Find what the photograph shows." };
+  const text = sentences[goal_kind] ?? goal;
   setText("where", `Episode ${episode_index} · scene ${scene} · id ${episode_id}`);
   setText("goal", goal_count > 1 ? `Goal ${goal_index + 1} of ${goal_count}. ${text}` : text);
+}
+
+export function showPhoto(url) {
+  byId("photograph").hidden = !url;
+  if (url) byId("photo").src = url;
 }
 
 export function showFrame(frame) {

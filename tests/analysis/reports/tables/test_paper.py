@@ -93,7 +93,7 @@ def test_a_papers_rows_with_different_episodes_say_so(subsets):
 
 
 @pytest.mark.parametrize("form", FORMATS)
-@pytest.mark.parametrize("name", TABLES)
+@pytest.mark.parametrize("name", [name for name in TABLES if name != "goals"])
 def test_every_other_table_of_different_episodes_says_so(subsets, name, form):
     if name in ("causes", "mistakes"):
         mistake = Diagnosis(Cause.OTHER_OBJECT, stopped_at="bin")

@@ -129,9 +129,11 @@ def env_conditions(env: Any) -> Facts:
 
 
 def metrics(env: Any) -> Dict[str, float]:
-    found = env.task.measurements.get_metrics().items()
+    found = list(env.task.measurements.get_metrics().items())
+    # GOAT-Bench's measures are dicts of numbers.
+    found += [item for _, value in found if isinstance(value, dict) for item in value.items()]
     numbers = {name: float(v) for name, v in found if hasattr(v, "__float__") and not getattr(v, "ndim", 0)}
-    return {name: number for name, number in numbers.items() if abs(number) < 1e30}
+    return {str(name): number for name, number in numbers.items() if abs(number) < 1e30}
 
 
 def action_name(env: Any, action: Any) -> str:

@@ -1,0 +1,1 @@
+"""A house's goals, and episodes that lead to them, in habitat's formats."""
