@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections import deque
 
-from objnav import Action, Agent, Briefing, ObjnavError, Observation
+from objnav import Action, Agent, Briefing, Goal, ObjnavError, Observation
 
 from .candidates import far_place, locate
-from .detection import Detection, Detector, SemanticDetector
+from .detection import Detection, Detector
 from .drawing import detections_picture, map_picture
+from .perception.spotter import Spotter
 from .search import Search
 from .view import Optics, View
 
@@ -16,8 +18,10 @@ from .view import Optics, View
 _NEW_VIEW = (1.3, math.radians(70))
 _NEW_VIEW_OF_A_CANDIDATE = (0.4, math.radians(20))
 _NEW_AREA = 0.8  # square metres; a view that shows so much for the first time is always new
-_MOST_DETECTIONS = 3  # of one view, since each costs a second opinion
 _MAP_EVERY = 5  # steps
+_STEPS_FOR_A_GOAL = 300  # of several
+_REMEMBERED_VIEWS = 300  # each takes about 2 MB
+_LEAST_STAIR = 0.15  # a body that climbs less cannot take stairs
 
 
 class Baseline(Agent):
@@ -31,46 +35,60 @@ class Baseline(Agent):
         text_detector: str = "google/owlvit-base-patch32",
         vlm: str | None = "google/siglip-base-patch16-224",
         dtype: str = "float32",
+        memory: bool = True,
     ) -> None:
         """`detector` may also be "semantic", which needs no second opinion, and so no torch."""
-        self._vlm = None
-        if vlm and detector != "semantic":
-            from .models import VisionLanguageModel
-
-            self._vlm = VisionLanguageModel(vlm, dtype)
-        if detector == "semantic":
-            detector = SemanticDetector()
-        elif isinstance(detector, str):
-            from .models import ModelDetector
-
-            detector = ModelDetector(detector, text_detector, dtype)
-        self._detector: Detector = detector
+        self._spotter = Spotter(detector, text_detector, vlm, dtype)
+        self._has_memory = memory
 
     def model_revisions(self) -> dict[str, str]:
-        return {**getattr(self._detector, "revisions", {}), **getattr(self._vlm, "revisions", {})}
+        return self._spotter.revisions
 
     def reset(self, episode: Briefing) -> None:
-        if episode.object_category is None:
-            raise ObjnavError("The baseline looks for objects. Give it an ObjectNav or OVON --dataset.")
-        self._goal, self._notes = episode.object_category, episode.notes
-        self._optics, self._search = Optics(episode), Search(episode)
-        self._actions = self._search.steering.look_around()
+        if episode.instruction is not None:
+            raise ObjnavError("The baseline looks for objects, and cannot follow a route. Change --dataset.")
+        self._episode, self._notes, self._optics = episode, episode.notes, Optics(episode)
+        self._goal: Goal | None = None
+        self._actions: list[Action] = []
+        self._remembered: deque[tuple[Observation, float, float]] = deque(maxlen=_REMEMBERED_VIEWS)
 
-    def act(self, observation: Observation) -> Action:
+    def act(self, observation: Observation) -> int:
+        if observation.goal != self._goal:
+            self._begin_goal(observation.goal, observation.step_count)
         search, steering = self._search, self._search.steering
         view = View(observation, self._optics, steering.tilt, search.terrain.feet)
         search.add(view)
         if steering.feel(search.map, view.pose):
             self._notes.count("collisions")
         if not search.climb and self._is_worth_inspecting(view):
-            self._inspect(observation, view)
+            self._notes.count("views inspected")
+            if detections := self._inspect(observation, view):
+                self._notes.image("detections", detections_picture(observation.rgb, detections))
+            if self._has_memory and self._episode.goal_count > 1:
+                self._remembered.append((observation, steering.tilt, view.feet))
         self._actions = self._actions or search.plan(view.pose)
         action = self._actions.pop(0)
         steering.take(action)
         if observation.step_count % _MAP_EVERY == 0 or action == Action.STOP:
             candidates = [] if search.climb else search.floor.candidates
             self._notes.image("map", map_picture(search.map, view.pose, candidates, steering.target))
-        return action
+        return self._episode.task.closing_action if action == Action.STOP else action
+
+    def _begin_goal(self, goal: Goal, step: int) -> None:
+        """Search the remembered views for the new goal, before taking another step."""
+        episode, task = self._episode, self._episode.task
+        self._goal, is_lone_category = goal, episode.object_category is not None
+        self._spotter.look_for(goal, is_lone_category=is_lone_category)
+        if goal.index == 0 or not self._has_memory:
+            # The benchmarks with photographs or several goals keep each episode on one floor.
+            takes_stairs = is_lone_category and task.navmesh_climb >= _LEAST_STAIR
+            self._search = Search(episode, takes_stairs=takes_stairs)
+            self._actions = self._search.steering.look_around()
+        if episode.goal_count > 1:
+            fair_share = (task.max_steps - step) // (episode.goal_count - goal.index)
+            self._search.begin_goal(min(fair_share, task.max_goal_steps or fair_share, _STEPS_FOR_A_GOAL))
+        for observation, tilt, feet in self._remembered:
+            self._inspect(observation, View(observation, self._optics, tilt, feet))
 
     def _is_worth_inspecting(self, view: View) -> bool:
         floor = self._search.floor
@@ -79,13 +97,11 @@ class Baseline(Agent):
         limits = _NEW_VIEW_OF_A_CANDIDATE if floor.candidates.any_open_in(view) else _NEW_VIEW
         return not any(view.pose.is_like(earlier, *limits) for earlier in floor.inspected)
 
-    def _inspect(self, observation: Observation, view: View) -> None:
+    def _inspect(self, observation: Observation, view: View) -> list[Detection]:
         floor = self._search.floor
         floor.inspected.append(view.pose)
         floor.map.mark_inspected(view)
-        self._notes.count("views inspected")
-        found = sorted(self._detector.detect(observation, self._goal), key=lambda each: -each.confidence)
-        detections = [self._with_second_opinion(observation, each) for each in found[:_MOST_DETECTIONS]]
+        detections = self._spotter.detect(observation)
         sightings = []
         for detection in detections:
             if sighting := locate(detection, view, floor.map.level):
@@ -93,11 +109,4 @@ class Baseline(Agent):
             elif (place := far_place(detection, view)) is not None:
                 floor.map.add_promise(place, detection.confidence)
         floor.candidates.add(view, sightings)
-        if detections:
-            self._notes.image("detections", detections_picture(observation.rgb, detections))
-
-    def _with_second_opinion(self, observation: Observation, detection: Detection) -> Detection:
-        if not self._vlm:
-            return detection
-        agreement = self._vlm.agreement(observation.rgb, detection, self._goal)
-        return detection._replace(confidence=detection.confidence * math.sqrt(agreement))
+        return detections

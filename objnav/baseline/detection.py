@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, Tuple
 
 import numpy as np
 from scipy import ndimage
@@ -11,9 +11,11 @@ from objnav import Observation
 
 _LEAST_SHARE = 0.001  # of the frame
 
+Box = Tuple[int, int, int, int]  # left, top, right and bottom, in pixels of `rgb`
+
 
 class Detection(NamedTuple):
-    box: tuple[int, int, int, int]  # left, top, right and bottom, in pixels of `rgb`
+    box: Box
     confidence: float  # from 0 to 1
     mask: np.ndarray | None = None  # of the whole frame, if the detector segments
 

@@ -21,6 +21,7 @@ from .view import Pose, View
 _STEPS_FOR_A_FLOOR = 215  # after these, another floor is likelier to hold the goal than the rest of this one
 _STEPS_FOR_STAIRS = 70  # with fewer left, it is too late for another floor
 _STEPS_FOR_A_GUESS = 60  # of the budget, kept for walking to the best candidate
+_OVERTIME = 120  # steps that a goal may take from the later goals, to finish its guess
 _NEARLY_THERE = 0.3
 _MOST_SETBACKS = 6  # on the way to a candidate
 _AT_STAIRS = 1.0  # as the cost of a route
@@ -54,9 +55,10 @@ class Floor:
 class Search:
     """Everything that the agent remembers during an episode."""
 
-    def __init__(self, episode: Briefing) -> None:
+    def __init__(self, episode: Briefing, *, takes_stairs: bool = True) -> None:
         self._episode, self._task = episode, episode.task
-        self._steps_left = episode.task.max_steps
+        self._steps_left = episode.task.max_steps  # for the current goal
+        self._takes_stairs = takes_stairs
         self.terrain = Terrain(episode.task.body_height)
         self.steering = Steering(episode)
         self.floor = Floor(FloorMap(episode.task.body_height))  # the current one, or on stairs the last one
@@ -68,6 +70,14 @@ class Search:
         """The map that the agent is walking on."""
         return self.climb.map if self.climb else self.floor.map
 
+    def begin_goal(self, steps: int) -> None:
+        """Keep the maps, and forget what was believed about the last goal."""
+        self._steps_left = steps
+        self.steering.forget_moves()
+        for floor in self.floors:
+            floor.candidates, floor.inspected = Candidates(), []
+            floor.map.layers.promise[:] = 0
+
     def add(self, view: View) -> None:
         """Call this with the view of every step."""
         self._steps_left -= 1
@@ -78,6 +88,8 @@ class Search:
 
     def plan(self, pose: Pose) -> list[Action]:
         """Return the next few actions, from the first strategy that has any."""
+        if self._steps_left < -_OVERTIME:
+            return [Action.STOP]
         if self.climb:
             return self.climb.plan(pose) or self._end_climb(self.climb, pose)
         routes = Routes(self.floor.map, pose, self._task.body_radius)
@@ -128,7 +140,7 @@ class Search:
 
     def _leave(self, routes: Routes, *, for_a_new_floor: bool) -> list[Action]:
         """Take the nearest stairs to a floor that is new, or else to one that was left unfinished."""
-        if self._steps_left < _STEPS_FOR_STAIRS:
+        if self._steps_left < _STEPS_FOR_STAIRS or not self._takes_stairs:
             return []
         for stairs in self.floor.ways_out(routes, self.terrain):
             beyond = self._floor_beyond(stairs)

@@ -8,6 +8,7 @@ import pytest
 
 from objnav import evaluate, read_run
 from objnav.baseline import Baseline
+from objnav.benchmarks.episodes import open_split
 from tests.houses.furniture import real_house
 from tests.support import run_objnav
 
@@ -54,6 +55,16 @@ def test_it_finds_a_goal_with_no_aids(task, goal, agent_args, models, require_mo
     assert revisions
     assert all(re.fullmatch("[0-9a-f]{40}", revision) for revision in revisions)
     assert "detections" in {note["name"] for note in run.notes(record.scene, record.episode_id)}
+
+
+def test_it_finds_the_object_in_a_photograph(require_models, house, tmp_path):
+    require_models("vlm", "text_detector")
+    split = open_split(house["imagenav"])
+    beds = [episode for episode in split.episodes if split.targets(episode)[0].category == "bed"]
+    nearest = min(beds, key=lambda episode: episode.stated_distance)
+    evaluate("baseline", house["imagenav"], episodes=[str(nearest.key)], backend="embedded", out=tmp_path)
+    (record,) = read_run(tmp_path).episodes
+    assert (record.metrics["success"], record.aids) == (1, [])
 
 
 @pytest.mark.parametrize(("argument", "remedy"), [("detector", "give its folder"), ("vlm", "vlm=None")])

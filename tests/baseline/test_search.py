@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 import objnav.baseline
-from objnav import evaluate, read_run
+from objnav import Goal, evaluate, read_run
 from objnav.baseline import Baseline
 from objnav.baseline.detection import Detection, SemanticDetector
+from objnav.baseline.perception.words import subject_of
 from objnav.sim.navmesh.files import read_navmesh
 from tests import real_scan
 from tests.support import real_scans, run_objnav
@@ -109,3 +110,22 @@ def test_without_its_packages_it_names_the_extra(tmp_path):
 def test_it_refuses_a_route_to_follow(shared_server, tmp_path):
     evaluate("baseline", agent_args=NO_MODELS, servers=[shared_server("sample_vln")], limit=1, out=tmp_path)
     assert "The baseline looks for objects" in read_run(tmp_path).episodes[0].error
+
+
+@pytest.mark.parametrize(
+    ("description", "subject"),
+    [
+        ("The tall white refrigerator, which is next to the stove", "tall white refrigerator"),
+        ("tv stand in the living room", "tv stand"),
+        ("ottoman", "ottoman"),
+    ],
+)
+def test_a_description_is_about_its_first_noun(description, subject):
+    assert subject_of(Goal("description", description)) == subject
+
+
+def test_without_its_vlm_it_refuses_a_photograph(shared_server, tmp_path):
+    evaluate(
+        "baseline", agent_args=NO_MODELS, servers=[shared_server("sample_imagenav")], limit=1, out=tmp_path
+    )
+    assert "needs its vlm" in read_run(tmp_path).episodes[0].error

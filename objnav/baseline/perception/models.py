@@ -12,7 +12,7 @@ from PIL import Image
 
 from objnav import ObjnavError, Observation
 
-from .detection import Detection
+from ..detection import Box, Detection
 
 _COCO_NAMES = {"sofa": "couch", "plant": "potted plant", "tv_monitor": "tv", "table": "dining table"}
 # For models that take any size. Their usual 800 pixels cost four times as much.
@@ -23,7 +23,7 @@ _LEAST_TEXT_SCORE, _SURE_TEXT_SCORE = 0.08, 0.25  # such models' scores run far 
 _CROP_MARGIN = 0.15
 _CROP_SIZE = {"height": 160, "width": 160}  # half the cost of the model's own size
 # Common things in homes. The goal is judged against these, since a model's scores mean little alone.
-_HOUSEHOLD = (
+HOUSEHOLD = (  # noqa: SIM905 (a list would take a line for each)
     "armchair, bag, basket, bathtub, bean bag, bed, bench, bicycle, bidet, bin, blanket, book, bottle, "
     "bouquet of flowers, box, cabinet, chair, christmas tree, clock, clothes, computer monitor, counter, "
     "crib, curtain, desk, dishwasher, door, exercise machine, fan, fireplace, ladder, lamp, laptop, "
@@ -31,7 +31,7 @@ _HOUSEHOLD = (
     "radiator, refrigerator, rug, shelf, shoes, shower, sink, sofa, speaker, stairs, stool, suitcase, "
     "table, television, toilet, towel, toy, tv monitor, vase, wall, washing machine, water heater, "
     "whiteboard, window"
-)
+).split(", ")
 _KINDS = {
     "chair": ("armchair", "office chair"),
     "plant": ("potted plant",),
@@ -50,7 +50,7 @@ class ModelDetector:
         self._names, self._dtype = (name, text_detector), dtype
         self._pipelines: dict[str, Any] = {}
         self.revisions: dict[str, str] = {}
-        self._classes = set() if _takes_text(name) else set(_config(name).id2label.values())
+        self._classes = set() if _takes_text(name) else set(load_config(name).id2label.values())
         self._pipeline(name)
 
     def detect(self, observation: Observation, goal: str) -> list[Detection]:
@@ -67,7 +67,7 @@ class ModelDetector:
             task = "zero-shot-object-detection" if _takes_text(name) else "object-detection"
             pipeline = self._pipelines[name] = transformers.pipeline(task, name, dtype=self._dtype)
             pipeline.model.to(memory_format=torch.channels_last)  # a fifth faster on a CPU
-            self.revisions.update(_revision(name))
+            self.revisions.update(revision_of(name))
             if pipeline.image_processor.size.get("shortest_edge"):
                 pipeline.image_processor.size = _DETECTOR_SIZE
         return self._pipelines[name]
@@ -78,27 +78,36 @@ class VisionLanguageModel:
 
     def __init__(self, name: str, dtype: str) -> None:
         self._device = "cuda" if torch.cuda.is_available() else "cpu"
-        config = _config(name, "Check its name, give its folder, or disable it with --agent-arg vlm=None.")
+        config = load_config(
+            name, "Check its name, give its folder, or disable it with --agent-arg vlm=None."
+        )
         model = transformers.AutoModel.from_pretrained(name, config=config, dtype=dtype)
         self._model = model.to(self._device)
-        self.revisions = _revision(name)
+        self.revisions = revision_of(name)
         self._processor = transformers.AutoProcessor.from_pretrained(name)
         self._embeddings: dict[str, torch.Tensor] = {}
 
-    @torch.inference_mode()
     def agreement(self, rgb: np.ndarray, detection: Detection, goal: str) -> float:
         """From 0 to 1: the probability that a box contains the goal, and not another household object."""
-        left, top, right, bottom = detection.box
+        return self.agreement_of(self.embedding(rgb, detection.box), in_words(goal), HOUSEHOLD)
+
+    def agreement_of(self, embedding: torch.Tensor, goal: str, others: Sequence[str]) -> float:
+        goals = [goal, *_KINDS.get(goal, ())]
+        return float(self.chances(embedding, list(dict.fromkeys([*goals, *others])))[: len(goals)].sum())
+
+    @torch.inference_mode()
+    def chances(self, embedding: torch.Tensor, names: Sequence[str]) -> torch.Tensor:
+        """Return the probability of each name, given that the picture shows one of them."""
+        similarities = self._texts([f"a photo of a {name}" for name in names]) @ embedding
+        return (similarities * self._model.logit_scale.float().exp()).softmax(dim=0)
+
+    @torch.inference_mode()
+    def embedding(self, rgb: np.ndarray, box: Box) -> torch.Tensor:
+        """Embed a box with a margin around it, as a vector of length 1."""
+        left, top, right, bottom = box
         margin = round(_CROP_MARGIN * max(right - left, bottom - top)) + 1
         crop = rgb[max(top - margin, 0) : bottom + margin, max(left - margin, 0) : right + margin]
-        goals = [in_words(goal), *_KINDS.get(in_words(goal), ())]
-        names = dict.fromkeys([*goals, *_HOUSEHOLD.split(", ")])
-        similarities = self._texts([f"a photo of a {name}" for name in names]) @ self._picture(crop)
-        chances = (similarities * self._model.logit_scale.float().exp()).softmax(dim=0)
-        return float(chances[: len(goals)].sum())
-
-    def _picture(self, rgb: np.ndarray) -> torch.Tensor:
-        inputs = self._processor.image_processor(Image.fromarray(rgb), size=_CROP_SIZE, return_tensors="pt")
+        inputs = self._processor.image_processor(Image.fromarray(crop), size=_CROP_SIZE, return_tensors="pt")
         pixels = inputs.pixel_values.to(self._device, self._model.dtype)
         return _unit(self._model.get_image_features(pixels, interpolate_pos_encoding=True))
 
@@ -111,14 +120,14 @@ class VisionLanguageModel:
         return torch.stack([self._embeddings[text] for text in texts])
 
 
-def _config(name: str, remedy: str = "Check its name, or give its folder.") -> Any:
+def load_config(name: str, remedy: str = "Check its name, or give its folder.") -> Any:
     try:
         return transformers.AutoConfig.from_pretrained(name)
     except (OSError, ValueError) as error:
         raise ObjnavError(f"Cannot load the model {name}. {remedy} {error}") from error
 
 
-def _revision(name: str) -> dict[str, str]:
+def revision_of(name: str) -> dict[str, str]:
     """Return the model's commit on the hub. A local folder has none, so objnav hashes its weights instead."""
     if Path(name).is_dir():
         return {}
@@ -128,7 +137,7 @@ def _revision(name: str) -> dict[str, str]:
 
 
 def _takes_text(name: str) -> bool:
-    return type(_config(name)) in transformers.MODEL_FOR_ZERO_SHOT_OBJECT_DETECTION_MAPPING
+    return type(load_config(name)) in transformers.MODEL_FOR_ZERO_SHOT_OBJECT_DETECTION_MAPPING
 
 
 def _detection(found: dict[str, Any], confidence: float) -> Detection:
