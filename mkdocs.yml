@@ -51,6 +51,7 @@ nav:
           - guides/live-page.md
           - guides/tables.md
           - guides/verification.md
+          - guides/publishing.md
       - Data and machines:
           - guides/data.md
           - guides/furnished.md
@@ -67,6 +68,7 @@ nav:
           - reference/graphs.md
           - reference/protocol.md
           - reference/run-folder.md
+          - reference/packs.md
       - What is measured:
           - reference/tasks.md
           - reference/settings.md
@@ -84,6 +86,7 @@ nav:
           - reference/recording.md
           - reference/verification.md
           - reference/reports.md
+          - reference/leaderboard.md
           - reference/diagnosis.md
           - reference/pages.md
       - Data and machines:
@@ -92,6 +95,7 @@ nav:
           - reference/embedded.md
           - reference/compose.md
           - reference/images.md
+  - Leaderboard: leaderboard/index.md
   - Development:
       - contributing.md
       - development/architecture.md

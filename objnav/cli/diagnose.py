@@ -25,7 +25,7 @@ def command(folder: Path, workers: int | None, as_json: bool, **where: Any) -> N
     """Explain each failure from what the agent saw.
 
     This replays the run in its scenes, and needs no agent, GPU or habitat. It changes no score. The diagnosis
-    is stored in the run folder, where `report`, `compare` and `view` find it.
+    is stored in the run folder, where `report`, `compare` and `view` find it. A pack's is in objnav's cache.
     """
     from objnav.analysis.diagnosis.diagnose import diagnose
     from objnav.analysis.diagnosis.output import as_document, as_text
@@ -45,5 +45,5 @@ def command(folder: Path, workers: int | None, as_json: bool, **where: Any) -> N
             json.dumps({each.run.folder.name: as_document(each) for each in runs}, indent=1, allow_nan=False)
         )
     for scores, count in zip(runs, changed):
-        if count:
+        if count and not scores.run.pack:
             echo(f"Wrote {update_page(scores, where['data_root'], where['dataset'])}", err=True)

@@ -10,6 +10,7 @@ COMMAND_GROUPS = {
     "Get started": ("demo", "doctor"),
     "Score an agent": ("eval", "record", "mcp", "merge"),
     "Check and study results": ("verify", "diagnose", "report", "compare", "view", "video", "export"),
+    "Publish results": ("pack", "leaderboard"),
     "Explore tasks and data": ("tasks", "episodes", "audit", "navmeshes", "houses"),
     "Run a simulator": ("serve", "ui"),
 }

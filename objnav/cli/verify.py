@@ -10,7 +10,7 @@ from objnav.cli.options import data_root_option, dataset_option, echo, gpu_optio
 
 
 @click.command("verify")
-@click.argument("folder", type=Path, metavar="DIR")
+@click.argument("folder", type=Path, metavar="RUN")
 @data_root_option
 @dataset_option
 @ground_truth_option
@@ -27,7 +27,7 @@ from objnav.cli.options import data_root_option, dataset_option, echo, gpu_optio
 def command(folder: Path, strict: bool, as_json: bool, **where: Any) -> None:
     """Check a run's score by replaying its actions.
 
-    This needs the run's episodes, but no agent, model, GPU or habitat.
+    RUN is a run folder or a pack. This needs the run's episodes, but no agent, model, GPU or habitat.
     """
     from objnav.analysis.verification.verify import verify
     from objnav.runs.reader import load_runs

@@ -11,13 +11,13 @@ from objnav.serving.plan import BACKENDS
 
 
 @click.command("video")
-@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+@click.argument("folder", metavar="RUN", type=click.Path(path_type=Path))
 @click.argument("episodes", metavar="[SCENE/ID]...", nargs=-1)
 @click.option("--failures", is_flag=True, help="Render every navigation failure.")
 @click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
-    help="The folder for the videos. Default: DIR-videos, so that the run holds no licensed frames.",
+    help="The folder for the videos. Default: RUN-videos, so that the run holds no licensed frames.",
 )
 @click.option(
     "--fps", type=click.IntRange(1, 60), default=8, show_default=True, metavar="N", help="Actions per second."
@@ -46,5 +46,8 @@ def command(
     if not chosen:
         echo(f"{folder} has no navigation failures.", err=True)
         return
-    for file in write_videos(run, chosen, out or Path(f"{absolute(folder)}-videos"), **options):
+    place = absolute(folder)
+    if run.pack and run.pack.file != folder:  # a seed, which is inside a file
+        place = Path(f"{place.parent}-{place.name}")
+    for file in write_videos(run, chosen, out or Path(f"{place}-videos"), **options):
         echo(file)

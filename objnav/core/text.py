@@ -7,6 +7,9 @@ import re
 
 # Control characters except newline and tab, the marks that reorder a line, and halves of surrogate pairs.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# A host and a port, but no user: https://trusted.org@other.org would mislead a reader.
+_WEB_ADDRESS = re.compile(r"""https?://[a-z0-9][a-z0-9.-]*(:\d+)?([/?#][^\s<>"\\]*)?""", re.IGNORECASE)
+MAX_ADDRESS_LENGTH = 500
 
 
 def printable(text: str) -> str:
@@ -17,6 +20,11 @@ def printable(text: str) -> str:
 def one_line(text: str) -> str:
     """Make text printable and remove its line breaks, so that it cannot imitate other output."""
     return printable(" ".join(text.split()))
+
+
+def is_web_address(text: str) -> bool:
+    """Whether text is safe as the target of a link."""
+    return len(text) <= MAX_ADDRESS_LENGTH and text.isprintable() and bool(_WEB_ADDRESS.fullmatch(text))
 
 
 def pluralize(count: int, noun: str) -> str:

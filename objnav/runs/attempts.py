@@ -50,7 +50,7 @@ class History:
 
     @classmethod
     def read(cls, run: Run) -> History:
-        file = run.folder / ATTEMPTS_FILE
+        file = run.file(ATTEMPTS_FILE)
         return cls(attempt for _, attempt in read_lines(file, Attempt)) if file.exists() else cls()
 
     def __iter__(self) -> Iterator[Attempt]:

@@ -1,4 +1,4 @@
-"""Reads a run folder of any version, upgrading it to the current format."""
+"""Reads a run folder or a pack of any version, upgrading it to the current format."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import json
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, Callable, Iterable, Iterator, TypedDict, TypeVar
+from typing import Any, Callable, Iterable, Iterator, TypedDict, TypeVar, Union
 
 import msgspec
 
@@ -22,6 +22,9 @@ from objnav.core.errors import DataError, InputError
 from objnav.core.storage import json_values
 from objnav.core.text import one_line
 from objnav.runs import migrations
+from objnav.runs.identity.seeds import seed_differences
+from objnav.runs.packs.archive import Pack, PackedFile, damaged_pack, read_pack
+from objnav.runs.packs.paths import restore_path
 from objnav.runs.record import EpisodeRecord
 from objnav.runs.schema import FORMAT_VERSION, RunHeader, Summary, metrics_of
 from objnav.runs.selection import planned_keys
@@ -41,6 +44,7 @@ MAX_DOCUMENT_VALUES = 5_000_000
 _RECORD_FIELDS = [field.name for field in dataclasses.fields(EpisodeRecord)]
 
 T = TypeVar("T")
+StoredFile = Union[Path, PackedFile]
 
 
 class _Versioned(TypedDict):
@@ -56,9 +60,13 @@ _UPGRADES: dict[type, Callable[[Any], None]] = {
 
 @dataclass(frozen=True)
 class Run:
-    folder: Path
+    folder: Path  # for a packed run, the pack's file or FILE/seed-N
     header: RunHeader
     stored_version: int = FORMAT_VERSION  # of run.json, before it was migrated
+    pack: Pack | None = None
+
+    def file(self, name: str) -> StoredFile:
+        return _file_in(self.folder, name, self.pack)
 
     @property
     def name(self) -> str:
@@ -91,7 +99,7 @@ class Run:
         return self.tally.summary()
 
     def stored_summary(self) -> Summary:
-        return read_document(self.folder / SUMMARY_FILE, Summary)
+        return read_document(self.file(SUMMARY_FILE), Summary)
 
     def episodes(self) -> Iterator[EpisodeRecord]:
         """Yield the records. They are in split order once the run is complete."""
@@ -99,7 +107,7 @@ class Run:
 
     def episodes_at(self, offsets: Iterable[int]) -> Iterator[EpisodeRecord]:
         """Yield the records at offsets from `located_episodes`, which may be in any order."""
-        file = self.folder / EPISODES_FILE
+        file = self.file(EPISODES_FILE)
         with file.open("rb") as lines:
             for offset in offsets:
                 lines.seek(offset)
@@ -107,7 +115,7 @@ class Run:
 
     def located_episodes(self) -> Iterator[tuple[int, EpisodeRecord]]:
         """Yield each record together with its offset in the file."""
-        return read_lines(self.folder / EPISODES_FILE, EpisodeRecord)
+        return read_lines(self.file(EPISODES_FILE), EpisodeRecord)
 
 
 def seed_folders(folder: Path) -> list[Path]:
@@ -120,18 +128,51 @@ def run_in(folder: Path) -> Run | None:
     return load_run(folder) if (folder / HEADER_FILE).exists() else None
 
 
-def load_runs(*folders: Path) -> list[Run]:
-    return [load_run(each) for folder in folders for each in seed_folders(folder) or [folder]]
+def load_runs(*places: Path) -> list[Run]:
+    """Load the runs in folders and packs, with one run for each seed."""
+    return [run for place in places for run in _runs_at(place)]
 
 
-def load_run(folder: Path) -> Run:
-    file = folder / HEADER_FILE
-    if seeds := seed_folders(folder):
-        raise DataError(f"{folder} holds a run for each seed. Name one, such as {seeds[0]}.")
-    if not file.is_file():
-        raise DataError(f"{folder} is not a run: it has no {HEADER_FILE}. Name the --out of `objnav eval`.")
+def load_run(place: Path) -> Run:
+    first = _runs_at(place)[0]
+    if first.folder != place:
+        raise DataError(f"{place} holds a run for each seed. Name one, such as {first.folder}.")
+    return first
+
+
+def runs_in_pack(pack: Pack) -> list[Run]:
+    runs = [_load(folder, pack) for folder in pack.run_folders]
+    if [run.header["seed"] for run in runs] != pack.manifest.seeds:
+        raise damaged_pack(pack.file, "its runs do not have the seeds that it lists")
+    for index, run in enumerate(runs):
+        if found := seed_differences([each.header for each in runs[:index]], run.header):
+            raise damaged_pack(pack.file, f"its runs are not seeds of one experiment ({found[0]})")
+    return runs
+
+
+def _runs_at(place: Path) -> list[Run]:
+    if place.is_file():
+        return runs_in_pack(read_pack(place))
+    if place.parent.is_file():  # one of a pack's seeds
+        runs = runs_in_pack(read_pack(place.parent))
+        named = [run for run in runs if run.folder == place]
+        if not named:
+            raise DataError(f"{place.parent} has no {place.name}. Name a run, such as {runs[0].folder}.")
+        return named
+    folders = seed_folders(place)
+    if not folders and not (place / HEADER_FILE).is_file():
+        raise DataError(f"{place} is not a run: it has no {HEADER_FILE}. Name the --out of `objnav eval`.")
+    return [_load(folder, None) for folder in folders or [place]]
+
+
+def _file_in(folder: Path, name: str, pack: Pack | None) -> StoredFile:
+    return pack.member(folder / name) if pack else folder / name
+
+
+def _load(folder: Path, pack: Pack | None) -> Run:
+    file = _file_in(folder, HEADER_FILE, pack)
     version = read_document(file, _Versioned)["format_version"]
-    run = Run(folder, read_document(file, RunHeader), version)
+    run = Run(folder, read_document(file, RunHeader), version, pack)
     header = run.header
     try:
         msgspec.convert(header["task"], TaskSettings)
@@ -157,7 +198,7 @@ def load_run(folder: Path) -> Run:
     return run
 
 
-def read_document(file: Path, shape: type[T]) -> T:
+def read_document(file: StoredFile, shape: type[T]) -> T:
     try:
         with file.open("rb") as stored:
             return _decode(stored.read(MAX_DOCUMENT_BYTES + 1), shape, str(file))
@@ -165,7 +206,7 @@ def read_document(file: Path, shape: type[T]) -> T:
         raise _unreadable(file, error) from error
 
 
-def read_lines(file: Path, shape: type[T]) -> Iterator[tuple[int, T]]:
+def read_lines(file: StoredFile, shape: type[T]) -> Iterator[tuple[int, T]]:
     """Yield each line's offset and document. A last line that a crash left incomplete is skipped."""
     try:
         with file.open("rb") as lines:
@@ -190,6 +231,8 @@ def _decode(text: bytes, shape: type[T], place: str) -> T:
             )
         if isinstance(version, int) and version < 1:
             raise ValueError(f"there is no format version {version}")
+        if shape is EpisodeRecord and isinstance(document, dict):
+            restore_path(document)
         if shape in _UPGRADES:
             with contextlib.suppress(LookupError, TypeError, AttributeError):  # converting names the fault
                 _UPGRADES[shape](document)
@@ -237,5 +280,5 @@ def _damaged(place: str, reason: object) -> DataError:
     return DataError(f"{place} is damaged: {reason}. Restore it from a copy of the run.")
 
 
-def _unreadable(file: Path, error: OSError) -> DataError:
+def _unreadable(file: StoredFile, error: OSError) -> DataError:
     return DataError(f"Cannot read {file}: {error.strerror}. A run needs its whole folder.")

@@ -19,6 +19,7 @@ from objnav.runs.attempts import Attempt, AttemptLog, History, append_line
 from objnav.runs.differences import differences, format_list
 from objnav.runs.identity.digests import list_changes, require_same_agent
 from objnav.runs.identity.files import NamedFiles
+from objnav.runs.packs.paths import PATH_STEPS, to_steps
 from objnav.runs.reader import EPISODES_FILE, HEADER_FILE, REPORT_FILE, RESULT_FILES, SUMMARY_FILE, Run
 from objnav.runs.record import AttemptResult, EpisodeNotes, EpisodeRecord, Status
 from objnav.runs.recorded import RECORDED, choose_play
@@ -112,7 +113,7 @@ class RunWriter:
             self.note_provenance(record, host)
             record.transcript = self._attach(TRANSCRIPTS, key, {"calls": transcript} if transcript else None)
             self._attach(NOTES, key, notes)
-            append_line(folder / EPISODES_FILE, _encode(record), sync=True)
+            append_line(folder / EPISODES_FILE, encode_record(record), sync=True)
             self.done.add(key)
             self.tally.add(record)
             if not record.watched:  # the recorder adds its attempts itself
@@ -227,18 +228,24 @@ def require_same_scene(scene: str, before: SceneHashes, now: SceneHashes) -> Non
 
 def write_json(file: Path, document: object) -> None:
     with atomic_write(file) as temporary:
-        temporary.write_text(json.dumps(document, indent=1, allow_nan=False) + "\n")
+        temporary.write_bytes(encode_document(document))
+
+
+def encode_document(document: object) -> bytes:
+    return json.dumps(document, indent=1, allow_nan=False).encode() + b"\n"
 
 
 def write_episodes(folder: Path, records: Iterable[EpisodeRecord]) -> None:
     with atomic_write(folder / EPISODES_FILE) as temporary, temporary.open("wb") as file:
-        file.writelines(map(_encode, records))
+        file.writelines(map(encode_record, records))
 
 
-def _encode(record: EpisodeRecord) -> bytes:
+def encode_record(record: EpisodeRecord, *, for_pack: bool = False) -> bytes:
     fields = {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
     for name in _BULKY:
         fields[name] = fields.pop(name)
+    if for_pack:
+        fields[PATH_STEPS] = to_steps(fields.pop("path"))
     return (
         json.dumps(fields, separators=(",", ":"), allow_nan=False, default=dataclasses.asdict).encode()
         + b"\n"

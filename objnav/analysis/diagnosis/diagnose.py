@@ -20,7 +20,7 @@ from objnav.core.errors import DataError, InputError
 from objnav.core.text import pluralize
 from objnav.core.workers import in_workers
 from objnav.runs import Run, load_run
-from objnav.runs.attachments import DIAGNOSES
+from objnav.runs.attachments import DIAGNOSES, diagnoses_root
 from objnav.runs.record import EpisodeRecord
 from objnav.sim.scenes.scene import Scene
 
@@ -86,8 +86,9 @@ def _store(data: RunData, record: EpisodeRecord, diagnosis: Diagnosis) -> None:
     try:
         write_diagnosis(data.run, record, _semantics(data, record), diagnosis)
     except OSError as error:
+        folder = diagnoses_root(data.run) / DIAGNOSES
         raise InputError(
-            f"Cannot store the diagnosis of {record.key} in {data.run.folder / DIAGNOSES}: {error.strerror}. "
+            f"Cannot store the diagnosis of {record.key} in {folder}: {error.strerror}. "
             "Fix that, or copy the run to a folder that you can write to."
         ) from error
 

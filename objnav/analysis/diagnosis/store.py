@@ -5,13 +5,14 @@ from __future__ import annotations
 import hashlib
 import json
 from dataclasses import dataclass
+from pathlib import Path
 
 import msgspec
 
 from objnav.analysis.diagnosis.findings import Diagnosis
 from objnav.core.errors import DataError
 from objnav.runs import Run
-from objnav.runs.attachments import DIAGNOSES, attachment_name
+from objnav.runs.attachments import DIAGNOSES, attachment_name, diagnoses_root
 from objnav.runs.reader import read_document
 from objnav.runs.record import EpisodeRecord
 from objnav.runs.writer import write_json
@@ -29,7 +30,7 @@ class StoredDiagnosis:
 
 def read_diagnosis(run: Run, record: EpisodeRecord) -> StoredDiagnosis | None:
     try:
-        stored = read_document(run.folder / attachment_name(DIAGNOSES, record.key), StoredDiagnosis)
+        stored = read_document(_file(run, record), StoredDiagnosis)
     except DataError:  # `objnav diagnose` makes it again
         return None
     is_current = (stored.rules, stored.record_sha256) == (RULES, _digest(run, record))
@@ -39,7 +40,11 @@ def read_diagnosis(run: Run, record: EpisodeRecord) -> StoredDiagnosis | None:
 
 def write_diagnosis(run: Run, record: EpisodeRecord, semantics: str | None, diagnosis: Diagnosis) -> None:
     stored = StoredDiagnosis(RULES, _digest(run, record), semantics, diagnosis)
-    write_json(run.folder / attachment_name(DIAGNOSES, record.key), msgspec.to_builtins(stored))
+    write_json(_file(run, record), msgspec.to_builtins(stored))
+
+
+def _file(run: Run, record: EpisodeRecord) -> Path:
+    return diagnoses_root(run) / attachment_name(DIAGNOSES, record.key)
 
 
 def _digest(run: Run, record: EpisodeRecord) -> str:

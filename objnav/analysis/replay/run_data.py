@@ -151,13 +151,15 @@ def _find_index(run: Run, data_root: str | Path | None, dataset: str | None) -> 
         if corpus:
             return replace(source, dataset=corpus.name, split=data["split"], corpus=corpus)
         return replace(source, dataset=str(source.index_file), corpus=None)
-    recorded = [Path(root) for launch in reversed(run.header["launches"]) if (root := launch["data_root"])]
+    # A pack's author must not choose which files are read, so a pack's data is only under the data root.
+    launches = [] if run.pack else reversed(run.header["launches"])
+    recorded = [Path(root) for launch in launches if (root := launch["data_root"])]
     roots = [absolute(data_root)] if data_root else [default_data_root(), *recorded]
     if corpus:
         staged = (root for root in roots if corpus.index_file(root, data["split"]).is_file())
         return resolve_source(corpus.name, data["split"], next(staged, roots[0]))
     original = Path(data["dataset"])
-    unmoved = [(original, data_root or next(filter(Path.is_dir, recorded), None))]
+    unmoved = [] if run.pack else [(original, data_root or next(filter(Path.is_dir, recorded), None))]
     moved = [(root / tail, root) for root in roots for tail in _tails(original)]
     for file, scenes_root in [*moved, *unmoved] if data_root else [*unmoved, *moved]:
         if file.is_file():
@@ -175,7 +177,8 @@ def _find_ground_truth(run: Run, source: SplitSource) -> Path | None:
         return None
     original = Path(named)
     moved = (source.data_root / tail for tail in _tails(original))
-    places = [file for file in (source.index_file.parent / original.name, *moved, original) if file.is_file()]
+    unmoved = [] if run.pack else [original]
+    places = [file for file in (source.index_file.parent / original.name, *moved, *unmoved) if file.is_file()]
     if not places:
         raise DataError(f"The run's ground truth was {original}. Give its new path as --ground-truth.")
     wanted = run.header["data"]["episode_files"].get(original.name)
@@ -184,4 +187,5 @@ def _find_ground_truth(run: Run, source: SplitSource) -> Path | None:
 
 def _tails(path: Path) -> list[Path]:
     """List the endings of an old path, because any prefix may have been the data root."""
-    return [Path(*path.parts[start:]) for start in range(1, len(path.parts))]
+    tails = [Path(*path.parts[start:]) for start in range(1, len(path.parts))]
+    return [tail for tail in tails if ".." not in tail.parts]

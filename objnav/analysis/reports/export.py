@@ -20,7 +20,8 @@ from objnav.benchmarks.tasks.leaderboards import Track
 from objnav.benchmarks.tasks.registry import all_definitions
 from objnav.core.errors import DataError, InputError, unknown_name
 from objnav.core.storage import atomic_write
-from objnav.runs.reader import EPISODES_FILE, HEADER_FILE, SUMMARY_FILE, Run
+from objnav.runs.packs.archive import RUN_FILES
+from objnav.runs.reader import Run
 from objnav.runs.record import EpisodeRecord
 
 log = logging.getLogger(__name__)
@@ -40,11 +41,8 @@ def export(run: Run, form: str, out: Path, **where: Any) -> None:
             f"--format {form} is for another task. "
             f"A run of {definition.title} exports only as: {', '.join([*writers, CSV])}."
         )
-    if out.resolve().parent == run.folder.resolve() and out.name in (
-        HEADER_FILE,
-        EPISODES_FILE,
-        SUMMARY_FILE,
-    ):
+    parts = [run.pack.file] if run.pack else [run.folder / name for name in RUN_FILES]
+    if out.resolve() in map(Path.resolve, parts):
         raise InputError(f"{out} is part of the run. Choose another --out.")
     scores = Scores(run)
     text = as_csv(_flat_table(scores)) + "\n" if form == CSV else writers[form](list(_tracks(run, where)))

@@ -20,7 +20,7 @@ class RunResults:
     """A run's scores and records, as `read_run` returns them.
 
     Attributes:
-        folder: The run folder.
+        folder: The run folder, or the pack.
         name: The run's name in tables.
         header: The content of run.json, in the newest format.
         summary: The content of summary.json, computed from the records.
@@ -62,13 +62,13 @@ class RunResults:
 
 
 def read_run(folder: str | os.PathLike[str]) -> RunResults:
-    """Open a run folder of any version.
+    """Open a run folder or a pack, of any version.
 
     Scores are computed from the records. If summary.json disagrees with the records, a warning is logged and
     the summary gets a label.
 
     Args:
-        folder: The run folder.
+        folder: The run folder or the pack. Name one of several seeds as in `method.zip/seed-0`.
 
     Returns:
         The run's scores and records.

@@ -10,7 +10,7 @@ from typing import Any, Iterator, Sequence
 import click
 
 from objnav.benchmarks.setting_options import overrides_among, setting_options
-from objnav.benchmarks.tasks import standard_task
+from objnav.benchmarks.tasks import PRESET, standard_task
 from objnav.core.errors import InputError
 from objnav.runs import Run
 
@@ -37,8 +37,23 @@ def command_faults(run: Run) -> Iterator[str]:
         yield from (f"the command of launch {number} {each}" for each in contradictions)
 
 
+def checked_part(command: Sequence[str]) -> list[str]:
+    """Reduce a valid stored command to the options that `command_faults` reads."""
+    if list(command[:2]) not in _COMMANDS_THAT_PLAY:
+        return []
+    given = _parse(command[2:])
+    kept = [*command[:2], "--agent", "oracle"] if given["agent"] == "oracle" else list(command[:2])
+    for name, value in overrides_among(given).items():
+        kept += ["--preset", value] if name == PRESET else ["--set", f"{name}={value}"]
+    return kept
+
+
+def _parse(arguments: Sequence[str]) -> dict[str, Any]:
+    return _stored_command.make_context("objnav", list(arguments)).params
+
+
 def _contradictions(run: Run, arguments: Sequence[str]) -> Iterator[str]:
-    given = _stored_command.make_context("objnav", list(arguments)).params
+    given = _parse(arguments)
     agent = run.header["agent"]
     if given["agent"] == "oracle" and (agent["kind"], agent["name"]) != ("built-in", "oracle"):
         yield f"runs the oracle, but the run names its agent as {agent['name']}"

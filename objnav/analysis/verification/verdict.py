@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import Any
+from typing import Any, Collection, Iterable, NamedTuple
 
 from objnav.analysis.replay.replayers import UNCONFIRMED
-from objnav.benchmarks.episodes import Split
+from objnav.benchmarks.episodes import EpisodeKey, Split
+from objnav.benchmarks.tasks import Metrics
 from objnav.benchmarks.tasks.registry import plugins_of_task
 from objnav.core.entry_points import TASK
 from objnav.core.text import one_line, pluralize
@@ -20,12 +21,24 @@ _SCORES = ("episodes", "errors", "metrics", "success_ceiling", "dropped_viewpoin
 _UNCHECKED_CLAIMS = "Camera settings and aids are as the run states them, because a replay cannot check them."
 
 
+class ReplayedScores(NamedTuple):
+    episode: Metrics
+    legs: list[Metrics]
+
+
+def marks_of(labels: Iterable[str], aids: Collection[str]) -> list[str]:
+    """Return the names of the labels and the aids, which stand beside a score."""
+    names = [label.partition(":")[0] for label in labels]
+    return [*names, f"privileged aids: {', '.join(aids).replace('_', ' ')}"] if aids else names
+
+
 class Verdict:
     def __init__(self, run: Run, split: Split, backend: str) -> None:
         self._run, self._split, self._backend = run, split, backend
         self.faults: list[str] = []  # each names what differs
         self.replayed = 0  # episodes
         self.steps = 0
+        self.scores: dict[EpisodeKey, ReplayedScores] = {}  # of the replayed episodes whose status is ok
         self.unchecked: dict[str, str] = {}  # what each absent scene lacks
         self.unchecked_episodes = 0
         self._unconfirmed_scenes: set[str] = set()
@@ -54,6 +67,9 @@ class Verdict:
             if record.status == "ok":
                 record.metrics = replayed.metrics
                 record.dropped_viewpoints = replayed.dropped_viewpoints
+                self.scores[record.key] = ReplayedScores(
+                    record.metrics, [leg.metrics for leg in replayed.legs]
+                )
         self._confirmed.add(record)
 
     @property
@@ -94,9 +110,14 @@ class Verdict:
             "aids": stated["aids"],
             "labels": [*map(str, caveats), *self._navmesh_labels(), *self._plugin_labels()],
             "plugins": header.get("plugins", []),
+            "pack_sha256": self._run.pack.sha256 if self._run.pack else None,
             "restarted": self.restarted,
             "note": _UNCHECKED_CLAIMS,
         }
+
+    def marks(self) -> list[str]:
+        facts = self.to_json()
+        return marks_of(facts["labels"], facts["aids"])
 
     def _plugin_labels(self) -> list[str]:
         """Label a run whose plug-in has another version here, because a plug-in defines the rules."""
@@ -127,6 +148,8 @@ class Verdict:
             f"Replayed {pluralize(self.replayed, 'episode')} ({self.steps} steps) "
             f"on the {self._backend} backend.",
         ]
+        if self._run.pack:
+            lines.insert(0, f"Pack: {self._run.name}, sha256 {self._run.pack.sha256}")
         lines = list(map(one_line, lines))
         if self.unchecked_episodes:
             lines += (
@@ -165,8 +188,5 @@ class Verdict:
         means = ", ".join(
             f"{name} {mean:.3f}" for name, mean in scores["metrics"].items() if mean is not None
         )
-        names = [label.partition(":")[0] for label in facts["labels"]]
-        if facts["aids"]:
-            names.append(f"privileged aids: {', '.join(facts['aids']).replace('_', ' ')}")
-        labels = "".join(f" [{name}]" for name in names)
+        labels = "".join(f" [{name}]" for name in self.marks())
         return f"{self.outcome}: {extent}, {pluralize(scores['errors'], 'error')}; {means}{labels}"

@@ -14,6 +14,8 @@ from typing import Iterator, Sequence
 from objnav.runs.identity.digests import FILE, OUTPUT
 from objnav.runs.schema import Launch
 
+THE_SCRIPT = "the script"  # among the differences between launches
+
 # An argument says nothing about the method if its name has one of these words...
 _PLACEMENT_WORDS = re.compile(
     r"(gpu|cuda|device|rank|node|port|worker|job|proc|process|processe|nproc|thread|env|environment"
@@ -70,7 +72,7 @@ def launch_differences(launches: Sequence[Launch]) -> list[str]:
     """Name everything that differs between these launches, such as "--ckpt" or "module policy"."""
     found = []
     if len({launch.get("script_sha256") for launch in launches} - {None}) > 1:
-        found.append("the script")
+        found.append(THE_SCRIPT)
 
     all_digests = [launch.get("digests", {}) for launch in launches]
     same_content = set()

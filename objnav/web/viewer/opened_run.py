@@ -16,8 +16,8 @@ from objnav.analysis.reports.scoring import ScoredEpisode, Scores
 from objnav.benchmarks.tasks.goals import IMAGE
 from objnav.core.errors import DataError, InputError, no_such
 from objnav.core.gpus import Gpu
-from objnav.runs import EPISODES_FILE, load_run
-from objnav.runs.attachments import DIAGNOSES, read_calls, read_notes
+from objnav.runs import EPISODES_FILE, Run, load_run
+from objnav.runs.attachments import DIAGNOSES, diagnoses_root, read_calls, read_notes
 from objnav.runs.record import EpisodeRecord
 from objnav.sim.trajectory import MAX_DRIFT
 from objnav.web.pictures import frame_urls, jpeg_url, outline_url
@@ -44,7 +44,7 @@ class OpenedRun:
 
     def refresh(self) -> None:
         """Read the records again, because they change while a run is played or diagnosed."""
-        if self._file_state() != self._state:
+        if _file_state(self.scores.run) != self._state:
             self._read()
 
     def episode(self, name: str) -> dict[str, Any]:
@@ -95,19 +95,12 @@ class OpenedRun:
         }
 
     def _read(self) -> None:
-        state, run = self._file_state(), load_run(self._folder)
+        run = load_run(self._folder)
+        state = _file_state(run)  # before the records are read, so that no later change is missed
         self.scores, self._state = Scores(run), state
         self._offsets = {str(key): offset for key, offset in self.scores.offsets.items()}
         self._atlas = RunMaps(run, *self._where)
         self.close()
-
-    def _file_state(self) -> object:
-        states = []
-        for name in (EPISODES_FILE, DIAGNOSES):
-            with contextlib.suppress(OSError):
-                status = (self._folder / name).stat()
-                states.append((status.st_ino, status.st_size, status.st_mtime_ns))
-        return states
 
     def _record(self, name: str) -> EpisodeRecord:
         with contextlib.suppress(LookupError, DataError):
@@ -135,3 +128,12 @@ class OpenedRun:
             yield
         except InputError as error:
             shown["troubles"].append(str(error))
+
+
+def _file_state(run: Run) -> object:
+    states = []
+    for path in (run.folder / EPISODES_FILE, diagnoses_root(run) / DIAGNOSES):
+        with contextlib.suppress(OSError):
+            status = path.stat()
+            states.append((status.st_ino, status.st_size, status.st_mtime_ns))
+    return states

@@ -16,6 +16,8 @@ DEBUG_FOLDER = "runs/debug"
 
 def rerun_command(run: Run, key: EpisodeKey) -> str | None:
     """Return the command, or None if the agent has its own loop or is defined in a script or notebook."""
+    if run.pack:  # which lacks the agent's settings, and whose author chose what the command would import
+        return None
     header = run.header
     agent, data = header["agent"], header["data"]
     launches = [launch for launch in header["launches"] if launch["episode_seconds"] is not None]

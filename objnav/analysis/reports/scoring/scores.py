@@ -21,7 +21,7 @@ from objnav.benchmarks.tasks.metrics import SPL, SUCCESS, Metric, scores_first
 from objnav.core.errors import DataError, InputError
 from objnav.core.labels import LabelKind
 from objnav.core.text import pluralize
-from objnav.runs import EPISODES_FILE, Run, Tally, describe_aids
+from objnav.runs import EPISODES_FILE, Run, RunHeader, Tally, describe_aids
 from objnav.runs.recorded import RECORDED
 
 log = logging.getLogger(__name__)
@@ -110,7 +110,7 @@ class Scores:
         ):
             return {}
         radii = sorted({*PUBLISHED_RADII, self.run.task.success_radius})
-        return {radius: _estimates((SUCCESS, SPL), self.results, radius) for radius in radii}
+        return {radius: estimates_of((SUCCESS, SPL), self.results, radius) for radius in radii}
 
     @property
     def has_several_goals(self) -> bool:
@@ -118,9 +118,7 @@ class Scores:
 
     @property
     def data(self) -> str:
-        data = self.run.header["data"]
-        path = PurePath(data["dataset"])
-        return f"{path.name} (own episodes)" if path.is_absolute() else f"{data['dataset']} {data['split']}"
+        return data_name(self.run.header)
 
     @cached_property
     def episode_set(self) -> Hashable:
@@ -184,8 +182,14 @@ class Scores:
             episodes=len(results),
             scenes=len({result.record.scene for result in results}),
             errors=sum(result.outcome.kind == "error" for result in results),
-            estimates=_estimates(self.metrics, results),
+            estimates=estimates_of(self.metrics, results),
         )
+
+
+def data_name(header: RunHeader) -> str:
+    data = header["data"]
+    path = PurePath(data["dataset"])
+    return f"{path.name} (own episodes)" if path.is_absolute() else f"{data['dataset']} {data['split']}"
 
 
 def scores_of(runs: Sequence[Run]) -> list[Scores]:
@@ -205,7 +209,7 @@ def scores_of(runs: Sequence[Run]) -> list[Scores]:
     return scores
 
 
-def _estimates(
+def estimates_of(
     metrics: Sequence[Metric], results: Sequence[ScoredEpisode], radius: float | None = None
 ) -> Estimates:
     episodes = [(r.record.scene, r.record.metrics if radius is None else r.rescored(radius)) for r in results]

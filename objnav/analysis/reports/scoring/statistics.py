@@ -15,9 +15,11 @@ from typing import Sequence
 import numpy as np
 
 from objnav.benchmarks.tasks import Metric
+from objnav.core.text import pluralize
 
 FEW_SCENES = 10  # below this, an interval is marked as rough
 SIGN_FLIPS = 20_000  # the paired test tries every pattern if there are no more than this
+LEVEL = 0.05  # of significance
 ROUGH_MARK = "†"
 _SEED = 0
 _NORMAL_QUANTILE = 1.96
@@ -83,14 +85,7 @@ class Sample:
 
     def sign_flip_p(self) -> float:
         """Return the p-value: how often swapping the runs in whole scenes gives as large a difference."""
-        count = len(self._totals)
-        is_exact = 2**count <= SIGN_FLIPS
-        if is_exact:
-            swapped = (np.arange(2**count)[:, None] >> np.arange(count)) & 1
-        else:
-            swapped = np.random.default_rng(_SEED).integers(2, size=(SIGN_FLIPS, count), dtype=np.int8)
-            swapped[0] = 0  # the observed pattern always counts, so p is never 0
-        gaps = np.abs((1 - 2 * swapped) @ self._totals)
+        gaps = np.abs(_sign_patterns(len(self._totals)) @ self._totals)
         return float(np.mean(gaps >= gaps[0] - 1e-9))
 
     def _estimate(self, interval: tuple[float, float] | None, span: float = math.inf) -> Estimate:
@@ -113,6 +108,23 @@ class Sample:
         leverage = shares**2 / (1 - shares)
         spread = np.sum(shares**2) + leverage.sum() ** 2 - np.sum(leverage**2)
         return student_quantile(float(1 / spread))
+
+
+@functools.lru_cache(maxsize=1)  # a leaderboard tests every pair of its entries
+def _sign_patterns(count: int) -> np.ndarray:
+    """Return rows of 1 and -1. The first has no -1, so the observed pattern counts, and p is never 0."""
+    if 2**count <= SIGN_FLIPS:
+        swapped = (np.arange(2**count)[:, None] >> np.arange(count)) & 1
+    else:
+        swapped = np.random.default_rng(_SEED).integers(2, size=(SIGN_FLIPS, count), dtype=np.int8)
+        swapped[0] = 0
+    return 1.0 - 2 * swapped
+
+
+def few_scenes_note(scenes: int) -> str:
+    """Return a note if the paired test has too few scenes to tell any runs apart, and otherwise ""."""
+    least = 2 / 2**scenes
+    return f"With {pluralize(scenes, 'scene')}, p cannot be below {least:g}." if least > LEVEL else ""
 
 
 @functools.lru_cache(maxsize=1024)

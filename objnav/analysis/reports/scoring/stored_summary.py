@@ -28,7 +28,7 @@ class StoredSummary:
         """
         stored = self._summary
         if stored is None:
-            is_damaged = (self._run.folder / SUMMARY_FILE).exists() and self._read() is None
+            is_damaged = self._run.file(SUMMARY_FILE).exists() and self._read() is None
             return [f"{SUMMARY_FILE} cannot be read"] if is_damaged else []
         if not stored["complete"] and 0 <= stored["episodes"] < from_records["episodes"]:
             # A run that was killed has records beyond its last summary.

@@ -8,6 +8,7 @@ from typing import Any, Iterator
 
 from objnav.analysis.diagnosis.findings import VISIBILITY_NOTE, Cause
 from objnav.analysis.reports.scoring import Outcome, Sample, ScoredEpisode, Scores
+from objnav.analysis.reports.scoring.statistics import few_scenes_note
 from objnav.analysis.reports.tables.table import Cell, Column, Note, Table, Value
 from objnav.benchmarks.tasks import SETTINGS, SPL, SUCCESS, Metric
 from objnav.core.errors import InputError
@@ -16,7 +17,6 @@ from objnav.runs import differences, format_list
 from objnav.runs.selection import is_chosen_by_failure
 
 _NAMED = 3  # of a list of differences
-_LEVEL = 0.05
 _CONDITIONS = [Column(name) for name in ("run_a", "run_b", "conditions_a", "conditions_b", "caution")]
 
 
@@ -99,9 +99,7 @@ class Comparison:
         ]
         scenes = len({a.record.scene for a, _ in self.pairs})
         note = "p is from a paired, two-sided permutation test that swaps the runs in whole scenes."
-        if 2 / 2**scenes > _LEVEL:
-            note += f" With {pluralize(scenes, 'scene')}, p cannot be below {2 / 2**scenes:g}."
-        return self._table(columns, rows, note)
+        return self._table(columns, rows, f"{note} {few_scenes_note(scenes)}".strip())
 
     def wins(self) -> Table:
         """List the episodes in which only one run succeeded, starting with A's."""

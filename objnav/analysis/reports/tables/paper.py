@@ -4,23 +4,25 @@ from __future__ import annotations
 
 import json
 import statistics
-from collections import defaultdict
-from typing import Any, Mapping, Sequence
+from collections import Counter, defaultdict
+from typing import Any, Iterator, Mapping, Sequence
 
+from objnav.analysis.reports.reported import REPORTED, Reported
 from objnav.analysis.reports.scoring import Scores
 from objnav.analysis.reports.tables.table import Cell, Column, Note, Table, Value
 from objnav.benchmarks.tasks.metrics import Metric
 from objnav.core.errors import InputError, unknown_name
 from objnav.core.text import pluralize
-from objnav.runs import agent_differences, differences, format_list
-from objnav.runs.header import conditions
-
-_AGAINST = "{} is {}, against {}"
+from objnav.runs import format_list
+from objnav.runs.identity.seeds import seed_differences
 
 
-def paper_table(runs: Sequence[Scores], metric_names: Sequence[str] = ()) -> Table:
+def paper_table(
+    runs: Sequence[Scores], metric_names: Sequence[str] = (), reported: Sequence[Reported] = ()
+) -> Table:
     """Build the table. The default columns are each task's headline metrics."""
     known = {metric.name: metric for scores in runs for metric in scores.run.metrics}
+    known.update({metric.name: metric for each in reported for metric in each.scores})
     unknown = set(metric_names) - known.keys()
     if unknown:
         raise unknown_name("metric", min(unknown), known)
@@ -31,6 +33,9 @@ def paper_table(runs: Sequence[Scores], metric_names: Sequence[str] = ()) -> Tab
         cells[_method(scores, runs), scores.data].append(scores)
         chosen = wanted or scores.run.task.definition.headline
         metrics[scores.data] = [metric for metric in chosen if metric in scores.run.metrics]
+    for each in reported:
+        chosen = wanted or each.definition.headline
+        metrics.setdefault(each.data, [metric for metric in chosen if metric in each.definition.metrics])
     for (method, corpus), seeds in cells.items():
         _require_seeds_of_one_experiment(seeds, f"{method} on {corpus}")
     facts = {place: _facts(seeds) for place, seeds in cells.items()}
@@ -56,7 +61,33 @@ def paper_table(runs: Sequence[Scores], metric_names: Sequence[str] = ()) -> Tab
                 row += [value, Value(metric, value.deviation)]
             row.append(" ".join([*caveats, *said]))
         rows.append(row)
-    return Table(columns, rows, [Note(" ".join(shared))])
+    rows += _reported_rows(reported, metrics)
+    return Table(columns, rows, [Note(" ".join(["The runs:", *shared] if reported and shared else shared))])
+
+
+def _reported_rows(
+    reported: Sequence[Reported], metrics: Mapping[str, Sequence[Metric]]
+) -> Iterator[list[Cell]]:
+    """Yield a row for each method, and a further one if it has several results on one corpus."""
+    repeats: Counter[tuple[str, str]] = Counter()
+    results: dict[tuple[str, int], dict[str, Reported]] = defaultdict(dict)
+    for each in reported:
+        results[each.method, repeats[each.method, each.data]][each.data] = each
+        repeats[each.method, each.data] += 1
+    for (method, _), by_corpus in results.items():
+        row: list[Cell] = [f"{method} ({REPORTED})"]
+        for corpus, shown in metrics.items():
+            result = by_corpus.get(corpus)
+            note = (
+                f"Reported in {result.source}, and not verified. Settings: {result.settings}"
+                if result
+                else ""
+            )
+            for metric in shown:
+                score = result.scores.get(metric) if result else None
+                row += [Value(metric, score, footnotes=[] if score is None else [note]), Value(metric, None)]
+            row.append(note)
+        yield row
 
 
 def _method(scores: Scores, runs: Sequence[Scores]) -> str:
@@ -76,14 +107,7 @@ def _settings(scores: Scores) -> dict[str, Any]:
 def _require_seeds_of_one_experiment(seeds: Sequence[Scores], place: str) -> None:
     first = seeds[0].run
     for index, run in enumerate((each.run for each in seeds[1:]), 1):
-        facts = ({**conditions(each.header), "seed": None} for each in (first, run))
-        found = differences(next(facts), next(facts), _AGAINST)
-        found += agent_differences(first.header["agent"], run.header["agent"], _AGAINST)
-        if run.planned != first.planned:
-            found.append("their episodes differ")
-        if any(each.run.header["seed"] == run.header["seed"] for each in seeds[:index]):
-            found.append(f"seed {run.header['seed']} is there twice")
-        if found:
+        if found := seed_differences([each.run.header for each in seeds[:index]], run.header):
             raise InputError(
                 f"{first.folder} and {run.folder} are both {place}, but not seeds of one experiment:\n"
                 f"{format_list(found)}\nLeave one out, or repeat its command with another --name."

@@ -1,0 +1,1 @@
+"""A static site that ranks packs by their replays."""

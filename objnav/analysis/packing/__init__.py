@@ -1,0 +1,1 @@
+"""Turns a verified run into a pack."""

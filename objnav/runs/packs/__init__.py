@@ -1,0 +1,1 @@
+"""A pack: a run, or its seeds, as one zip file that is safe to publish."""
