@@ -25,6 +25,7 @@ from objnav.benchmarks.episodes.files import load_json
 from objnav.runs.reader import EPISODES_FILE, HEADER_FILE, REPORT_FILE, Run, load_run
 
 MAX_MB = 15
+SPLIT = "datasets/val"
 
 
 class Wanderer(Agent):
@@ -37,6 +38,15 @@ class Wanderer(Agent):
     def act(self, observation: Observation) -> Action:
         self._turns = self._random.randint(3, 7) if observation.collided else max(0, self._turns - 1)
         return Action.LEFT if self._turns else Action.FORWARD
+
+
+def empty_split(root: Path) -> Path:
+    """Make a split that `copy_scene` can add to, and return its index file."""
+    for folder in ("scene_datasets", f"{SPLIT}/content"):
+        (root / folder).mkdir(parents=True)
+    index = root / SPLIT / "val.json.gz"
+    index.write_bytes(gzip.compress(b'{"episodes": []}'))
+    return index
 
 
 def copy_scene(data: RunData, episodes: list[Episode], name: str, root: Path) -> None:
@@ -53,14 +63,12 @@ def copy_scene(data: RunData, episodes: list[Episode], name: str, root: Path) ->
         {**original["episodes"][each.position_in_file], "scene_id": f"{name}.glb"} for each in episodes
     ]
     content = json.dumps({"goals_by_category": goals, "episodes": entries})
-    (root / "val" / "content" / f"{name}.json.gz").write_bytes(gzip.compress(content.encode(), 1))
+    (root / SPLIT / "content" / f"{name}.json.gz").write_bytes(gzip.compress(content.encode(), 1))
 
 
 def repeated(run: Run, episodes: int, scenes: int, root: Path) -> Path:
-    for folder in ("scene_datasets", "val/content", "run"):
-        (root / folder).mkdir(parents=True)
-    index = root / "val" / "val.json.gz"
-    index.write_bytes(gzip.compress(b'{"episodes": []}'))
+    index = empty_split(root)
+    (root / "run").mkdir()
     data, played = RunData(run), list(run.episodes())
     hashes = {}
     with (root / "run" / EPISODES_FILE).open("w") as lines:

@@ -115,7 +115,7 @@ def workflows():
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")
 def test_the_workflows_pass_actionlint():
-    assert len(workflows()) == 5
+    assert len(workflows()) == 6
     run("actionlint", *workflows(), cwd=REPOSITORY)
 
 

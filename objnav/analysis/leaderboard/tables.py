@@ -12,6 +12,7 @@ from objnav.analysis.leaderboard.entry import Benchmark, Entry, Figures
 from objnav.analysis.reports.reported import Reported
 from objnav.analysis.reports.scoring import Sample
 from objnav.analysis.reports.scoring.statistics import LEVEL
+from objnav.benchmarks.episodes import CORPORA
 from objnav.benchmarks.tasks import Metric, TaskDefinition, definition_of
 from objnav.benchmarks.tasks.metrics import HIGHER, scores_first
 
@@ -40,6 +41,11 @@ class Section:
     definition: TaskDefinition
     boards: list[Board] = field(default_factory=list)
     reported: list[Reported] = field(default_factory=list)
+
+    @property
+    def is_generated(self) -> bool:
+        corpus = CORPORA.get(self.title.partition(" ")[0])
+        return corpus is not None and corpus.scans in ("furnished", "sample")
 
     @property
     def reported_metrics(self) -> list[Metric]:
