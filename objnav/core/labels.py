@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from typing import NamedTuple, NoReturn, Sequence
+from typing import Mapping, NamedTuple, NoReturn, Sequence
 
 from objnav.core.errors import InputError
 
@@ -102,3 +102,13 @@ class Label(NamedTuple):
     def from_json(cls, pair: Sequence[str]) -> Label:
         """Read a stored (kind, detail) pair."""
         return cls(LabelKind(pair[0]), pair[1])
+
+
+def labels_of_seeds(by_seed: Mapping[int, Sequence[str]]) -> list[str]:
+    """Join the labels of several seeds. One that not all of them have says which seed it describes."""
+    found = []
+    for seed, labels in by_seed.items():
+        for label in labels:
+            is_shared = all(label in others for others in by_seed.values())
+            found.append(label if is_shared else f"{label} (seed {seed})")
+    return list(dict.fromkeys(found))

@@ -22,7 +22,7 @@ from objnav.analysis.verification.verdict import Verdict, marks_of
 from objnav.analysis.verification.verify import verify
 from objnav.benchmarks.episodes import absolute, corpus_named, default_data_root
 from objnav.core.errors import InputError
-from objnav.core.labels import LabelKind
+from objnav.core.labels import LabelKind, labels_of_seeds
 from objnav.core.storage import cache_folder
 from objnav.core.text import one_line, pluralize
 from objnav.runs import Run, describe_aids
@@ -32,6 +32,7 @@ from objnav.runs.reader import runs_in_pack
 log = logging.getLogger(__name__)
 
 _MOST_FINDINGS, _LONGEST_TEXT = 10, 400
+_LARGEST_AMOUNT = 1e9  # of metres or steps
 _NOT_THE_WHOLE_SPLIT = (LabelKind.PARTIAL, LabelKind.SHARD, LabelKind.SUBSET, LabelKind.NOT_PUBLISHED)
 _FOLDERS = re.compile(r"(?<![\w.])/(?:[^\s/]+/)+")
 
@@ -59,8 +60,9 @@ class Judge:
         try:
             cache_file = self._cache.file_for(runs[0])
         except InputError as error:
+            entry = _not_replayed(entry, runs, "Its episodes were not available when this site was built.")
             log.warning("%s is not replayed. %s", runs[0].folder, error)
-            return _not_replayed(entry, runs, "Its episodes were not available when this site was built.")
+            return entry
         if cached := read_entry(cache_file):
             return cached
         assert runs[0].pack
@@ -87,8 +89,7 @@ class Judge:
                 else result
                 for result in scores.results
             ]
-        labels = [label for verdict in verdicts for label in verdict.to_json()["labels"]]
-        described = _described(entry, seeds, labels)
+        described = _described(entry, seeds, [verdict.to_json()["labels"] for verdict in verdicts])
         return dataclasses.replace(
             described, standing=Standing.VERIFIED, causes=causes_of(seeds, self._data_root)
         )
@@ -104,15 +105,27 @@ class Judge:
 
 def _not_replayed(entry: Entry, runs: Sequence[Run], reason: str) -> Entry:
     seeds = [Scores(run) for run in runs]
-    labels = [label for scores in seeds for label in scores.summary["labels"]]
-    if contradictions := [label for label in labels if label.startswith(DISAGREEMENT)]:
-        raise InputError(contradictions[0])
-    described = _described(entry, seeds, labels)
+    for scores in seeds:
+        _require_possible_scores(scores)
+        if DISAGREEMENT in scores.marks:
+            raise InputError(scores.summary["labels"][0])
+    described = _described(entry, seeds, [scores.summary["labels"] for scores in seeds])
     return dataclasses.replace(described, standing=Standing.NOT_REPLAYED, findings=[reason])
 
 
-def _described(entry: Entry, seeds: Sequence[Scores], labels: Sequence[str]) -> Entry:
-    labels = [one_line(label)[:_LONGEST_TEXT] for label in dict.fromkeys(labels)]
+def _require_possible_scores(scores: Scores) -> None:
+    """`verify` checks this too, but only with the episodes at hand."""
+    for record in (result.record for result in scores.results):
+        for values in (record.metrics, *(leg.metrics for leg in record.legs)):
+            for metric in scores.run.metrics:
+                value = values.get(metric.name) or 0
+                if not 0 <= value <= (1 if metric.is_share else _LARGEST_AMOUNT):
+                    raise InputError(f"episode {record.key}: {metric.name} is {value}, which it can never be")
+
+
+def _described(entry: Entry, seeds: Sequence[Scores], labels_by_seed: Sequence[list[str]]) -> Entry:
+    joined = labels_of_seeds({scores.run.header["seed"]: own for scores, own in zip(seeds, labels_by_seed)})
+    labels = [one_line(label)[:_LONGEST_TEXT] for label in joined]
     aids: Counter[str] = Counter()
     for scores in seeds:
         aids.update(scores.summary["aids"])

@@ -23,6 +23,8 @@ def sentence_for_paper(packed: Packed) -> str:
     conditions = [pluralize(verdicts[0]["records"], "episode")]
     if len(verdicts) > 1:
         conditions.append(f"mean of {len(verdicts)} seeds")
+    if errors := sum(verdict["scores"]["errors"] for verdict in verdicts):
+        conditions.append(f"{pluralize(errors, 'error')} scored 0")
     conditions += dict.fromkeys(label for verdict in packed.verdicts for label in verdict.marks())
     result = f"scores {' and '.join(scores)}" if scores else "was run"
     command = shlex.join(["objnav", "verify", packed.pack.file.name])

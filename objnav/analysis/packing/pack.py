@@ -12,7 +12,7 @@ from objnav.analysis.verification.verify import verify
 from objnav.core.errors import DataError, InputError, ObjnavError
 from objnav.core.storage import atomic_write
 from objnav.core.text import MAX_ADDRESS_LENGTH, is_web_address, one_line
-from objnav.runs import Run, Tally, format_list
+from objnav.runs import Redactor, Run, Tally, format_list
 from objnav.runs.identity.seeds import seed_differences
 from objnav.runs.packs.archive import (
     MAX_SEEDS,
@@ -47,6 +47,7 @@ def write_pack(runs: Sequence[Run], out: Path, about: About, **where: Any) -> Pa
     """Pack the seeds of one experiment, if they all verify. `where` holds keyword arguments for `verify`."""
     runs = sorted(runs, key=lambda run: run.header["seed"])
     _check_destination(out)
+    _require_no_secret(about)
     _require_seeds(runs)
     name, manifest = _name(runs[0], about.name), _manifest(runs, about)
     verdicts, members = [], {}
@@ -71,6 +72,12 @@ def _check_destination(out: Path) -> None:
             read_pack(out)
         except DataError:
             raise InputError(f"{out} exists, and is not a pack. Choose another --out.") from None
+
+
+def _require_no_secret(about: About) -> None:
+    for option, text in about._asdict().items():
+        if Redactor({}).hide(text) != text:
+            raise InputError(f"--{option} seems to contain a password or a token. Remove that part.")
 
 
 def _require_seeds(runs: Sequence[Run]) -> None:

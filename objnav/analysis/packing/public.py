@@ -32,9 +32,9 @@ def public_header(header: RunHeader, name: str, privacy: Privacy) -> RunHeader:
     public["launches"] = _public_launches(header["launches"], privacy)
     data = public["data"]
     if not corpus_named(data["dataset"]):
-        data["dataset"] = _public_path(data["dataset"], header["launches"], privacy)
+        data["dataset"] = _without_folders(data["dataset"])
     if data["ground_truth"]:
-        data["ground_truth"] = _public_path(data["ground_truth"], header["launches"], privacy)
+        data["ground_truth"] = _without_folders(data["ground_truth"])
     if chosen := public["selection"].get("chosen"):
         chosen["sources"] = [_public_source(source) for source in chosen["sources"]]
     return public
@@ -126,14 +126,9 @@ def _public_image(image: dict[str, str] | None) -> dict[str, str] | None:
     return {**image, "uncommitted": LEFT_OUT}
 
 
-def _public_path(text: str, launches: Sequence[Launch], privacy: Privacy) -> str:
-    """Keep a file's place under `datasets/` in the data root, where a reader's copy is found, or its name."""
-    path = PurePosixPath(text)
-    roots = [PurePosixPath(launch["data_root"] or "/") for launch in launches]
-    for root in roots:
-        if root / "datasets" in path.parents and all(map(privacy.allows_title, path.relative_to(root).parts)):
-            return f"/{path.relative_to(root)}"
-    return f"/{path.name}"
+def _without_folders(path: str) -> str:
+    """A reader's copy of the file is found by its name and its hash."""
+    return f"/{PurePosixPath(path).name}"
 
 
 def _public_source(source: str) -> str:

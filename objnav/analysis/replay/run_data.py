@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import glob
 import logging
 from dataclasses import replace
 from pathlib import Path
@@ -151,15 +152,15 @@ def _find_index(run: Run, data_root: str | Path | None, dataset: str | None) -> 
         if corpus:
             return replace(source, dataset=corpus.name, split=data["split"], corpus=corpus)
         return replace(source, dataset=str(source.index_file), corpus=None)
-    # A pack's author must not choose which files are read, so a pack's data is only under the data root.
-    launches = [] if run.pack else reversed(run.header["launches"])
-    recorded = [Path(root) for launch in launches if (root := launch["data_root"])]
+    if run.pack:
+        return _find_packs_index(run, absolute(data_root) if data_root else default_data_root())
+    recorded = [Path(root) for launch in reversed(run.header["launches"]) if (root := launch["data_root"])]
     roots = [absolute(data_root)] if data_root else [default_data_root(), *recorded]
     if corpus:
         staged = (root for root in roots if corpus.index_file(root, data["split"]).is_file())
         return resolve_source(corpus.name, data["split"], next(staged, roots[0]))
     original = Path(data["dataset"])
-    unmoved = [] if run.pack else [(original, data_root or next(filter(Path.is_dir, recorded), None))]
+    unmoved = [(original, data_root or next(filter(Path.is_dir, recorded), None))]
     moved = [(root / tail, root) for root in roots for tail in _tails(original)]
     for file, scenes_root in [*moved, *unmoved] if data_root else [*unmoved, *moved]:
         if file.is_file():
@@ -170,15 +171,44 @@ def _find_index(run: Run, data_root: str | Path | None, dataset: str | None) -> 
     )
 
 
+def _find_packs_index(run: Run, root: Path) -> SplitSource:
+    """A pack has no paths, and its author must not choose which files are read. So search the data root."""
+    data = run.header["data"]
+    if corpus_named(data["dataset"]):
+        return resolve_source(data["dataset"], data["split"], root)
+    name = Path(data["dataset"]).name
+
+    def matching_files(index: Path) -> int:
+        files = {index.parent / each: sha256 for each, sha256 in data["episode_files"].items()}
+        beside = (file for file in index.parent.rglob("*") if file in files and file.is_file())
+        return sum(file_sha256(file) == files[file] for file in beside)
+
+    best = max(_files_named(name, root), key=matching_files, default=None)
+    if best is None or not matching_files(best):
+        raise DataError(
+            f"The pack was played on its author's own episode file, {name}, which is not under {root}. "
+            "Put it there, or name the folder that holds it with --data-root."
+        )
+    return resolve_source(str(best), None, root)
+
+
+def _files_named(name: str, root: Path) -> list[Path]:
+    # Unlike Path.rglob, this follows links, which data roots often have.
+    found = glob.glob(f"{glob.escape(str(root))}/**/{glob.escape(name)}", recursive=True)  # noqa: PTH207
+    return sorted(filter(Path.is_file, map(Path, found)))
+
+
 def _find_ground_truth(run: Run, source: SplitSource) -> Path | None:
     """Find the file that the run was given as --ground-truth."""
     named = run.header["data"]["ground_truth"]
     if not named:
         return None
     original = Path(named)
-    moved = (source.data_root / tail for tail in _tails(original))
-    unmoved = [] if run.pack else [original]
-    places = [file for file in (source.index_file.parent / original.name, *moved, *unmoved) if file.is_file()]
+    if run.pack:
+        elsewhere = _files_named(original.name, source.data_root)
+    else:
+        elsewhere = [*(source.data_root / tail for tail in _tails(original)), original]
+    places = [file for file in (source.index_file.parent / original.name, *elsewhere) if file.is_file()]
     if not places:
         raise DataError(f"The run's ground truth was {original}. Give its new path as --ground-truth.")
     wanted = run.header["data"]["episode_files"].get(original.name)
@@ -187,5 +217,4 @@ def _find_ground_truth(run: Run, source: SplitSource) -> Path | None:
 
 def _tails(path: Path) -> list[Path]:
     """List the endings of an old path, because any prefix may have been the data root."""
-    tails = [Path(*path.parts[start:]) for start in range(1, len(path.parts))]
-    return [tail for tail in tails if ".." not in tail.parts]
+    return [Path(*path.parts[start:]) for start in range(1, len(path.parts))]

@@ -98,12 +98,13 @@ def _parse(text: str, file: Path) -> list[Reported]:
         with _naming_line(file, row.line):
             parsed = {each: _number(row.cells[each.name], each, each in percent_columns) for each in metrics}
         numbers.append({metric: number for metric, number in parsed.items() if number})
-    # Papers write a share as 52.5 or as 0.525. A column with no bare number over 1 holds fractions.
-    over_one = {metric for each in numbers for metric, number in each.items() if number.is_bare_and_over_one}
+    # Papers write a share as 52.5 or as 0.525. A file with no bare share over 1 holds fractions.
+    shares = (number for each in numbers for metric, number in each.items() if metric.is_share)
+    has_percentages = any(number.is_bare_and_over_one for number in shares)
     found = []
     for row, of_row in zip(rows, numbers):
         with _naming_line(file, row.line):
-            scores = {metric: _score(number, metric, metric in over_one) for metric, number in of_row.items()}
+            scores = {metric: _score(number, metric, has_percentages) for metric, number in of_row.items()}
             found.append(_reported(row.cells, scores))
     return found
 
@@ -174,16 +175,16 @@ def _number(cell: str, metric: Metric, is_in_percent: bool) -> _Number | None:
     return _Number(float(match["number"].replace(",", ".")), is_in_percent or bool(match["percent"]))
 
 
-def _score(number: _Number, metric: Metric, column_has_percentages: bool) -> float:
+def _score(number: _Number, metric: Metric, has_percentages: bool) -> float:
     if not metric.is_share:
         return number.value
     if number.value > 100:
         raise InputError(f"{metric.name} is {number.value:g}, which is over 100%. Correct it.")
     if number.is_percent or number.value > 1:
         return number.value / 100
-    if column_has_percentages and number.value:
+    if has_percentages and number.value:
         raise InputError(
-            f"{metric.name} is {number.value:g}, but other rows have percentages. Write it as "
+            f"{metric.name} is {number.value:g}, but other cells have percentages. Write it as "
             f"{number.value:g}% or as {100 * number.value:g}%."
         )
     return number.value

@@ -96,6 +96,17 @@ def test_an_entry_has_the_mean_of_its_seeds_and_a_sample_of_its_causes(
     assert f"a fixed sample of 2 of the {entry.causes.failures} failed episodes" in text_of(tmp_path / "site")
 
 
+def test_a_label_of_one_seed_names_it(seeds_pack, tmp_path):
+    file = tmp_path / "a.zip"
+    with editing_pack(seeds_pack, file) as documents:
+        documents["seed-1/episodes.jsonl"][0]["counters"] = {"unparsed_replies": 2}
+    with editing_pack(file, file) as documents:
+        documents["seed-1/summary.json"] = load_run(file / "seed-1").summary
+    (entry,) = write_site([file], tmp_path / "site", None, [])
+    assert [label.endswith("(seed 1)") for label in entry.labels] == [False, True]
+    assert "default action (seed 1)" in objnav("report", file, "--table", "paper").output
+
+
 def test_adding_a_pack_replays_only_that_one(packs, tmp_path, replays):
     site = tmp_path / "site"
     (first,) = write_site([packs["wide"]], site, None, [])
@@ -132,6 +143,17 @@ def test_an_entry_is_replayed_only_while_its_data_is_there(tmp_path, replays):
     shutil.rmtree(root / "datasets")
     assert (entry().standing, entry().is_ranked) == (Standing.NOT_REPLAYED, False)
     assert "not replayed" in (tmp_path / "site/index.html").read_text()
+
+
+@pytest.mark.parametrize(("spl", "standing"), [(0.0, Standing.NOT_REPLAYED), (7.0, Standing.FAILED)])
+def test_a_pack_without_its_data_still_cannot_claim_the_impossible(packs, tmp_path, spl, standing):
+    file = tmp_path / "a.zip"
+    with editing_pack(packs["wide"], file) as documents:
+        documents["run.json"]["data"]["dataset"] = "hm3d_v1"
+        documents["episodes.jsonl"][0]["metrics"]["spl"] = spl
+    with editing_pack(file, file) as documents:
+        documents["summary.json"] = load_run(file).summary
+    assert write_site([file], tmp_path / "site", str(tmp_path), [])[0].standing is standing
 
 
 @pytest.mark.parametrize("dataset", ["sample_goat", "sample_vln"])

@@ -102,7 +102,8 @@ def test_a_run_that_does_not_verify_is_not_packed(run_copy, random_pack, tmp_pat
     ("options", "message"),
     [
         (["--paper", "javascript:alert(1)"], "--paper must be a web address"),
-        (["--code", "https://me:hunter2@example.org"], "--code must be a web address"),
+        (["--code", "https://me:hunter2@example.org"], "--code seems to contain a password"),
+        (["--paper", "https://example.org/?token=hunter2hunter2"], "--paper seems to contain a password"),
         (["--code", "example.org/code"], "begins with https://"),
         (["--name", " "], "1 to 100 characters"),
         (["--out", "run.json"], "ends in .zip"),

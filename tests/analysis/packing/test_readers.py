@@ -78,4 +78,4 @@ def test_a_pack_cannot_name_files_outside_the_data_root(random_pack, tmp_path):
             documents["run.json"]["launches"][0]["data_root"] = str(tmp_path / "outside")
         (tmp_path / "data").mkdir(exist_ok=True)
         done = objnav("verify", tmp_path / "a.zip", "--data-root", tmp_path / "data")
-        assert (done.exit_code, "Give the data's new folder" in done.output) == (2, True)
+        assert (done.exit_code, "which is not under" in done.output) == (2, True)

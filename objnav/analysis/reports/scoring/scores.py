@@ -163,7 +163,7 @@ class Scores:
     def _label_disagreement(self, details: str, stored: StoredSummary) -> None:
         log.warning(
             "The records of %s and its summary.json disagree: %s. One of them was edited or damaged. The "
-            "scores here come from the records. Run `objnav verify` on the folder to find the fault.",
+            "scores here come from the records. Run `objnav verify` on it to find the fault.",
             self.run.folder,
             details,
         )

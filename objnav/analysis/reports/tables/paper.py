@@ -12,6 +12,7 @@ from objnav.analysis.reports.scoring import Scores
 from objnav.analysis.reports.tables.table import Cell, Column, Note, Table, Value
 from objnav.benchmarks.tasks.metrics import Metric
 from objnav.core.errors import InputError, unknown_name
+from objnav.core.labels import labels_of_seeds
 from objnav.core.text import pluralize
 from objnav.runs import format_list
 from objnav.runs.identity.seeds import seed_differences
@@ -142,7 +143,7 @@ def _facts(seeds: Sequence[Scores]) -> list[str]:
 
 
 def _caveats(seeds: Sequence[Scores]) -> list[str]:
-    found = list(dict.fromkeys(label for each in seeds for label in each.summary["labels"]))
+    found = labels_of_seeds({each.run.header["seed"]: each.summary["labels"] for each in seeds})
     if aids := sorted({aid.replace("_", " ") for each in seeds for aid in each.summary["aids"]}):
         found.append(f"privileged aids: {', '.join(aids)}")
     if errors := sum(each.summary["errors"] for each in seeds):
