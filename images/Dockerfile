@@ -129,7 +129,7 @@ RUN --mount=from=package,target=/package --mount=from=record,source=/record,targ
     && cp /record/* /etc/objnav/ \
     && if [ "$NUMBA_CACHE_DIR" = /opt/kernels ]; then sh compile-kernels; fi
 ARG NAME
-ARG VERSION=0.1.0
+ARG VERSION=0.2.0
 ARG COMMIT
 LABEL org.opencontainers.image.title="${NAME}" \
     org.opencontainers.image.description="Part of objnav, a benchmark stack for Habitat ObjectNav and VLN-CE" \

@@ -46,7 +46,7 @@ class Trajectory:
     aids: list[str] = field(default_factory=list)  # `Aid` values
     scene_sha256: str | None = None
     navmesh_sha256: str | None = None  # of its geometry, not of its file
-    navmesh_builder: str | None = None  # such as "habitat 0.2.4", "objnav 0.1.0" or "shipped"
+    navmesh_builder: str | None = None  # such as "habitat 0.2.4", "objnav 0.2.0" or "shipped"
     final_pose: JsonPose | None = None
     actions: list[int] = field(default_factory=list)  # one for each step
     turns: list[tuple[int, float]] = field(default_factory=list)  # an action's index, and `Move.turn`
