@@ -43,8 +43,8 @@ function writeAddress() {
   history.replaceState(null, "", `#${query.toString().replaceAll("%2F", "/")}`);
 }
 
-function readAddress() {
-  const { episode, step, ...wanted } = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+function readAddress(address) {
+  const { episode, step, ...wanted } = Object.fromEntries(new URLSearchParams(new URL(address).hash.slice(1)));
   list.filter(wanted, episode);
   goTo(Number(step) || 0);
 }
@@ -92,5 +92,6 @@ byId("play").addEventListener("click", () => play(!player));
 byId("filters").addEventListener("change", ({ target }) => target.matches("select") && target.blur());
 slider.addEventListener("input", () => goTo(slider.valueAsNumber));
 document.addEventListener("keydown", onKey);
-window.addEventListener("hashchange", readAddress);
-readAddress();
+// Not `location`, which a pending writeAddress may have overwritten before the event arrives.
+window.addEventListener("hashchange", ({ newURL }) => readAddress(newURL));
+readAddress(location.href);
