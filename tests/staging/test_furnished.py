@@ -24,9 +24,8 @@ def published(stage, tmp_path):
 def test_it_is_built_without_a_token_and_is_checked_and_repaired(published, monkeypatch):
     stage = published
     monkeypatch.setitem(catalogue.FURNISHED, "val_mini", Recipe(1, 1, 6))
-    stage.edit_sources(
-        counts={name: {"val_mini": Counts(6, 1)._asdict()} for name in ("furnished", "furnished_ovon")}
-    )
+    sizes = {"furnished": 6, "furnished_ovon": 6, "furnished_imagenav": 6, "furnished_goat": 1}
+    stage.edit_sources(counts={name: {"val_mini": Counts(size, 1)._asdict()} for name, size in sizes.items()})
     assert "is to be built" in stage(*ARGUMENTS, "--dry-run", env={})
     assert not stage.root.exists()
     output = stage(*ARGUMENTS, env={})

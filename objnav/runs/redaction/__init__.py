@@ -1,4 +1,4 @@
-"""Keeps secrets out of run folders, which are meant to be published.
+"""Keeps secrets out of run folders, which are often shared.
 
 Secrets are found in two ways. `known` collects the values that have a secret's name in the agent's settings,
 variables and environment, so that they can be hidden wherever they appear. `text` and `commands` find other
