@@ -6,6 +6,7 @@ repeated under new names, so every floor is stored separately. Exits with 1 if t
 
 from __future__ import annotations
 
+import dataclasses
 import gzip
 import itertools
 import json
@@ -23,6 +24,7 @@ from objnav.analysis.replay.run_data import RunData
 from objnav.benchmarks.episodes import Episode, open_split
 from objnav.benchmarks.episodes.files import load_json
 from objnav.runs.reader import EPISODES_FILE, HEADER_FILE, REPORT_FILE, Run, load_run
+from objnav.runs.writer import encode_record
 
 MAX_MB = 15
 SPLIT = "datasets/val"
@@ -71,7 +73,7 @@ def repeated(run: Run, episodes: int, scenes: int, root: Path) -> Path:
     (root / "run").mkdir()
     data, played = RunData(run), list(run.episodes())
     hashes = {}
-    with (root / "run" / EPISODES_FILE).open("w") as lines:
+    with (root / "run" / EPISODES_FILE).open("wb") as lines:
         for number, original in zip(range(scenes), itertools.cycle(run.header["scenes"])):
             name, count = f"house{number:06}", len(range(number, episodes, scenes))
             own = [record for record in played if record.scene == original]
@@ -79,7 +81,7 @@ def repeated(run: Run, episodes: int, scenes: int, root: Path) -> Path:
             copy_scene(data, [data.split.find(record.key) for record in records], name, root)
             hashes[name] = run.header["scenes"][original]
             for position, record in enumerate(records):
-                print(json.dumps({**vars(record), "scene": name, "episode_id": str(position)}), file=lines)
+                lines.write(encode_record(dataclasses.replace(record, scene=name, episode_id=str(position))))
     split = open_split(str(index))
     header = {
         **run.header,
