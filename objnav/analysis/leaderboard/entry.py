@@ -22,7 +22,7 @@ class Standing(enum.Enum):
 
 @dataclass(frozen=True)
 class Benchmark:
-    """What a run was scored on. Entries share a table only if these are equal."""
+    """What a run was scored on. Entries with the same data and deviations share a table."""
 
     task: str
     data: str  # the corpus and its split

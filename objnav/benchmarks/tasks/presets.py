@@ -192,9 +192,9 @@ PRESETS = {
         "UMass-Embodied-AGI/3D-Mem",
         "f5a88d2ab094d5e1224f70f8ceb0b92c2f4ed9de",
         ("cfg/eval_goatbench.yaml", "run_goatbench_evaluation.py", "src/logger_goatbench.py"),
-        "The method plays only each scene's first episode. It jumps about 1 m in a "
-        "step, and its budget depends on the scene's size. It renders each goal photograph from the object's "
-        "first viewpoint, with its own camera.",
+        "The method plays only each scene's first episode. It jumps about 1 m in a step, and its step "
+        "budget depends on the scene's size. It renders each goal photograph from the object's first "
+        "viewpoint, with its own camera.",
     ),
     "streamvln": Preset(
         "StreamVLN",
