@@ -9,6 +9,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import IO, Iterator
 
+from objnav.core.errors import InputError
+
 _CHUNK_BYTES = 1 << 20
 
 
@@ -79,3 +81,12 @@ def atomic_write(path: Path) -> Iterator[Path]:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def write_output(file: Path, content: bytes) -> None:
+    """Atomically write a file at a place that the user chose with --out."""
+    try:
+        with atomic_write(file) as temporary:
+            temporary.write_bytes(content)
+    except OSError as error:
+        raise InputError(f"Cannot write {file}: {error.strerror}. Choose another --out.") from error

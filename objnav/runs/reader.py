@@ -22,7 +22,7 @@ from objnav.core.errors import DataError, InputError
 from objnav.core.storage import json_values
 from objnav.core.text import one_line
 from objnav.runs import migrations
-from objnav.runs.identity.seeds import seed_differences
+from objnav.runs.identity.seeds import first_misfit
 from objnav.runs.packs.archive import Pack, PackedFile, damaged_pack, read_pack
 from objnav.runs.packs.paths import restore_path
 from objnav.runs.record import EpisodeRecord
@@ -144,9 +144,8 @@ def runs_in_pack(pack: Pack) -> list[Run]:
     runs = [_load(folder, pack) for folder in pack.run_folders]
     if [run.header["seed"] for run in runs] != pack.manifest.seeds:
         raise damaged_pack(pack.file, "its runs do not have the seeds that it lists")
-    for index, run in enumerate(runs):
-        if found := seed_differences([each.header for each in runs[:index]], run.header):
-            raise damaged_pack(pack.file, f"its runs are not seeds of one experiment ({found[0]})")
+    if misfit := first_misfit([run.header for run in runs]):
+        raise damaged_pack(pack.file, f"its runs are not seeds of one experiment ({misfit.reasons[0]})")
     return runs
 
 

@@ -80,7 +80,7 @@ class Examiner:
         first_step = _first_step(record, leg)
         poses = all_poses[first_step : first_step + leg.steps + 1]
         house, target = self._house_of(record), self._target(record, ending.goal_index)
-        text = leg.category or leg.text or ""
+        text = _sought(leg)
         finder = house.finder(target, text, task)
         sightings = Sightings(finder, house.floor.reachable_from(poses[0].position), task.max_depth)
         sightings.watch(house.eyes, [pose.raised(task.camera_height) for pose in poses], task.rgb_camera)
@@ -131,7 +131,7 @@ class Examiner:
         """A mask of the goal's objects in the frame that the agent gets at a pose."""
         task, house = record.task_within(self._data.run.task), self._house_of(record)
         glance = house.eyes.look(pose.raised(task.camera_height), task.rgb_camera)
-        text = record.legs[goal_index].category or record.legs[goal_index].text or ""
+        text = _sought(record.legs[goal_index])
         masks = house.finder(self._target(record, goal_index), text, task).masks(glance)
         return np.any([np.zeros(glance.depth.shape, bool), *masks], axis=0)
 
@@ -166,6 +166,11 @@ class Examiner:
                     "formats are in docs/reference/embedded.md. Use `objnav report --table outcomes` instead."
                 ) from error
         return self._house
+
+
+def _sought(leg: Leg) -> str:
+    """Name the kind of object to look for. A photograph or a description does not name it."""
+    return leg.category or leg.text or ""
 
 
 def _first_step(record: EpisodeRecord, leg: Leg) -> int:

@@ -18,7 +18,7 @@ from objnav.analysis.reports.reported import REPORTED, Reported
 from objnav.analysis.reports.scoring.statistics import LEVEL, few_scenes_note
 from objnav.benchmarks.tasks import definition_of
 from objnav.core.errors import DataError, InputError
-from objnav.core.storage import atomic_write
+from objnav.core.storage import write_output
 from objnav.core.text import is_web_address, one_line
 from objnav.runs.packs.archive import read_pack
 
@@ -36,7 +36,7 @@ def write_site(
 ) -> list[Entry]:
     """Write the site, and return its entries. A pack that is given twice has one entry."""
     _check_arguments(files, out)
-    _write(out / _MARKER_FILE, b"")
+    write_output(out / _MARKER_FILE, b"")
     judge, templates = Judge(data_root), _templates()
     entries: list[Entry] = []
     for file in files:
@@ -48,14 +48,14 @@ def write_site(
             if any(each.sha256 == pack.sha256 for each in entries):
                 continue
             entry = judge.entry_of(pack)
-            _write(out / PACKS / f"{entry.stem}.zip", pack.content)
-            _write(out / PAGES / f"{entry.stem}.html", _render(templates, "entry.html", entry=entry))
+            write_output(out / PACKS / f"{entry.stem}.zip", pack.content)
+            write_output(out / PAGES / f"{entry.stem}.html", _render(templates, "entry.html", entry=entry))
         if entry.standing is Standing.FAILED:
             log.warning("%s failed: %s", file, entry.findings[0])
         entries.append(entry)
     failed = [entry for entry in entries if entry.standing is Standing.FAILED]
     index = _render(templates, INDEX_FILE, sections=sections_of(entries, reported), failed=failed)
-    _write(out / INDEX_FILE, index)
+    write_output(out / INDEX_FILE, index)
     _remove_old_entries(out, entries, files)
     return entries
 
@@ -85,14 +85,6 @@ def _templates() -> jinja2.Environment:
 
 def _render(templates: jinja2.Environment, name: str, **values: object) -> bytes:
     return templates.get_template(name).render(**values).encode(errors="replace")
-
-
-def _write(file: Path, content: bytes) -> None:
-    try:
-        with atomic_write(file) as temporary:
-            temporary.write_bytes(content)
-    except OSError as error:
-        raise InputError(f"Cannot write {file}: {error.strerror}. Choose another --out.") from error
 
 
 def _remove_old_entries(out: Path, entries: Sequence[Entry], given: Sequence[Path]) -> None:

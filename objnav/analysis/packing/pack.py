@@ -10,10 +10,10 @@ from objnav.analysis.packing.public import public_header, public_record
 from objnav.analysis.verification.verdict import Verdict
 from objnav.analysis.verification.verify import verify
 from objnav.core.errors import DataError, InputError, ObjnavError
-from objnav.core.storage import atomic_write
+from objnav.core.storage import write_output
 from objnav.core.text import MAX_ADDRESS_LENGTH, is_web_address, one_line
 from objnav.runs import Redactor, Run, Tally, format_list
-from objnav.runs.identity.seeds import seed_differences
+from objnav.runs.identity.seeds import first_misfit
 from objnav.runs.packs.archive import (
     MAX_SEEDS,
     PACK_VERSION,
@@ -56,11 +56,7 @@ def write_pack(runs: Sequence[Run], out: Path, about: About, **where: Any) -> Pa
         files = _public_files(run, name, verdicts[-1])
         members.update({folder + file: content for file, content in files.items()})
     pack = parse_pack(out, zip_bytes(manifest, members))  # which refuses what a reader would refuse
-    try:
-        with atomic_write(out) as temporary:
-            temporary.write_bytes(pack.content)
-    except OSError as error:
-        raise InputError(f"Cannot write {out}: {error.strerror}. Choose another --out.") from error
+    write_output(out, pack.content)
     return Packed(pack, name, verdicts)
 
 
@@ -85,12 +81,12 @@ def _require_seeds(runs: Sequence[Run]) -> None:
         raise InputError(
             f"A pack holds up to {MAX_SEEDS} seeds, but {len(runs)} runs were given. Give fewer."
         )
-    for index, run in enumerate(runs):
-        if found := seed_differences([each.header for each in runs[:index]], run.header):
-            raise InputError(
-                f"{runs[0].folder} and {run.folder} are not seeds of one experiment:\n{format_list(found)}\n"
-                "Pack each experiment separately. Join shards with `objnav merge` first."
-            )
+    if misfit := first_misfit([run.header for run in runs]):
+        raise InputError(
+            f"{runs[0].folder} and {runs[misfit.position].folder} are not seeds of one experiment:\n"
+            f"{format_list(misfit.reasons)}\n"
+            "Pack each experiment separately. Join shards with `objnav merge` first."
+        )
 
 
 def _name(run: Run, given: str | None) -> str:
@@ -132,16 +128,15 @@ def _verified(run: Run, where: dict[str, Any]) -> Verdict:
 def _public_files(run: Run, name: str, verdict: Verdict) -> dict[str, bytes]:
     privacy = Privacy(run.header)
     header = public_header(run.header, name, privacy)
-    offsets = {record.key: offset for offset, record in run.located_episodes()}
-    if len(offsets) != verdict.stated.summary()["episodes"]:
-        raise InputError(f"{run.folder} is still being played. Pack it when it has finished.")
-    tally, lines = Tally(header), []
-    for record in run.episodes_at(offsets[key] for key in run.planned if key in offsets):
+    tally, lines = Tally(header), {}
+    for record in run.episodes():
         public = public_record(record, privacy)
         tally.add(public)
-        lines.append(encode_record(public, for_pack=True))
+        lines[record.key] = encode_record(public, for_pack=True)
+    if len(lines) != verdict.stated.summary()["episodes"]:
+        raise InputError(f"{run.folder} is still being played. Pack it when it has finished.")
     return {
         HEADER_FILE: encode_document(header),
         SUMMARY_FILE: encode_document(tally.summary()),
-        EPISODES_FILE: b"".join(lines),
+        EPISODES_FILE: b"".join(lines[key] for key in run.planned if key in lines),
     }

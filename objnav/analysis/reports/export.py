@@ -19,7 +19,7 @@ from objnav.benchmarks.tasks import TOLERANCE
 from objnav.benchmarks.tasks.leaderboards import Track
 from objnav.benchmarks.tasks.registry import all_definitions
 from objnav.core.errors import DataError, InputError, unknown_name
-from objnav.core.storage import atomic_write
+from objnav.core.storage import write_output
 from objnav.runs.packs.archive import RUN_FILES
 from objnav.runs.reader import Run
 from objnav.runs.record import EpisodeRecord
@@ -46,11 +46,7 @@ def export(run: Run, form: str, out: Path, **where: Any) -> None:
         raise InputError(f"{out} is part of the run. Choose another --out.")
     scores = Scores(run)
     text = as_csv(_flat_table(scores)) + "\n" if form == CSV else writers[form](list(_tracks(run, where)))
-    try:
-        with atomic_write(out) as temporary:
-            temporary.write_text(text, "utf-8")
-    except OSError as error:
-        raise InputError(f"Cannot write {out}: {error.strerror}. Choose another --out.") from error
+    write_output(out, text.encode())
     if form != CSV and definition.leaderboard_notice:
         log.warning("%s", definition.leaderboard_notice)
     if scores.marks or scores.summary["errors"]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Sequence
+from typing import NamedTuple, Sequence
 
 from objnav.runs.differences import differences
 from objnav.runs.header import conditions
@@ -13,10 +13,20 @@ from objnav.runs.selection import planned_keys
 _AGAINST = "{} is {}, against {}"
 
 
-def seed_differences(earlier: Sequence[RunHeader], header: RunHeader) -> list[str]:
-    """List the reasons why a run is not one more seed of the earlier runs."""
-    if not earlier:
-        return []
+class Misfit(NamedTuple):
+    position: int  # among the runs
+    reasons: list[str]
+
+
+def first_misfit(headers: Sequence[RunHeader]) -> Misfit | None:
+    """Find the first run that is not one more seed of the runs before it."""
+    for position in range(1, len(headers)):
+        if reasons := _reasons(headers[:position], headers[position]):
+            return Misfit(position, reasons)
+    return None
+
+
+def _reasons(earlier: Sequence[RunHeader], header: RunHeader) -> list[str]:
     first = earlier[0]
     found = differences({**conditions(first), "seed": None}, {**conditions(header), "seed": None}, _AGAINST)
     found += agent_differences(first["agent"], header["agent"], _AGAINST)

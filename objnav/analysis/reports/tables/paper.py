@@ -15,7 +15,7 @@ from objnav.core.errors import InputError, unknown_name
 from objnav.core.labels import labels_of_seeds
 from objnav.core.text import pluralize
 from objnav.runs import format_list
-from objnav.runs.identity.seeds import seed_differences
+from objnav.runs.identity.seeds import first_misfit
 
 
 def paper_table(
@@ -106,13 +106,12 @@ def _settings(scores: Scores) -> dict[str, Any]:
 
 
 def _require_seeds_of_one_experiment(seeds: Sequence[Scores], place: str) -> None:
-    first = seeds[0].run
-    for index, run in enumerate((each.run for each in seeds[1:]), 1):
-        if found := seed_differences([each.run.header for each in seeds[:index]], run.header):
-            raise InputError(
-                f"{first.folder} and {run.folder} are both {place}, but not seeds of one experiment:\n"
-                f"{format_list(found)}\nLeave one out, or repeat its command with another --name."
-            )
+    if misfit := first_misfit([each.run.header for each in seeds]):
+        first, other = seeds[0].run, seeds[misfit.position].run
+        raise InputError(
+            f"{first.folder} and {other.folder} are both {place}, but not seeds of one experiment:\n"
+            f"{format_list(misfit.reasons)}\nLeave one out, or repeat its command with another --name."
+        )
 
 
 def _different_episodes(cells: Mapping[tuple[str, str], Sequence[Scores]]) -> dict[tuple[str, str], str]:

@@ -11,6 +11,7 @@ import math
 from typing import Any, Sequence
 
 from objnav.benchmarks.tasks.actions import Action
+from objnav.benchmarks.tasks.builtin.objectnav import ObjectNav
 from objnav.benchmarks.tasks.builtin.ovon import Ovon
 from objnav.benchmarks.tasks.definition import NodesetSpec, TaskDefinition
 from objnav.benchmarks.tasks.entries import EpisodeInfo, Json, read_photo_of, read_text, read_viewpoints
@@ -70,7 +71,7 @@ class Goat(TaskDefinition):
     metrics = (*COMMON, PARTIAL_SUCCESS, COMPOSITE_SUCCESS, COMPOSITE_SPL, COMPOSITE_SOFT_SPL)
     headline = (PARTIAL_SUCCESS, COMPOSITE_SPL)
     has_viewpoints = True
-    goal_region = "a spot up to 1 m from it that has it in sight"
+    goal_region = ObjectNav.goal_region
     measures_tiny_moves = True
     habitat_sensors = ("goat_subtask_goal", "current_subtask", "gps", "compass")
 

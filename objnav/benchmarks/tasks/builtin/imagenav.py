@@ -6,7 +6,7 @@ import dataclasses
 import re
 from typing import Sequence
 
-from objnav.benchmarks.tasks.builtin.objectnav import OBJECTNAV, SOFT_SPL
+from objnav.benchmarks.tasks.builtin.objectnav import OBJECTNAV, SOFT_SPL, ObjectNav
 from objnav.benchmarks.tasks.definition import NodesetSpec, TaskDefinition
 from objnav.benchmarks.tasks.entries import (
     EpisodeInfo,
@@ -41,7 +41,7 @@ class ImageNav(TaskDefinition):
     nodes = NodesetSpec("env_imagenav", "Instance ImageNav", goal_description="Empty. Use observe_goal.")
     metrics = (*COMMON, SOFT_SPL)
     has_viewpoints = True
-    goal_region = "a spot up to 1 m from it that has it in sight"
+    goal_region = ObjectNav.goal_region
     uses_lab_measures = True
     habitat_sensors = ("instance_imagegoal", "instance_imagegoal_hfov", "gps", "compass")
 
